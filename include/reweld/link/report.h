@@ -1,0 +1,28 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "reweld/base/types.h"
+
+namespace reweld {
+
+enum class LinkMode : u8 { full, patched, unchanged, one_shot };
+
+struct LinkReport {
+  std::string output;
+  LinkMode mode = LinkMode::full;
+  std::string reason;
+  double milliseconds = 0;
+  u64 inputs_read = 0;
+  u64 bytes_written = 0;
+  u64 bytes_loaded = 0;              // The size of all objects in the program.
+  u64 bytes_changed = 0;             // How much of that is new since the previous link.
+  std::vector<std::string> changed;  // The inputs that were changed or added.
+};
+
+// Appends the report to $REWELD_REPORT, prints it if an explanation was asked for, and adds it to the history in
+// `state_directory` unless that is empty.
+void deliver_report(const LinkReport& report, bool explain, const std::string& state_directory);
+
+}  // namespace reweld

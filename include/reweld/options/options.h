@@ -1,0 +1,166 @@
+#pragma once
+
+#include <map>
+#include <memory>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "reweld/base/hash.h"
+#include "reweld/options/symbol_patterns.h"
+
+namespace reweld {
+
+struct LayoutScript;
+
+enum class Machine : u8 { unknown, x86_64, i386 };
+enum class OutputKind : u8 { executable, position_independent_executable, shared_library, relocatable };
+enum class Symbolic : u8 { none, all, functions, non_weak, non_weak_functions };
+enum class Strip : u8 { nothing, debug, all };
+enum class DiscardLocals : u8 { none, temporary, all };
+enum class Compression : u8 { none, zlib, zstd };
+enum class Reaction : u8 { ignore, warn, error };
+
+// A file or library, with the positional flags that were in force where it was named.
+struct InputArgument {
+  enum class Kind : u8 {
+    file,
+    library,      // -lNAME, or -l:FILE with the colon kept in `name`
+    script_file,  // a bare name in a script: tried as it is, then beside the script, then on the search path
+  };
+  Kind kind = Kind::file;
+  std::string name;
+  std::string named_by;  // The script that names it, if one does.
+  bool whole_archive = false;
+  bool as_needed = false;
+  bool static_only = false;
+  bool lazy = false;    // Between --start-lib and --end-lib.
+  bool binary = false;  // -b binary
+  u32 group = 0;        // Equal and not 0 for the inputs of one group.
+};
+
+// `name = base + offset`, from --defsym or a script. Without a base the symbol is absolute.
+struct SymbolAssignment {
+  std::string name;
+  std::string base;
+  i64 offset = 0;
+  bool provide = false;  // Only if something refers to it and nothing else defines it.
+  bool hidden = false;
+};
+
+struct BuildIdStyle {
+  enum class Kind : u8 { none, digest, random, fixed };
+  Kind kind = Kind::none;
+  u32 size = 0;
+  std::string fixed_bytes;
+};
+
+// A parsed command line. Defaults that depend on other options are already settled.
+struct Options {
+  // What to link.
+  std::vector<InputArgument> inputs;
+  std::vector<std::string> search_directories;  // In search order, the sysroot applied, the built-in ones last.
+  std::string sysroot;
+  std::vector<std::string> dependency_directories;  // -rpath-link
+  std::vector<std::string> files_read;              // Scripts and lists that options named.
+  std::string plugin;
+  std::vector<std::string> plugin_options;
+
+  // What to make.
+  std::string output = "a.out";
+  OutputKind kind = OutputKind::executable;
+  Machine machine = Machine::unknown;  // Unknown: that of the first input.
+  std::optional<std::string> entry;    // A symbol, or an address.
+  std::string init_function = "_init";
+  std::string fini_function = "_fini";
+  std::optional<std::string> interpreter;  // Absent: the target's usual one. Empty: --no-dynamic-linker.
+  std::string soname;
+  std::string run_path;  // Joined with colons.
+  bool new_dynamic_tags = true;
+  std::vector<std::string> auxiliary_filters;
+  std::vector<std::string> filters;
+  u32 dynamic_flags = 0;    // DF_* bits that -z keywords ask for.
+  u32 dynamic_flags_1 = 0;  // DF_1_* likewise.
+  bool gnu_hash = true;
+  bool sysv_hash = true;
+  BuildIdStyle build_id;
+  std::string package_metadata;
+  bool eh_frame_header = false;
+  Strip strip = Strip::nothing;
+  DiscardLocals discard_locals = DiscardLocals::temporary;
+  Compression compress_debug_sections = Compression::none;
+  bool emit_relocations = false;
+
+  // Symbols.
+  std::vector<std::string> undefined;  // -u, EXTERN
+  std::vector<std::string> required;   // --require-defined
+  std::vector<std::string> wrapped;
+  std::vector<SymbolAssignment> assignments;
+  bool allow_multiple_definition = false;
+  Reaction unresolved_in_objects = Reaction::error;
+  Reaction unresolved_in_libraries = Reaction::error;
+  bool export_dynamic = false;
+  Symbolic symbolic = Symbolic::none;
+  std::vector<std::string> excluded_libraries;  // Archive file names, or "ALL".
+  VersionScript version_script;
+  bool allow_undefined_version = true;
+  SymbolPatterns dynamic_list;  // Also --export-dynamic-symbol: exported, and never bound symbolically.
+  bool has_dynamic_list = false;  // --dynamic-list proper: a library binds whatever it omits.
+  bool dynamic_list_data = false;
+  bool dynamic_undefined_weak = true;
+
+  // Sections and segments.
+  bool gc_sections = false;
+  bool relax = true;
+  bool relro = true;
+  bool bind_now = false;
+  bool copy_relocations = true;
+  Reaction text_relocations = Reaction::warn;
+  bool pack_relative_relocations = false;
+  std::optional<bool> executable_stack;  // Absent: as the inputs ask.
+  u64 stack_size = 0;
+  u64 page_size = 4096;
+  std::optional<u64> image_base;
+  std::map<std::string, u64> section_starts;  // -Ttext and the like, --section-start
+  bool force_ibt = false;
+  bool force_shadow_stack = false;
+  bool ibt_plt = false;
+  Reaction cet_report = Reaction::ignore;
+  std::shared_ptr<LayoutScript> layout_script;  // Set if a script chooses addresses or computes with them.
+
+  // How to work, and what to say. None of these changes the output.
+  std::optional<bool> incremental;  // Absent: the environment decides.
+  bool explain = false;
+  unsigned threads = 0;
+  std::string time_trace_file;
+  std::string dependency_file;
+  std::optional<std::string> map_file;  // "-" is standard output.
+  bool cross_reference = false;
+  bool trace_inputs = false;
+  std::vector<std::string> traced_symbols;
+  bool print_gc_sections = false;
+  bool warn_common = false;
+  bool warn_backrefs = false;
+  bool warn_executable_stack = true;
+  bool fatal_warnings = false;
+  bool suppress_warnings = false;
+  bool demangle = true;
+  std::optional<bool> colour;  // Absent: on a terminal.
+  size_t error_limit = 20;
+  bool print_version = false;  // -v: and go on if there are inputs.
+  bool only_version = false;   // --version
+  bool print_help = false;
+
+  // Equal for two command lines that differ only in inputs, search directories, the output's name, the plugin,
+  // what `exports_fingerprint` covers, or ways of working. Scripts count by content, not by name.
+  Hash fingerprint;
+  // The same for version scripts and dynamic lists.
+  Hash exports_fingerprint;
+
+  [[nodiscard]] bool is_shared_library() const { return kind == OutputKind::shared_library; }
+  [[nodiscard]] bool is_position_independent() const {
+    return is_shared_library() || kind == OutputKind::position_independent_executable;
+  }
+};
+
+}  // namespace reweld

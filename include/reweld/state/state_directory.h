@@ -1,0 +1,33 @@
+#pragma once
+
+#include <optional>
+#include <string>
+
+#include "reweld/base/files.h"
+
+namespace reweld {
+
+// `.reweld/<name>` beside the output.
+std::string state_directory_of(std::string_view output);
+
+// Holds the lock on one output's state for as long as it lives.
+class StateDirectory {
+ public:
+  // Both wait for the lock. `create` is empty if the directory cannot hold state, `open` if there is none.
+  static std::optional<StateDirectory> create(const std::string& output);
+  static std::optional<StateDirectory> open(const std::string& output);
+
+  [[nodiscard]] const std::string& path() const { return lock_.path(); }
+  [[nodiscard]] std::string path_of(std::string_view file) const;
+
+  // Removes this output's state, and `.reweld` with the last of them.
+  void remove() const;
+  // Leaves nothing behind after a first link that failed.
+  void remove_if_empty() const;
+
+ private:
+  explicit StateDirectory(File lock) : lock_(std::move(lock)) {}
+  File lock_;
+};
+
+}  // namespace reweld

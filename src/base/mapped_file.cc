@@ -1,0 +1,60 @@
+#include "reweld/base/mapped_file.h"
+
+#include <fcntl.h>
+#include <sys/mman.h>
+
+#include <boost/interprocess/mapped_region.hpp>
+
+#include "reweld/base/error.h"
+
+namespace reweld {
+namespace {
+
+namespace interprocess = boost::interprocess;
+
+struct MappableFile {
+  int descriptor;
+  [[nodiscard]] interprocess::mapping_handle_t get_mapping_handle() const { return {descriptor, false}; }
+};
+
+}  // namespace
+
+// Opening a FIFO would wait for a writer.
+MappedFile::MappedFile(const std::string& path) : MappedFile(File(path, O_RDONLY | O_NONBLOCK), Access::read) {}
+
+MappedFile::MappedFile(const File& file, Access access) {
+  const FileStatus status = file.status();
+  if (status.directory) fail(file.path(), ": is a directory");
+  stamp_ = status.stamp;
+  if (stamp_.size == 0) return;
+  try {
+    const auto mode = access == Access::read ? interprocess::read_only : interprocess::read_write;
+    region_ = std::make_unique<interprocess::mapped_region>(MappableFile{file.descriptor()}, mode, 0, stamp_.size);
+  } catch (const interprocess::interprocess_exception& error) {
+    fail("cannot map ", file.path(), ": ", error.what());
+  }
+  bytes_ = {static_cast<u8*>(region_->get_address()), stamp_.size};
+}
+
+MappedFile::MappedFile(MappedFile&&) noexcept = default;
+MappedFile& MappedFile::operator=(MappedFile&&) noexcept = default;
+MappedFile::~MappedFile() = default;
+
+ZeroedMemory::ZeroedMemory(size_t size) {
+  if (size == 0) return;
+  void* start = mmap(nullptr, size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
+  if (start == MAP_FAILED) fail_with_errno("allocate", concat(size, " bytes"));
+  if (size >= 2 * kMiB) madvise(start, size, MADV_HUGEPAGE);
+  bytes_ = {static_cast<u8*>(start), size};
+}
+
+ZeroedMemory& ZeroedMemory::operator=(ZeroedMemory&& other) noexcept {
+  std::swap(bytes_, other.bytes_);
+  return *this;
+}
+
+ZeroedMemory::~ZeroedMemory() {
+  if (!bytes_.empty()) munmap(bytes_.data(), bytes_.size());
+}
+
+}  // namespace reweld

@@ -1,0 +1,10 @@
+sources = []
+foreach folder : ['base']
+  subdir(folder)
+endforeach
+
+headers = include_directories('../include')
+core = declare_dependency(
+  link_with: static_library('reweld', sources, include_directories: headers, dependencies: libraries),
+  include_directories: headers,
+  dependencies: libraries)
