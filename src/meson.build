@@ -1,5 +1,5 @@
 sources = []
-foreach folder : ['base']
+foreach folder : ['base', 'state', 'link']
   subdir(folder)
 endforeach
 

@@ -1,6 +1,8 @@
 unit_sources = files(
   'main.cc',
   'parallel_test.cc',
+  'report_test.cc',
+  'state_directory_test.cc',
 )
 
 unit_tests = executable('unit-tests', unit_sources, dependencies: [core, dependency('doctest')],

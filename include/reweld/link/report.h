@@ -3,6 +3,7 @@
 #include <string>
 #include <vector>
 
+#include "reweld/base/json.h"
 #include "reweld/base/types.h"
 
 namespace reweld {
@@ -20,6 +21,12 @@ struct LinkReport {
   u64 bytes_changed = 0;             // How much of that is new since the previous link.
   std::vector<std::string> changed;  // The inputs that were changed or added.
 };
+
+// As reports spell it.
+std::string_view name_of(LinkMode mode);
+JsonObject to_json(const LinkReport& report);
+// As "patched in 4.1 ms; changed main.o", or "full in 620.0 ms: <the reason>".
+std::string summary_of(const LinkReport& report);
 
 // Appends the report to $REWELD_REPORT, prints it if an explanation was asked for, and adds it to the history in
 // `state_directory` unless that is empty.

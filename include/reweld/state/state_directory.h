@@ -7,6 +7,8 @@
 
 namespace reweld {
 
+inline constexpr std::string_view kStateRootName = ".reweld";
+
 // `.reweld/<name>` beside the output.
 std::string state_directory_of(std::string_view output);
 
@@ -24,6 +26,9 @@ class StateDirectory {
   void remove() const;
   // Leaves nothing behind after a first link that failed.
   void remove_if_empty() const;
+  // Removes the state of neighbouring outputs that are gone and were last linked over a week ago, and restores the
+  // files that hide `.reweld` from git and backups. It visits every neighbour, so only full links call it.
+  void prune_neighbours() const;
 
  private:
   explicit StateDirectory(File lock) : lock_(std::move(lock)) {}

@@ -1,0 +1,92 @@
+#include "reweld/base/text.h"
+
+#include <algorithm>
+#include <array>
+#include <charconv>
+#include <cstdlib>
+
+#include "reweld/base/error.h"
+
+namespace reweld {
+
+std::vector<std::string_view> split(std::string_view text, char separator) {
+  std::vector<std::string_view> pieces;
+  for (size_t end = 0; (end = text.find(separator)) != std::string_view::npos; text.remove_prefix(end + 1)) {
+    pieces.push_back(text.substr(0, end));
+  }
+  pieces.push_back(text);
+  return pieces;
+}
+
+std::string escape_field(std::string_view bytes) {
+  auto needs_escape = [](u8 byte) { return byte < ' ' || byte == 0x7f || byte == '\\'; };
+  std::string field;
+  while (true) {
+    const size_t plain = std::ranges::find_if(bytes, needs_escape) - bytes.begin();
+    field += bytes.substr(0, plain);
+    if (plain == bytes.size()) return field;
+    field += "\\x" + two_hex_digits(bytes[plain]);
+    bytes.remove_prefix(plain + 1);
+  }
+}
+
+std::optional<std::string> unescape_field(std::string_view field) {
+  constexpr size_t kEscapeLength = 4;
+  std::string bytes;
+  for (size_t at = 0; (at = field.find('\\')) != std::string_view::npos; field.remove_prefix(at + kEscapeLength)) {
+    const std::string_view escape = field.substr(at, kEscapeLength);
+    if (escape.size() < kEscapeLength || escape[1] != 'x') return std::nullopt;
+    const char* end = escape.data() + kEscapeLength;
+    u8 byte = 0;
+    if (std::from_chars(escape.data() + 2, end, byte, 16).ptr != end) return std::nullopt;
+    bytes += field.substr(0, at);
+    bytes += static_cast<char>(byte);
+  }
+  return bytes += field;
+}
+
+size_t utf8_length(std::string_view text) {
+  const auto first = static_cast<u8>(text[0]);
+  if (first < 0x80) return 1;
+  const size_t length = first < 0xe0 ? 2 : first < 0xf0 ? 3 : 4;
+  if (first < 0xc0 || first >= 0xf8 || text.size() < length) return 0;
+  u32 code = first & (0x7fU >> length);
+  for (const char next : text.substr(1, length - 1)) {
+    if ((next & 0xc0) != 0x80) return 0;
+    code = code << 6 | (next & 0x3f);
+  }
+  constexpr std::array<u32, 5> kLowestOfLength{0, 0, 0x80, 0x800, 0x10000};
+  const bool surrogate = code >= 0xd800 && code < 0xe000;
+  return code < kLowestOfLength[length] || code > 0x10ffff || surrogate ? 0 : length;
+}
+
+std::string two_hex_digits(u8 byte) {
+  constexpr std::string_view kDigits = "0123456789abcdef";
+  return {kDigits[byte / 16], kDigits[byte % 16]};
+}
+
+// The library's conversions of floating-point numbers bring in tables that a short link would have to page in.
+std::string fixed_point(double value, unsigned decimals) {
+  u64 scale = 1;
+  for (unsigned i = 0; i < decimals; i++) scale *= 10;
+  const u64 scaled = (static_cast<u64>(value * 2 * static_cast<double>(scale)) + 1) / 2;
+  return concat(scaled / scale, '.', std::to_string(scale + scaled % scale).substr(1));
+}
+
+std::string readable_size(u64 bytes) {
+  if (bytes < kKiB) return concat(bytes, " B");
+  constexpr std::array kUnits{" KiB", " MiB", " GiB"};
+  double size = static_cast<double>(bytes) / kKiB;
+  size_t unit = 0;
+  for (; size >= kKiB && unit + 1 < kUnits.size(); unit++) size /= kKiB;
+  return fixed_point(size, 1) + kUnits[unit];
+}
+
+std::string counted(u64 count, std::string_view noun) { return concat(count, ' ', noun, count == 1 ? "" : "s"); }
+
+std::string_view environment_variable(const char* name) {
+  const char* value = std::getenv(name);
+  return value == nullptr ? "" : value;
+}
+
+}  // namespace reweld

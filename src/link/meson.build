@@ -1,0 +1,4 @@
+sources += files(
+  'history.cc',
+  'report.cc',
+)

@@ -1,0 +1,76 @@
+#include "reweld/link/report.h"
+
+#include <fcntl.h>
+
+#include <algorithm>
+#include <array>
+#include <cstdio>
+
+#include "reweld/base/error.h"
+#include "reweld/base/files.h"
+#include "reweld/base/text.h"
+#include "reweld/link/history.h"
+
+namespace reweld {
+namespace {
+
+std::string first_few(const std::vector<std::string>& inputs) {
+  constexpr size_t kShown = 3;
+  std::string text;
+  for (size_t i = 0; i < std::min(inputs.size(), kShown); i++) text += concat(i == 0 ? "" : ", ", inputs[i]);
+  if (inputs.size() > kShown) text += concat(" and ", inputs.size() - kShown, " more");
+  return text;
+}
+
+void say(const std::string& text) { std::fputs(concat("reweld: ", text, '\n').c_str(), stderr); }
+
+bool explanation_is_wanted() {
+  const std::string_view value = environment_variable("REWELD_EXPLAIN");
+  return !value.empty() && value != "0";
+}
+
+}  // namespace
+
+std::string_view name_of(LinkMode mode) {
+  constexpr std::array<std::string_view, 4> kNames{"full", "patched", "unchanged", "one-shot"};
+  return kNames[index_of(mode)];
+}
+
+JsonObject to_json(const LinkReport& report) {
+  return JsonObject()
+      .text("output", report.output)
+      .text("mode", name_of(report.mode))
+      .text("reason", report.reason)
+      .decimal("ms", report.milliseconds)
+      .number("inputs_read", report.inputs_read)
+      .number("bytes_written", report.bytes_written)
+      .number("bytes_loaded", report.bytes_loaded)
+      .number("bytes_changed", report.bytes_changed)
+      .texts("changed", report.changed);
+}
+
+std::string summary_of(const LinkReport& report) {
+  std::string text = concat(name_of(report.mode), " in ", fixed_point(report.milliseconds, 1), " ms");
+  if (!report.reason.empty()) text += ": " + report.reason;
+  if (!report.changed.empty()) text += "; changed " + first_few(report.changed);
+  return escape_field(text);
+}
+
+void deliver_report(const LinkReport& report, bool explain, const std::string& state_directory) {
+  if (explain || explanation_is_wanted()) {
+    say(concat(report.output, ": ", summary_of(report), " (", counted(report.inputs_read, "input"), " read, ",
+               readable_size(report.bytes_written), " written)"));
+  }
+  // The output is already published, so failing to tell of it must not fail the link.
+  try {
+    // One write to a file opened for appending keeps the lines of parallel links apart.
+    if (const std::string path(environment_variable("REWELD_REPORT")); !path.empty()) {
+      File(path, O_WRONLY | O_CREAT | O_APPEND).write(as_bytes(to_json(report).line()));
+    }
+    if (!state_directory.empty()) add_to_history(state_directory, report);
+  } catch (const Error& error) {
+    say(concat("warning: the link was not reported: ", error.what()));
+  }
+}
+
+}  // namespace reweld

@@ -1,0 +1,4 @@
+sources += files(
+  'recorded_command.cc',
+  'state_directory.cc',
+)

@@ -1,0 +1,78 @@
+#include "reweld/state/recorded_command.h"
+
+#include <fcntl.h>
+#include <unistd.h>
+
+#include <cstdio>
+
+#include "reweld/base/error.h"
+#include "reweld/base/files.h"
+#include "reweld/base/text.h"
+
+namespace reweld {
+namespace {
+
+constexpr std::string_view kFirstLine = "reweld-command 1\n";
+constexpr std::string_view kLastLine = "\nend\n";
+
+std::string encode(const RecordedCommand& command) {
+  std::string text = concat(kFirstLine, "directory ", escape_field(command.directory));
+  for (const std::string& argument : command.arguments) text.append("\nargument ").append(escape_field(argument));
+  for (const std::string& input : command.inputs) text.append("\ninput ").append(escape_field(input));
+  return text += kLastLine;
+}
+
+std::optional<RecordedCommand> decode(std::string_view text) {
+  if (!text.starts_with(kFirstLine)) return std::nullopt;
+  text.remove_prefix(kFirstLine.size());
+  if (!text.ends_with(kLastLine)) return std::nullopt;
+  text.remove_suffix(kLastLine.size());
+
+  RecordedCommand command;
+  for (const std::string_view line : split(text, '\n')) {
+    const size_t space = line.find(' ');
+    if (space == std::string_view::npos) return std::nullopt;
+    const std::string_view key = line.substr(0, space);
+    std::optional<std::string> value = unescape_field(line.substr(space + 1));
+    if (!value) return std::nullopt;
+    if (key == "directory")
+      command.directory = std::move(*value);
+    else if (key == "argument")
+      command.arguments.push_back(std::move(*value));
+    else if (key == "input")
+      command.inputs.push_back(std::move(*value));
+  }
+  if (!command.directory.starts_with('/')) return std::nullopt;
+  return command;
+}
+
+std::string text_or_nothing(const std::string& path) {
+  const std::optional<File> file = File::try_open(path, O_RDONLY);
+  return file ? file->read_all() : "";
+}
+
+// ext4 starts writing a file to disk when it is renamed over another, but not when the two are exchanged.
+void replace_file(const std::string& draft, const std::string& path) {
+  if (renameat2(AT_FDCWD, draft.c_str(), AT_FDCWD, path.c_str(), RENAME_EXCHANGE) == 0) {
+    unlink(draft.c_str());
+  } else if (std::rename(draft.c_str(), path.c_str()) != 0) {
+    fail_with_errno("replace", path);
+  }
+}
+
+}  // namespace
+
+std::optional<RecordedCommand> read_recorded_command(const std::string& state_directory) {
+  return decode(text_or_nothing(concat(state_directory, '/', kCommandFileName)));
+}
+
+void record_command(const std::string& state_directory, const RecordedCommand& command) {
+  const std::string path = concat(state_directory, '/', kCommandFileName);
+  const std::string text = encode(command);
+  if (text == text_or_nothing(path)) return;
+  const std::string draft = path + ".new";
+  write_file(draft, text);
+  replace_file(draft, path);
+}
+
+}  // namespace reweld

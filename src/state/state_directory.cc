@@ -1,0 +1,143 @@
+#include "reweld/state/state_directory.h"
+
+#include <fcntl.h>
+#include <sys/file.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <array>
+#include <cerrno>
+
+#include "reweld/base/directories.h"
+#include "reweld/base/error.h"
+
+// A lock is an flock on the directory itself: there is no lock file to leave behind, and the kernel releases it when
+// its holder dies. The root has one too, held only while it or a directory in it is made or removed.
+
+namespace reweld {
+namespace {
+
+constexpr i64 kOrphanLifetime = 7LL * 24 * 60 * 60 * 1'000'000'000;
+
+struct Marker {
+  std::string_view name;
+  std::string_view content;
+};
+constexpr std::array kMarkers{
+    Marker{".gitignore", "*\n"},
+    Marker{"CACHEDIR.TAG",
+           "Signature: 8a477f597d28d172789f06886806bc55\n"
+           "# reweld keeps what it needs for incremental links here. Deleting it costs one full link.\n"},
+};
+
+bool is_marker(std::string_view name) { return std::ranges::find(kMarkers, name, &Marker::name) != kMarkers.end(); }
+
+bool can_have_state(std::string_view output) {
+  const std::string_view name = file_name_of(output);
+  return !name.empty() && name != "." && name != ".." && name != kStateRootName && !is_marker(name);
+}
+
+// Empty, with errno set, on failure.
+std::optional<File> lock_directory(const std::string& path, int flags = 0) {
+  while (std::optional<File> directory = File::try_open(path, O_RDONLY | O_DIRECTORY | O_NOFOLLOW)) {
+    if (flock(directory->descriptor(), LOCK_EX | flags) != 0) {
+      if (errno == EINTR) continue;
+      break;
+    }
+    // The previous holder may have removed the directory, and someone else made another.
+    const std::optional<FileStatus> named = status_of(path);
+    if (named && named->stamp.inode == directory->status().stamp.inode) return directory;
+  }
+  return std::nullopt;
+}
+
+void write_markers(const std::string& root) {
+  for (const Marker& marker : kMarkers) {
+    const std::string path = join_path(root, marker.name);
+    const std::optional<FileStatus> status = status_of(path);
+    if (!status || status->stamp.size != marker.content.size()) write_file(path, marker.content);
+  }
+}
+
+void remove_root_if_unused(const std::string& root) {
+  const std::optional<File> lock = lock_directory(root);
+  if (!lock || !std::ranges::all_of(list_directory(root), is_marker, &DirectoryEntry::name)) return;
+  for (const Marker& marker : kMarkers) unlink(join_path(root, marker.name).c_str());
+  rmdir(root.c_str());
+}
+
+bool make_directory(const std::string& path) { return mkdir(path.c_str(), 0777) == 0 || errno == EEXIST; }
+
+bool make_state_directory(const std::string& path) {
+  const std::string root = directory_of(path);
+  while (make_directory(root)) {
+    if (const std::optional<File> lock = lock_directory(root)) {
+      write_markers(root);
+      return make_directory(path);
+    }
+    if (errno != ENOENT) break;
+  }
+  return false;
+}
+
+}  // namespace
+
+std::string state_directory_of(std::string_view output) {
+  const std::string_view name = file_name_of(output);
+  return concat(output.substr(0, output.size() - name.size()), kStateRootName, '/', name);
+}
+
+std::optional<StateDirectory> StateDirectory::open(const std::string& output) {
+  if (!can_have_state(output)) return std::nullopt;
+  std::optional<File> lock = lock_directory(state_directory_of(output));
+  if (!lock) return std::nullopt;
+  return StateDirectory(std::move(*lock));
+}
+
+std::optional<StateDirectory> StateDirectory::create(const std::string& output) {
+  if (!can_have_state(output)) return std::nullopt;
+  const std::string path = state_directory_of(output);
+  try {
+    do {
+      if (std::optional<File> lock = lock_directory(path)) {
+        if (access(path.c_str(), W_OK) != 0) return std::nullopt;
+        return StateDirectory(std::move(*lock));
+      }
+    } while (errno == ENOENT && make_state_directory(path));
+  } catch (const Error&) {
+    // A marker could not be written, so the state could not be either.
+  }
+  remove_root_if_unused(directory_of(path));
+  rmdir(directory_of(path).c_str());  // Where locks are not supported, it was made but never filled.
+  return std::nullopt;
+}
+
+std::string StateDirectory::path_of(std::string_view file) const { return concat(path(), '/', file); }
+
+void StateDirectory::remove() const {
+  remove_tree(path());
+  remove_root_if_unused(directory_of(path()));
+}
+
+void StateDirectory::remove_if_empty() const {
+  if (rmdir(path().c_str()) == 0) remove_root_if_unused(directory_of(path()));
+}
+
+void StateDirectory::prune_neighbours() const {
+  const std::string root = directory_of(path());
+  const i64 oldest_kept = now_in_nanoseconds() - kOrphanLifetime;
+  try {
+    write_markers(root);
+    for (const DirectoryEntry& entry : list_directory(root)) {
+      if (!entry.directory || status_of(join_path(directory_of(root), entry.name))) continue;
+      // Not waiting skips a link in progress, this one included. Every link touches its directory.
+      const std::optional<File> lock = lock_directory(join_path(root, entry.name), LOCK_NB);
+      if (lock && lock->status().stamp.modified < oldest_kept) remove_tree(lock->path());
+    }
+  } catch (const Error&) {
+    // Another user's leftovers are no reason to fail this link.
+  }
+}
+
+}  // namespace reweld
