@@ -1,0 +1,5 @@
+#include <iostream>
+
+const char* greeting();
+
+int main() { std::cout << greeting() << ", world\n"; }
