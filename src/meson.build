@@ -1,5 +1,5 @@
 sources = []
-foreach folder : ['base', 'state', 'link']
+foreach folder : ['base', 'options', 'state', 'link']
   subdir(folder)
 endforeach
 

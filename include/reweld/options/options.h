@@ -20,6 +20,8 @@ enum class Strip : u8 { nothing, debug, all };
 enum class DiscardLocals : u8 { none, temporary, all };
 enum class Compression : u8 { none, zlib, zstd };
 enum class Reaction : u8 { ignore, warn, error };
+enum class Paging : u8 { paged, unpaged, unpaged_and_writable };  // The default, -n and -N.
+enum class Orphans : u8 { place, warn, error, discard };          // Sections that a script does not mention.
 
 // A file or library, with the positional flags that were in force where it was named.
 struct InputArgument {
@@ -104,7 +106,7 @@ struct Options {
   std::vector<std::string> excluded_libraries;  // Archive file names, or "ALL".
   VersionScript version_script;
   bool allow_undefined_version = true;
-  SymbolPatterns dynamic_list;  // Also --export-dynamic-symbol: exported, and never bound symbolically.
+  SymbolPatterns dynamic_list;    // Also --export-dynamic-symbol: exported, and never bound symbolically.
   bool has_dynamic_list = false;  // --dynamic-list proper: a library binds whatever it omits.
   bool dynamic_list_data = false;
   bool dynamic_undefined_weak = true;
@@ -126,9 +128,13 @@ struct Options {
   bool force_shadow_stack = false;
   bool ibt_plt = false;
   Reaction cet_report = Reaction::ignore;
+  Paging paging = Paging::paged;
+  Orphans orphans = Orphans::place;
+  bool check_section_overlap = true;
   std::shared_ptr<LayoutScript> layout_script;  // Set if a script chooses addresses or computes with them.
 
-  // How to work, and what to say. None of these changes the output.
+  // How to work, and what to say. None of these changes the output, but those that make it warn or fail count in
+  // `fingerprint`.
   std::optional<bool> incremental;  // Absent: the environment decides.
   bool explain = false;
   unsigned threads = 0;
@@ -139,6 +145,7 @@ struct Options {
   bool trace_inputs = false;
   std::vector<std::string> traced_symbols;
   bool print_gc_sections = false;
+  bool print_memory_usage = false;
   bool warn_common = false;
   bool warn_backrefs = false;
   bool warn_executable_stack = true;
@@ -150,6 +157,11 @@ struct Options {
   bool print_version = false;  // -v: and go on if there are inputs.
   bool only_version = false;   // --version
   bool print_help = false;
+
+  // For scripts that are read later: an option beats OUTPUT and ENTRY, and a GROUP needs a new number.
+  bool output_from_option = false;
+  bool entry_from_option = false;
+  u32 group_count = 0;
 
   // Equal for two command lines that differ only in inputs, search directories, the output's name, the plugin,
   // what `exports_fingerprint` covers, or ways of working. Scripts count by content, not by name.

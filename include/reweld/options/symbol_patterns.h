@@ -1,19 +1,43 @@
 #pragma once
 
+#include <array>
 #include <optional>
 #include <string>
 #include <string_view>
+#include <unordered_map>
 #include <vector>
 
 #include "reweld/base/types.h"
+#include "reweld/options/glob.h"
 
 namespace reweld {
+
+struct SymbolPattern {
+  Glob glob;
+  bool demangled = false;  // From an `extern "C++"` block.
+};
 
 // Names and globs, mangled or `extern "C++"`. Matching is safe from many threads.
 class SymbolPatterns {
  public:
-  [[nodiscard]] bool empty() const;
-  [[nodiscard]] bool matches(std::string_view name) const;
+  // Where several patterns match, the lowest rank counts.
+  void add(const SymbolPattern& pattern, u32 rank = 0);
+
+  [[nodiscard]] bool empty() const { return spellings_[0].empty() && spellings_[1].empty(); }
+  [[nodiscard]] bool matches(std::string_view name) const { return best_rank(name).has_value(); }
+  [[nodiscard]] std::optional<u32> best_rank(std::string_view name) const;
+
+ private:
+  struct TextHash : std::hash<std::string_view> {
+    using is_transparent = void;
+  };
+  struct Spelling {
+    std::unordered_map<std::string, u32, TextHash, std::equal_to<>> exact;
+    std::vector<std::pair<Glob, u32>> globs;
+    [[nodiscard]] bool empty() const { return exact.empty() && globs.empty(); }
+    void improve(std::string_view name, std::optional<u32>& best) const;
+  };
+  std::array<Spelling, 2> spellings_;  // Mangled, then demangled.
 };
 
 struct VersionDefinition {
@@ -23,13 +47,31 @@ struct VersionDefinition {
 
 class VersionScript {
  public:
+  // The top bit of an ELF version index means "hidden", and two indices are reserved.
+  static constexpr size_t kMaxVersions = 0x7fff - 2;
+
+  // Patterns that are added next belong to this version. One without a name is the anonymous version.
+  void begin_version(std::string name);
+  void add_pattern(const SymbolPattern& pattern, bool local);
+  void add_parent(std::string name) { versions_.back().parents.push_back(std::move(name)); }
+  // Adds a version for the symbols that no pattern matches.
+  void add_fallback_version(std::string name);
+
   // The named versions, in order. The one at position i has the ELF version index i + 2.
-  [[nodiscard]] const std::vector<VersionDefinition>& versions() const;
+  [[nodiscard]] const std::vector<VersionDefinition>& versions() const { return versions_; }
+  [[nodiscard]] bool defines(std::string_view version) const;
   // The ELF version index for a defined symbol: 0 makes it local, and 1 is global without a version.
   // Empty if no pattern matches.
   [[nodiscard]] std::optional<u16> version_of(std::string_view name) const;
   // The mangled names that `global:` lists without a wildcard.
-  [[nodiscard]] std::vector<std::string> exact_global_names() const;
+  [[nodiscard]] std::vector<std::string> exact_global_names() const { return exact_global_names_; }
+
+ private:
+  std::vector<VersionDefinition> versions_;
+  u16 current_index_ = 1;
+  SymbolPatterns patterns_;
+  std::vector<std::string> exact_global_names_;
+  std::optional<u16> fallback_;
 };
 
 }  // namespace reweld

@@ -1,0 +1,143 @@
+#include "reweld/options/command_line.h"
+
+#include <algorithm>
+
+#include "arguments.h"
+#include "command_state.h"
+#include "reweld/base/error.h"
+#include "reweld/base/files.h"
+#include "reweld/base/text.h"
+#include "scripts.h"
+
+namespace reweld {
+namespace {
+
+// Debian's directories, with those that other distributions use for the same machine.
+constexpr std::string_view kDirectories64 =
+    "/usr/local/lib/x86_64-linux-gnu:/lib/x86_64-linux-gnu:/usr/lib/x86_64-linux-gnu:"
+    "/usr/local/lib64:/lib64:/usr/lib64:/usr/local/lib:/lib:/usr/lib";
+constexpr std::string_view kDirectories32 =
+    "/usr/local/lib/i386-linux-gnu:/lib/i386-linux-gnu:/usr/lib/i386-linux-gnu:"
+    "/usr/local/lib32:/lib32:/usr/lib32:/usr/local/lib:/lib:/usr/lib";
+
+void add_to_fingerprint(Options& options, const OptionSpec& option, std::string_view value) {
+  if (option.role != Role::result && option.role != Role::exports && option.role != Role::script) return;
+  Hash& fingerprint = option.role == Role::result ? options.fingerprint : options.exports_fingerprint;
+  fingerprint = combine(combine(fingerprint, option.names), option.role == Role::script ? "" : value);
+}
+
+void apply(CommandState& state, const Argument& argument) {
+  if (argument.option == nullptr) {
+    state.add_input(InputArgument::Kind::file, argument.value);
+    return;
+  }
+  const OptionSpec& option = *argument.option;
+  add_to_fingerprint(state.options, option, argument.value);
+  try {
+    option.apply(state, argument.value);
+  } catch (const Error& error) {
+    const std::string name = name_of(option);
+    if (option.role == Role::script || std::string_view(error.what()).starts_with(name)) throw;
+    fail(name, ": ", error.what());
+  }
+}
+
+// A script is found through every -L, and every -L obeys --sysroot, in whatever order they stand.
+void apply_in_order(CommandState& state, const std::vector<Argument>& arguments) {
+  enum class Turn : u8 { sysroot, search, rest };
+  const auto turn_of = [](const Argument& argument) {
+    if (argument.option == nullptr || argument.option->role != Role::search) return Turn::rest;
+    return argument.option->names == "--sysroot" ? Turn::sysroot : Turn::search;
+  };
+  for (const Turn turn : {Turn::sysroot, Turn::search, Turn::rest}) {
+    for (const Argument& argument : arguments) {
+      if (turn_of(argument) == turn) apply(state, argument);
+    }
+    while (state.options.sysroot.ends_with('/')) state.options.sysroot.pop_back();
+  }
+  if (state.default_script && !state.has_script) state.read_script(*state.default_script);
+}
+
+void settle_unresolved_symbols(CommandState& state) {
+  Options& options = state.options;
+  const bool is_program = !options.is_shared_library() && options.kind != OutputKind::relocatable;
+  const auto reaction = [&](std::optional<bool> report) {
+    return report.value_or(is_program) ? state.unresolved_reaction : Reaction::ignore;
+  };
+  options.unresolved_in_objects = reaction(state.report_unresolved_in_objects);
+  options.unresolved_in_libraries = reaction(state.report_unresolved_in_libraries);
+}
+
+void settle_paths(CommandState& state) {
+  Options& options = state.options;
+  if (state.built_in_directories) {
+    for (const std::string_view directory :
+         split(options.machine == Machine::i386 ? kDirectories32 : kDirectories64, ':')) {
+      options.search_directories.push_back(concat(options.sysroot, directory));
+    }
+  }
+  if (state.run_path.empty()) state.run_path.push_back(environment_variable("LD_RUN_PATH"));
+  for (size_t i = 0; i < state.run_path.size(); ++i) options.run_path += concat(i > 0 ? ":" : "", state.run_path[i]);
+  options.fingerprint = combine(options.fingerprint, options.run_path);
+  if (state.trace_time && options.time_trace_file.empty()) options.time_trace_file = options.output + ".time-trace";
+}
+
+// --sort-section gives the first key of a pattern that has none, and the second of one that has one.
+void sort_patterns(std::vector<LayoutCommand>& commands, SortKey key) {
+  for (LayoutCommand& command : commands) {
+    auto* output = std::get_if<OutputSectionRule>(&command);
+    if (output == nullptr || output->name == ".init" || output->name == ".fini") continue;
+    for (SectionCommand& inner : output->commands) {
+      auto* rule = std::get_if<InputSectionRule>(&inner);
+      if (rule == nullptr) continue;
+      for (SectionPattern& pattern : rule->sections) {
+        SortKey& open = pattern.first_key == SortKey::unspecified ? pattern.first_key : pattern.second_key;
+        if (open == SortKey::unspecified && pattern.first_key != SortKey::none) open = key;
+      }
+    }
+  }
+}
+
+void settle(CommandState& state) {
+  Options& options = state.options;
+  if (state.position.lazy) fail("--start-lib has no --end-lib");
+  if (!options.is_shared_library() && !(options.filters.empty() && options.auxiliary_filters.empty())) {
+    fail(options.filters.empty() ? "-f (--auxiliary)" : "-F (--filter)", " needs -shared");
+  }
+  settle_unresolved_symbols(state);
+  settle_paths(state);
+  if (options.suppress_warnings) options.fatal_warnings = false;
+  if (state.default_version) {
+    options.version_script.add_fallback_version(options.soname.empty() ? std::string(file_name_of(options.output))
+                                                                       : options.soname);
+  }
+  simplify_layout_script(options);
+  if (options.layout_script) sort_patterns(options.layout_script->commands, state.section_order);
+}
+
+}  // namespace
+
+void CommandState::add_input(InputArgument::Kind kind, std::string_view name) {
+  if (name.empty()) fail("an input's name is empty");
+  InputArgument& input = options.inputs.emplace_back(position);
+  input.kind = kind;
+  input.name = kind == InputArgument::Kind::file ? expand_sysroot(options, name) : std::string(name);
+  // Without pages there is nothing for a dynamic loader to map.
+  input.static_only |= options.paging != Paging::paged;
+}
+
+void CommandState::read_script(std::string_view name) {
+  has_script = true;
+  for (InputArgument& input : read_linker_script(options, name, position)) options.inputs.push_back(std::move(input));
+}
+
+Options parse_command_line(std::span<const std::string> arguments, Diagnostics& diagnostics) {
+  CommandState state;
+  state.options.inputs.reserve(arguments.size());
+  apply_in_order(state, recognise_arguments(arguments, diagnostics));
+  if (state.open_groups > 0) diagnostics.warn("--start-group has no --end-group; the group ends with the last input");
+  settle(state);
+  return std::move(state.options);
+}
+
+}  // namespace reweld

@@ -1,0 +1,61 @@
+#pragma once
+
+#include <optional>
+#include <string_view>
+#include <vector>
+
+#include "reweld/options/layout_script.h"
+#include "reweld/options/option_table.h"
+#include "reweld/options/options.h"
+
+namespace reweld {
+
+// The options so far, and what matters only until the last argument is read.
+struct CommandState {
+  Options options;
+  InputArgument position;  // The flags that the next input gets.
+  std::vector<InputArgument> pushed_positions;
+  size_t open_groups = 0;
+  std::vector<std::string_view> run_path;
+  std::optional<bool> report_unresolved_in_objects;
+  std::optional<bool> report_unresolved_in_libraries;
+  Reaction unresolved_reaction = Reaction::error;
+  SortKey section_order = SortKey::unspecified;
+  std::optional<std::string_view> default_script;
+  bool has_script = false;
+  bool built_in_directories = true;
+  bool default_version = false;
+  bool trace_time = false;
+
+  void add_input(InputArgument::Kind kind, std::string_view name);
+  void read_script(std::string_view name);
+};
+
+// The `apply` of options that only store something.
+template <auto kField, auto kValue>
+void set(CommandState& state, std::string_view /*value*/) {
+  if constexpr (requires { state.options.*kField; }) {
+    state.options.*kField = kValue;
+  } else if constexpr (requires { state.position.*kField; }) {
+    state.position.*kField = kValue;
+  } else {
+    state.*kField = kValue;
+  }
+}
+
+template <auto kField>
+void keep(CommandState& state, std::string_view value) {
+  state.options.*kField = std::string(value);
+}
+
+template <auto kField>
+void collect(CommandState& state, std::string_view value) {
+  (state.options.*kField).emplace_back(value);
+}
+
+// The parts of option_groups().
+std::vector<OptionGroup> supported_options();
+std::vector<OptionGroup> keyword_options();
+std::vector<OptionGroup> unsupported_options();
+
+}  // namespace reweld

@@ -1,0 +1,56 @@
+#include "reweld/options/option_table.h"
+
+#include "command_state.h"
+#include "reweld/base/error.h"
+#include "reweld/base/text.h"
+#include "reweld/options/command_line.h"
+
+namespace reweld {
+namespace {
+
+std::string help_line(const OptionSpec& option) {
+  constexpr size_t kHelpColumn = 34;
+  std::string line;
+  for (const std::string& usage : usage_of(option)) line += concat(line.empty() ? "  " : ", ", usage);
+  line +=
+      line.size() < kHelpColumn ? std::string(kHelpColumn - line.size(), ' ') : '\n' + std::string(kHelpColumn, ' ');
+  return concat(line, option.help, '\n');
+}
+
+}  // namespace
+
+std::vector<OptionGroup> option_groups() {
+  std::vector<OptionGroup> groups = supported_options();
+  for (const auto& more : {keyword_options(), unsupported_options()})
+    groups.insert(groups.end(), more.begin(), more.end());
+  return groups;
+}
+
+std::vector<std::string> usage_of(const OptionSpec& option) {
+  std::vector<std::string> usages;
+  for (const std::string_view name : split(option.names, ' ')) {
+    const bool keyword = !name.starts_with('-');
+    const std::string_view separator = !option.needs_value() ? "" : keyword || name.starts_with("--") ? "=" : " ";
+    usages.push_back(concat(keyword ? "-z " : "", name, separator, option.value));
+  }
+  return usages;
+}
+
+// Build tools search this text for the options that they would like to use, so it lists only those that work.
+std::string help_text() {
+  std::string text = "Usage: ld.reweld [options] file... [@response-file]\n";
+  for (const OptionGroup& group : option_groups()) {
+    const Role role = group.options.front().role;
+    if (role == Role::ignored || role == Role::refused) continue;
+    text += concat('\n', group.title, ":\n");
+    for (const OptionSpec& option : group.options) text += help_line(option);
+  }
+  // Without the first of these lines, libtool builds no shared libraries.
+  return text +
+         "\nreweld: supported targets: elf64-x86-64 elf32-i386\nreweld: supported emulations: elf_x86_64 elf_i386\n";
+}
+
+// Meson and libtool look for "GNU". Without the "v", libtool takes the number for that of a very old GNU ld.
+std::string version_text() { return "reweld v" REWELD_VERSION " (compatible with GNU ld)\n"; }
+
+}  // namespace reweld

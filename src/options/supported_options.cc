@@ -1,0 +1,420 @@
+#include <elf.h>
+
+#include <algorithm>
+
+#include "command_state.h"
+#include "option_values.h"
+#include "reweld/base/files.h"
+#include "reweld/base/text.h"
+#include "scripts.h"
+
+namespace reweld {
+namespace {
+
+using State = CommandState;
+using Value = std::string_view;
+
+void add_library(State& state, Value name) { state.add_input(InputArgument::Kind::library, name); }
+
+void add_search_directory(State& state, Value path) {
+  state.options.search_directories.push_back(expand_sysroot(state.options, path));
+}
+
+void add_dependency_directories(State& state, Value paths) {
+  for (const Value path : split(paths, ':')) {
+    state.options.dependency_directories.push_back(expand_sysroot(state.options, path));
+  }
+}
+
+void set_input_format(State& state, Value format) {
+  state.position.binary = format == "binary";
+  if (format != "binary" && format != "default" && format != "elf" && machine_of_format(format) == Machine::unknown) {
+    fail("input format ", format, " is not supported");
+  }
+}
+
+void start_group(State& state, Value /*value*/) {
+  if (state.open_groups++ == 0) state.position.group = ++state.options.group_count;
+}
+
+void end_group(State& state, Value /*value*/) {
+  if (state.open_groups == 0) fail("no group was started");
+  if (--state.open_groups == 0) state.position.group = 0;
+}
+
+template <bool kLazy>
+void set_lazy(State& state, Value /*value*/) {
+  if (state.position.lazy == kLazy) fail(kLazy ? "the last one was not ended" : "there was no --start-lib");
+  state.position.lazy = kLazy;
+}
+
+void push_state(State& state, Value /*value*/) { state.pushed_positions.push_back(state.position); }
+
+void pop_state(State& state, Value /*value*/) {
+  if (state.pushed_positions.empty()) fail("there was no --push-state");
+  const InputArgument& saved = state.pushed_positions.back();
+  state.position.whole_archive = saved.whole_archive;
+  state.position.as_needed = saved.as_needed;
+  state.position.static_only = saved.static_only;
+  state.pushed_positions.pop_back();
+}
+
+void set_output(State& state, Value path) {
+  if (path.empty()) fail("the name is empty");
+  state.options.output = path;
+  state.options.output_from_option = true;
+}
+
+template <OutputKind kKind>
+void set_kind(State& state, Value /*value*/) {
+  OutputKind& kind = state.options.kind;
+  const auto mixes = [](OutputKind one, OutputKind other) {
+    return one == OutputKind::relocatable && other != one && other != OutputKind::executable;
+  };
+  if (mixes(kind, kKind) || mixes(kKind, kind)) fail("-r cannot be combined with -shared or -pie");
+  if (kind != OutputKind::relocatable) kind = kKind;
+}
+
+void set_emulation(State& state, Value name) {
+  state.options.machine = choose<Machine>(name, {{"elf_x86_64", Machine::x86_64}, {"elf_i386", Machine::i386}});
+}
+
+void set_output_format(State& state, Value format) {
+  if (format == "elf") return;
+  state.options.machine = machine_of_format(format);
+  if (state.options.machine == Machine::unknown) fail("output format ", format, " is not supported");
+}
+
+void set_entry(State& state, Value entry) {
+  state.options.entry = std::string(entry);
+  state.options.entry_from_option = true;
+}
+
+void add_run_path(State& state, Value path) {
+  if (std::find(state.run_path.begin(), state.run_path.end(), path) == state.run_path.end())
+    state.run_path.push_back(path);
+}
+
+void add_run_path_if_directory(State& state, Value path) {
+  const std::optional<FileStatus> status = status_of(std::string(path));
+  if (status && !status->directory) fail("taking only the symbols of ", path, " is not supported");
+  add_run_path(state, path);
+}
+
+void set_hash_style(State& state, Value style) {
+  state.options.gnu_hash = choose<bool>(style, {{"sysv", false}, {"gnu", true}, {"both", true}});
+  state.options.sysv_hash = style != "gnu";
+}
+
+void set_build_id(State& state, Value style) {
+  using Kind = BuildIdStyle::Kind;
+  if (!style.starts_with("0x")) {
+    state.options.build_id = choose<BuildIdStyle>(style, {{"", {Kind::digest, 20}},
+                                                          {"sha1", {Kind::digest, 20}},
+                                                          {"tree", {Kind::digest, 20}},
+                                                          {"md5", {Kind::digest, 16}},
+                                                          {"fast", {Kind::digest, 8}},
+                                                          {"uuid", {Kind::random, 16}},
+                                                          {"none", {}}});
+    return;
+  }
+  std::string digits(style);
+  std::erase_if(digits, [](char c) { return c == '-' || c == ':'; });
+  const std::optional<std::string> bytes = parse_hex_bytes(digits);
+  if (!bytes || digits.size() % 2 != 0) fail("'", style, "' is not a whole number of bytes in hexadecimal");
+  state.options.build_id = {Kind::fixed, static_cast<u32>(bytes->size()), *bytes};
+}
+
+void set_compression(State& state, Value name) {
+  state.options.compress_debug_sections = choose<Compression>(name, {{"none", Compression::none},
+                                                                     {"zlib", Compression::zlib},
+                                                                     {"zlib-gabi", Compression::zlib},
+                                                                     {"zlib-gnu", Compression::zlib},
+                                                                     {"zstd", Compression::zstd}});
+}
+
+void strip_debug(State& state, Value /*value*/) { state.options.strip = std::max(state.options.strip, Strip::debug); }
+
+void set_unresolved(State& state, Value method) {
+  state.report_unresolved_in_objects = choose<bool>(method, {{"report-all", true},
+                                                             {"ignore-all", false},
+                                                             {"ignore-in-object-files", false},
+                                                             {"ignore-in-shared-libs", true}});
+  state.report_unresolved_in_libraries = method == "report-all" || method == "ignore-in-object-files";
+}
+
+void make_lookup_group(State& state, Value /*value*/) {
+  state.options.dynamic_flags_1 |= DF_1_GROUP;
+  set_unresolved(state, "report-all");
+}
+
+void exclude_libraries(State& state, Value names) {
+  for (const Value list : split(names, ',')) {
+    for (const Value name : split(list, ':')) {
+      state.options.excluded_libraries.emplace_back(name);
+      // GNU ld also takes an archive's name without its suffix.
+      if (name != "ALL" && !name.ends_with(".a")) state.options.excluded_libraries.push_back(concat(name, ".a"));
+    }
+  }
+}
+
+void add_dynamic_list(State& state, Value path) {
+  read_dynamic_list(state.options, path);
+  state.options.has_dynamic_list = true;
+}
+
+void list_data(State& state, Value /*value*/) {
+  state.options.dynamic_list_data = state.options.has_dynamic_list = true;
+}
+
+void list_cxx_names(State& state, std::initializer_list<Value> globs) {
+  for (const Value glob : globs) state.options.dynamic_list.add({Glob(glob), true});
+  state.options.has_dynamic_list = true;
+}
+
+void set_section_start(State& state, Value setting) {
+  const size_t equals = setting.rfind('=');
+  if (equals == Value::npos || equals == 0) fail("expected SECTION=ADDRESS, but found '", setting, "'");
+  state.options.section_starts[std::string(setting.substr(0, equals))] = parse_address(setting.substr(equals + 1));
+}
+
+void set_orphans(State& state, Value mode) {
+  state.options.orphans = choose<Orphans>(
+      mode,
+      {{"place", Orphans::place}, {"warn", Orphans::warn}, {"error", Orphans::error}, {"discard", Orphans::discard}});
+}
+
+void set_section_order(State& state, Value key) {
+  state.section_order = choose<SortKey>(key, {{"name", SortKey::name}, {"alignment", SortKey::alignment}});
+}
+
+void set_threads(State& state, Value count) {
+  constexpr u64 kMaxThreads = 1024;
+  const u64 threads = count.empty() ? 0 : parse_unsigned(count);
+  if (!count.empty() && (threads == 0 || threads > kMaxThreads)) fail("expected a number from 1 to ", kMaxThreads);
+  state.options.threads = static_cast<unsigned>(threads);
+}
+
+void trace_time(State& state, Value path) {
+  state.trace_time = true;
+  if (!path.empty()) state.options.time_trace_file = path;
+}
+
+void set_colour(State& state, Value when) {
+  state.options.colour =
+      choose<std::optional<bool>>(when, {{"", true}, {"always", true}, {"never", false}, {"auto", std::nullopt}});
+}
+
+// clang-format off
+constexpr OptionSpec kInputs[] = {
+  {"-l --library", "NAME", Role::input, "Link libNAME.so or libNAME.a; with :FILE, that file", add_library},
+  {"-L --library-path", "DIR", Role::search, "Search DIR for libraries and scripts", add_search_directory},
+  {"--sysroot", "DIR", Role::search, "Put DIR before built-in directories, and for = or $SYSROOT",
+   keep<&Options::sysroot>},
+  {"-nostdlib", "", Role::search, "Search no built-in directories", set<&State::built_in_directories, false>},
+  {"-rpath-link", "DIRS", Role::result, "Search DIRS for what shared libraries need", add_dependency_directories},
+  {"-Bstatic -static -dn -non_shared", "", Role::input, "Let -l find only archives",
+   set<&InputArgument::static_only, true>},
+  {"-Bdynamic -dy -call_shared", "", Role::input, "Let -l find shared libraries",
+   set<&InputArgument::static_only, false>},
+  {"--as-needed", "", Role::input, "Depend on a library only if it is used", set<&InputArgument::as_needed, true>},
+  {"--no-as-needed", "", Role::input, "Depend on every library", set<&InputArgument::as_needed, false>},
+  {"--whole-archive", "", Role::input, "Link every member of an archive", set<&InputArgument::whole_archive, true>},
+  {"--no-whole-archive", "", Role::input, "Link only needed members", set<&InputArgument::whole_archive, false>},
+  {"-( --start-group", "", Role::input, "Begin archives that need each other", start_group},
+  {"-) --end-group", "", Role::input, "End them", end_group},
+  {"--push-state", "", Role::input, "Save -Bstatic, --as-needed and --whole-archive", push_state},
+  {"--pop-state", "", Role::input, "Restore them", pop_state},
+  {"-b --format", "FORMAT", Role::input, "Read later inputs as binary or as elf", set_input_format},
+  {"-T --script", "FILE", Role::script, "Read a linker script", [](State& s, Value v) { s.read_script(v); }},
+  {"--default-script -dT", "FILE", Role::script, "Read it last, unless -T is given",
+   [](State& s, Value v) { s.default_script = v; }},
+  {"-plugin", "FILE", Role::working, "Use this plugin for link-time optimisation", keep<&Options::plugin>},
+  {"-plugin-opt", "TEXT", Role::working, "Pass TEXT to the plugin", collect<&Options::plugin_options>},
+};
+
+constexpr OptionSpec kOutput[] = {
+  {"-o --output", "FILE", Role::working, "Write FILE instead of a.out", set_output},
+  {"-pie --pic-executable", "", Role::result, "Make a position-independent executable",
+   set_kind<OutputKind::position_independent_executable>},
+  {"-no-pie", "", Role::result, "Make an executable with fixed addresses", set_kind<OutputKind::executable>},
+  {"-shared -Bshareable", "", Role::result, "Make a shared library", set_kind<OutputKind::shared_library>},
+  {"-r -i --relocatable -Ur", "", Role::result, "Make an object that can be linked again",
+   set_kind<OutputKind::relocatable>},
+  {"-m", "EMULATION", Role::result, "Link for elf_x86_64 or elf_i386", set_emulation},
+  {"--oformat", "FORMAT", Role::result, "Write elf64-x86-64 or elf32-i386", set_output_format},
+  {"-e --entry", "SYMBOL", Role::result, "Start at this symbol or address", set_entry},
+  {"-init", "SYMBOL", Role::result, "Call SYMBOL on loading", keep<&Options::init_function>},
+  {"-fini", "SYMBOL", Role::result, "Call SYMBOL on unloading", keep<&Options::fini_function>},
+  {"-I --dynamic-linker", "FILE", Role::result, "Name the program's loader", keep<&Options::interpreter>},
+  {"--no-dynamic-linker", "", Role::result, "Name no loader", keep<&Options::interpreter>},
+  {"-h -soname", "NAME", Role::result, "Set DT_SONAME", keep<&Options::soname>},
+  {"-rpath", "DIRS", Role::result, "Search DIRS for libraries at run time", add_run_path},
+  {"-R --just-symbols", "DIR", Role::result, "As -rpath; a file is refused", add_run_path_if_directory},
+  {"--enable-new-dtags", "", Role::result, "Record -rpath as DT_RUNPATH", set<&Options::new_dynamic_tags, true>},
+  {"--disable-new-dtags", "", Role::result, "Record -rpath as DT_RPATH", set<&Options::new_dynamic_tags, false>},
+  {"-f --auxiliary", "NAME", Role::result, "Add DT_AUXILIARY", collect<&Options::auxiliary_filters>},
+  {"-F --filter", "NAME", Role::result, "Add DT_FILTER", collect<&Options::filters>},
+  {"-Bgroup", "", Role::result, "Set DF_1_GROUP, and report all unresolved symbols", make_lookup_group},
+  {"--hash-style", "STYLE", Role::result, "Write sysv, gnu or both hash tables", set_hash_style},
+  {"--build-id", "[=STYLE]", Role::result, "Add a build id: sha1, md5, fast, uuid, 0xHEX or none", set_build_id},
+  {"--package-metadata", "[=JSON]", Role::result, "Add a note about the package", keep<&Options::package_metadata>},
+  {"--eh-frame-hdr", "", Role::result, "Index the unwind tables", set<&Options::eh_frame_header, true>},
+  {"--no-eh-frame-hdr", "", Role::result, "Do not index them", set<&Options::eh_frame_header, false>},
+  {"-s --strip-all", "", Role::result, "Omit symbols and debug information", set<&Options::strip, Strip::all>},
+  {"-S --strip-debug", "", Role::result, "Omit debug information", strip_debug},
+  {"-x --discard-all", "", Role::result, "Omit local symbols", set<&Options::discard_locals, DiscardLocals::all>},
+  {"-X --discard-locals", "", Role::result, "Omit .L symbols", set<&Options::discard_locals, DiscardLocals::temporary>},
+  {"--discard-none", "", Role::result, "Keep all local symbols", set<&Options::discard_locals, DiscardLocals::none>},
+  {"--compress-debug-sections", "TYPE", Role::result, "Compress with zlib, zstd or none", set_compression},
+  {"-q --emit-relocs", "", Role::result, "Keep relocations in the output", set<&Options::emit_relocations, true>},
+};
+
+constexpr OptionSpec kSymbols[] = {
+  {"-u --undefined", "SYMBOL", Role::result, "Link SYMBOL if anything defines it", collect<&Options::undefined>},
+  {"--require-defined", "SYMBOL", Role::result, "Link SYMBOL, or fail", collect<&Options::required>},
+  {"--defsym", "SYMBOL=EXPRESSION", Role::result, "Define SYMBOL",
+   [](State& s, Value v) { define_symbol(s.options, v); }},
+  {"--wrap", "SYMBOL", Role::result, "Send uses to __wrap_SYMBOL, and __real_SYMBOL to it", collect<&Options::wrapped>},
+  {"--allow-multiple-definition", "", Role::result, "Take the first of several definitions",
+   set<&Options::allow_multiple_definition, true>},
+  {"--no-undefined", "", Role::result, "Report unresolved symbols even with -shared",
+   set<&State::report_unresolved_in_objects, true>},
+  {"--allow-shlib-undefined", "", Role::result, "Accept unresolved symbols in shared libraries",
+   set<&State::report_unresolved_in_libraries, false>},
+  {"--no-allow-shlib-undefined", "", Role::result, "Report them", set<&State::report_unresolved_in_libraries, true>},
+  {"--unresolved-symbols", "METHOD", Role::result,
+   "report-all, ignore-all, ignore-in-object-files or ignore-in-shared-libs", set_unresolved},
+  {"--warn-unresolved-symbols --noinhibit-exec", "", Role::result, "Report unresolved symbols as warnings",
+   set<&State::unresolved_reaction, Reaction::warn>},
+  {"--error-unresolved-symbols", "", Role::result, "Report them as errors",
+   set<&State::unresolved_reaction, Reaction::error>},
+  {"-E --export-dynamic", "", Role::result, "Export all of an executable's symbols",
+   set<&Options::export_dynamic, true>},
+  {"--no-export-dynamic", "", Role::result, "Export only those that libraries use",
+   set<&Options::export_dynamic, false>},
+  {"--export-dynamic-symbol", "GLOB", Role::exports, "Export these symbols, and let them be interposed",
+   [](State& s, Value v) { s.options.dynamic_list.add({Glob(v)}); }},
+  {"--export-dynamic-symbol-list", "FILE", Role::script, "The same for a list",
+   [](State& s, Value v) { read_dynamic_list(s.options, v); }},
+  {"--dynamic-list", "FILE", Role::script, "The same, and a library binds all others itself", add_dynamic_list},
+  {"--dynamic-list-data", "", Role::result, "Put all data on the dynamic list", list_data},
+  {"--dynamic-list-cpp-new", "", Role::result, "Put operator new and delete on it",
+   [](State& s, Value) { list_cxx_names(s, {"operator new*", "operator delete*"}); }},
+  {"--dynamic-list-cpp-typeinfo", "", Role::result, "Put type information on it",
+   [](State& s, Value) { list_cxx_names(s, {"typeinfo for*", "typeinfo name for*"}); }},
+  {"--exclude-libs", "NAMES", Role::result, "Export nothing from these archives, or from ALL", exclude_libraries},
+  {"-Bsymbolic", "", Role::result, "Bind a library to its own definitions", set<&Options::symbolic, Symbolic::all>},
+  {"-Bsymbolic-functions", "", Role::result, "Only to its functions", set<&Options::symbolic, Symbolic::functions>},
+  {"-Bno-symbolic", "", Role::result, "Let its definitions be interposed", set<&Options::symbolic, Symbolic::none>},
+  {"--version-script", "FILE", Role::script, "Choose exports and their versions",
+   [](State& s, Value v) { read_version_script(s.options, v); }},
+  {"--default-symver", "", Role::result, "Version other exports with the soname", set<&State::default_version, true>},
+  {"--undefined-version", "", Role::result, "Let a version script name missing symbols",
+   set<&Options::allow_undefined_version, true>},
+  {"--no-undefined-version", "", Role::result, "Report them", set<&Options::allow_undefined_version, false>},
+};
+
+constexpr OptionSpec kLayout[] = {
+  {"--gc-sections", "", Role::result, "Drop unused sections", set<&Options::gc_sections, true>},
+  {"--no-gc-sections", "", Role::result, "Keep them", set<&Options::gc_sections, false>},
+  {"--relax", "", Role::result, "Turn GOT accesses into direct ones", set<&Options::relax, true>},
+  {"--no-relax", "", Role::result, "Leave them", set<&Options::relax, false>},
+  {"-Ttext-segment", "ADDRESS", Role::result, "Start the image here",
+   [](State& s, Value v) { s.options.image_base = parse_address(v); }},
+  {"-Ttext", "ADDRESS", Role::result, "Start .text here",
+   [](State& s, Value v) { s.options.section_starts[".text"] = parse_address(v); }},
+  {"-Tdata", "ADDRESS", Role::result, "Start .data here",
+   [](State& s, Value v) { s.options.section_starts[".data"] = parse_address(v); }},
+  {"-Tbss", "ADDRESS", Role::result, "Start .bss here",
+   [](State& s, Value v) { s.options.section_starts[".bss"] = parse_address(v); }},
+  {"--section-start", "SECTION=ADDRESS", Role::result, "Start SECTION here", set_section_start},
+  {"-n --nmagic", "", Role::result, "Do not align segments to pages", set<&Options::paging, Paging::unpaged>},
+  {"-N --omagic", "", Role::result, "The same, with writable code",
+   set<&Options::paging, Paging::unpaged_and_writable>},
+  {"--no-omagic --no-nmagic", "", Role::result, "Align segments to pages", set<&Options::paging, Paging::paged>},
+  {"--orphan-handling", "MODE", Role::result, "place, warn, error or discard what a script omits", set_orphans},
+  {"--sort-section", "KEY", Role::result, "Sort a script's patterns by name or alignment", set_section_order},
+  {"--check-sections", "", Role::result, "Refuse sections that overlap", set<&Options::check_section_overlap, true>},
+  {"--no-check-sections", "", Role::result, "Accept them", set<&Options::check_section_overlap, false>},
+};
+
+constexpr OptionSpec kMessages[] = {
+  {"--help --target-help", "", Role::query, "Print this list", set<&Options::print_help, true>},
+  {"--version", "", Role::query, "Print the version", set<&Options::only_version, true>},
+  {"-v -V", "", Role::working, "Print the version, and link if there are inputs", set<&Options::print_version, true>},
+  {"--verbose", "[=N]", Role::working, "As -v --trace",
+   [](State& s, Value) { s.options.print_version = s.options.trace_inputs = true; }},
+  {"-t --trace", "", Role::working, "Print each input", set<&Options::trace_inputs, true>},
+  {"-y --trace-symbol", "SYMBOL", Role::working, "Print who uses and defines SYMBOL",
+   collect<&Options::traced_symbols>},
+  {"-Map", "FILE", Role::working, "Write a link map", keep<&Options::map_file>},
+  {"-M --print-map", "", Role::working, "Print it", [](State& s, Value) { s.options.map_file = "-"; }},
+  {"--cref", "", Role::working, "Add a table of cross references", set<&Options::cross_reference, true>},
+  {"--dependency-file", "FILE", Role::working, "Write the inputs as a rule for make", keep<&Options::dependency_file>},
+  {"--print-gc-sections", "", Role::working, "Print dropped sections", set<&Options::print_gc_sections, true>},
+  {"--no-print-gc-sections", "", Role::working, "Do not", set<&Options::print_gc_sections, false>},
+  {"--print-memory-usage", "", Role::working, "Print how full MEMORY regions are",
+   set<&Options::print_memory_usage, true>},
+  {"--warn-common", "", Role::result, "Warn when common symbols merge", set<&Options::warn_common, true>},
+  {"--warn-execstack", "", Role::result, "Warn of an executable stack", set<&Options::warn_executable_stack, true>},
+  {"--no-warn-execstack", "", Role::result, "Do not", set<&Options::warn_executable_stack, false>},
+  {"--warn-textrel --warn-shared-textrel", "", Role::result, "Warn of relocations in read-only memory",
+   [](State& s, Value) { s.options.text_relocations = std::max(s.options.text_relocations, Reaction::warn); }},
+  {"--fatal-warnings", "", Role::result, "Fail on any warning", set<&Options::fatal_warnings, true>},
+  {"--no-fatal-warnings", "", Role::result, "Do not", set<&Options::fatal_warnings, false>},
+  {"-w --no-warnings", "", Role::result, "Print no warnings", set<&Options::suppress_warnings, true>},
+  {"--demangle", "[=STYLE]", Role::result, "Show names as in the source", set<&Options::demangle, true>},
+  {"--no-demangle", "", Role::result, "Show them as in the object", set<&Options::demangle, false>},
+};
+
+constexpr OptionSpec kFromLld[] = {
+  {"--start-lib", "", Role::input, "Treat the next objects as an archive's members", set_lazy<true>},
+  {"--end-lib", "", Role::input, "End them", set_lazy<false>},
+  {"-Bsymbolic-non-weak", "", Role::result, "As -Bsymbolic, except for weak symbols",
+   set<&Options::symbolic, Symbolic::non_weak>},
+  {"-Bsymbolic-non-weak-functions", "", Role::result, "As -Bsymbolic-functions, except for weak ones",
+   set<&Options::symbolic, Symbolic::non_weak_functions>},
+  {"--no-allow-multiple-definition", "", Role::result, "Report duplicate symbols",
+   set<&Options::allow_multiple_definition, false>},
+  {"--image-base", "ADDRESS", Role::result, "Start the image here",
+   [](State& s, Value v) { s.options.image_base = parse_unsigned(v); }},
+  {"--pack-dyn-relocs", "FORMAT", Role::result, "relr is -z pack-relative-relocs; or none",
+   [](State& s, Value v) { s.options.pack_relative_relocations = choose<bool>(v, {{"relr", true}, {"none", false}}); }},
+  {"--warn-backrefs", "", Role::result, "Warn of a library order that GNU ld refuses",
+   set<&Options::warn_backrefs, true>},
+  {"--no-warn-backrefs", "", Role::result, "Do not", set<&Options::warn_backrefs, false>},
+  {"--no-warn-common", "", Role::result, "Undo --warn-common", set<&Options::warn_common, false>},
+  {"--error-limit", "N", Role::working, "Print at most N errors; 0 for all",
+   [](State& s, Value v) { s.options.error_limit = parse_unsigned(v); }},
+  {"--color-diagnostics", "[=WHEN]", Role::working, "Use colour: always, never or auto", set_colour},
+  {"--no-color-diagnostics", "", Role::working, "Use none", set<&Options::colour, false>},
+};
+
+constexpr OptionSpec kWorking[] = {
+  {"--incremental", "", Role::working, "Keep state, and patch the output when possible",
+   set<&Options::incremental, true>},
+  {"--no-incremental", "", Role::working, "Link once, compactly and reproducibly", set<&Options::incremental, false>},
+  {"--explain", "", Role::working, "Say what kind of link this was, and why", set<&Options::explain, true>},
+  {"--threads", "[=N]", Role::working, "Use N threads instead of one for each processor", set_threads},
+  {"--thread-count", "N", Role::working, "The same", set_threads},
+  {"--no-threads", "", Role::working, "Use one thread", set<&Options::threads, 1U>},
+  {"--time-trace", "[=FILE]", Role::working, "Write a Chrome trace to FILE or OUTPUT.time-trace", trace_time},
+  {"--time-trace-file", "FILE", Role::working, "The same", trace_time},
+};
+// clang-format on
+
+}  // namespace
+
+std::vector<OptionGroup> supported_options() {
+  using Syntax = OptionGroup::Syntax;
+  return {{"Ways of working", Syntax::extension, kWorking},
+          {"Inputs", Syntax::gnu, kInputs},
+          {"Output", Syntax::gnu, kOutput},
+          {"Symbols", Syntax::gnu, kSymbols},
+          {"Layout", Syntax::gnu, kLayout},
+          {"Messages", Syntax::gnu, kMessages},
+          {"From lld", Syntax::extension, kFromLld}};
+}
+
+}  // namespace reweld
