@@ -6,8 +6,10 @@ cd "$(dirname "${BASH_SOURCE[0]}")/.." || exit
 build_packages=(meson g++ pkg-config liblmdb-dev libxxhash-dev doctest-dev libboost-filesystem-dev zlib1g-dev
   libzstd-dev libiberty-dev binutils-dev)
 test_packages=(python3-pytest python3-pytest-xdist g++-multilib clang libclang-rt-dev llvm lldb gdb valgrind elfutils
-  musl-tools make cmake autoconf automake libtool git)
-lint_packages=(clang-format clang-tidy shellcheck flake8 mypy)
+  musl-tools make cmake autoconf automake libtool git strace)
+lint_packages=(clang-format clang-tidy shellcheck flake8 mypy git)
+bench_packages=(mold lld time make bison flex gdb-source libgmp-dev libncurses-dev libexpat1-dev llvm llvm-dev
+  libclang-dev libz3-dev libxml2-dev)
 
 # The Python packages above belong to the distribution's interpreter, which need not be the first on PATH.
 python=python3
@@ -43,7 +45,7 @@ install_packages() {
   apt_get install -y --no-install-recommends "${available[@]}"
 }
 
-# install_for build|test|lint...
+# install_for build|test|lint|bench...
 install_for() {
   local purpose packages=()
   for purpose; do
@@ -51,6 +53,7 @@ install_for() {
       build) packages+=("${build_packages[@]}") ;;
       test) packages+=("${test_packages[@]}") ;;
       lint) packages+=("${lint_packages[@]}") ;;
+      bench) packages+=("${bench_packages[@]}") ;;
     esac
   done
   install_packages "${packages[@]}"

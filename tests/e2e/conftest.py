@@ -6,6 +6,8 @@ import pytest
 
 pytest.register_assert_rewrite("workspace")
 
+from workspace import PRINT_ANSWER, Workspace  # noqa: E402 (pytest can only rewrite what is imported later)
+
 REPOSITORY = Path(__file__).resolve().parents[2]
 
 
@@ -21,9 +23,16 @@ def reweld():
 @pytest.fixture
 def ws(tmp_path, reweld, request):
     """An empty Workspace, which is kept if the test fails."""
-    from workspace import Workspace  # Not at the top, where pytest could not rewrite its assertions.
-
     failures = request.session.testsfailed
     yield Workspace(tmp_path, reweld, behaviour_only=os.environ.get("BEHAVIOUR_ONLY") == "1")
     if request.session.testsfailed == failures:
         shutil.rmtree(tmp_path, ignore_errors=True)
+
+
+@pytest.fixture
+def linked(ws):
+    """A Workspace in which main.o and answer.o were linked once, into a program that prints 1."""
+    ws.compile("main.c", PRINT_ANSWER)
+    ws.set_answer(1)
+    ws.link("main.o answer.o", mode="full", prints="1")
+    return ws

@@ -104,6 +104,10 @@ class Workspace:
         self.run(f"{self.cxx if is_cxx else self.cc} -w {self.cflags} {flags} {files}")
         return object_name
 
+    def set_answer(self, expression, declarations="", flags=""):
+        """Compiles answer.o, whose function returns the value that PRINT_ANSWER prints."""
+        self.compile("answer.c", f"{declarations}\nint answer(void) {{ return {expression}; }}", flags)
+
     def archive(self, name, members, thin=False):
         """Creates the archive anew, as CMake and automake do."""
         self.run(f"rm -f {name} && ar qcs{'T' if thin else ''} {name} {members}")

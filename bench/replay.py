@@ -1,0 +1,67 @@
+"""Builds each commit of a git repository in turn with reweld, and reports how many links were patches."""
+
+import argparse
+import os
+import subprocess
+import sys
+import tempfile
+from collections import Counter
+from pathlib import Path
+from typing import Any
+
+from bench.measure import REWELD, output_of, table, take_reports
+
+Report = dict[str, Any]
+
+
+def replay(repository: str, commits: str, build: str, scratch: Path) -> list[Report]:
+    """Returns the reports of all links but each output's first."""
+    clone, report_file = scratch / "clone", scratch / "report.jsonl"
+    output_of(["git", "clone", "--quiet", repository, clone])
+    environment = os.environ | {"REWELD_REPORT": str(report_file), "REWELD_VERIFY": "1"}
+    relinks, seen = [], set()
+    for commit in output_of(["git", "rev-list", "--reverse", "--first-parent", commits], clone).split():
+        output_of(["git", "checkout", "--quiet", "--force", commit], clone)
+        done = subprocess.run([str(REWELD), "run", "--", "sh", "-c", build], cwd=clone, env=environment, text=True,
+                              errors="replace", stdout=subprocess.PIPE, stderr=subprocess.STDOUT)
+        reports = [report for report in take_reports(report_file) if report["mode"] != "one-shot"]
+        print(commit[:10], " ".join(report["mode"] for report in reports) or "no link", file=sys.stderr)
+        if done.returncode:
+            print(f"the build failed:\n{done.stdout[-1000:]}", file=sys.stderr)
+        for report in reports:
+            if report["output"] in seen:
+                relinks.append(report)
+            seen.add(report["output"])
+    return relinks
+
+
+def summarise(relinks: list[Report]) -> str:
+    def row(label: str, reports: list[Report]) -> list[str]:
+        modes = Counter(report["mode"] for report in reports)
+        share = f"{1 - modes['full'] / len(reports):.1%}" if reports else ""
+        return [label, *(str(modes[mode]) for mode in ("patched", "unchanged", "full")), share]
+
+    def is_small(report: Report) -> bool:
+        return bool(report["bytes_changed"] * 4 < max(report["bytes_loaded"], 1))
+
+    fallbacks = Counter((report["reason"], is_small(report)) for report in relinks if report["mode"] == "full")
+    return "\n".join([
+        table(["Relinks", "Patched", "Unchanged", "Full", "Without a full link"],
+              [row("all", relinks), row("under a quarter of the input changed", list(filter(is_small, relinks)))]),
+        table(["Reason for a full link", "Input changed", "Links"],
+              [[reason, "under a quarter" if small else "a quarter or more", str(count)]
+               for (reason, small), count in fallbacks.most_common()])])
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(prog="python3 -m bench.replay", description=__doc__)
+    parser.add_argument("repository", help="is cloned, and never touched")
+    parser.add_argument("build", help="a shell command that configures if need be, and builds")
+    parser.add_argument("--commits", default="HEAD", help="a range such as HEAD~50..HEAD; all by default")
+    options = parser.parse_args()
+    with tempfile.TemporaryDirectory(prefix="reweld-replay-") as scratch:
+        print(summarise(replay(options.repository, options.commits, options.build, Path(scratch))))
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,115 @@
+"""Debuggers and binary tools must treat a patched program as they treat a clean link."""
+
+import re
+
+import pytest
+
+from workspace import needs
+
+CALLEE = """\
+int triple(int factor) {
+  int product = factor * 3;
+  return product;
+}"""
+
+
+def caller(types):
+    """`outer` calls `triple` on line `types` + 3."""
+    padding = "".join(f"struct era{types}_{n} {{ long member; }}; long get{n}(struct era{types}_{n} *s) "
+                      "{ return s->member; }\n" for n in range(types))
+    return padding + f"int triple(int);\nint outer(int argument{types}) {{\n  return triple(argument{types}) + 1;\n}}"
+
+
+def link_and_patch(ws, flags=""):
+    """Leaves holes at the start and in the middle of every debug section."""
+    ws.compile("caller.c", caller(1), flags)
+    ws.compile("callee.c", CALLEE, flags)
+    ws.compile("main.c", 'int outer(int); int main(void) { __builtin_printf("%d\\n", outer(5)); }', flags)
+    ws.compile("extra.c", "int extra(int n) { return n; }", flags)
+    ws.link(f"caller.o callee.o extra.o main.o {flags}", mode="full", prints="16")
+    for types in (8, 70, 30):
+        ws.compile("caller.c", caller(types), flags)
+        ws.link(f"caller.o callee.o main.o {flags}", mode="patched", prints="16")
+
+
+@pytest.fixture(params=["gcc -gdwarf-5", "gcc -gdwarf-4", pytest.param("clang -gdwarf-5", marks=needs("clang"))])
+def patched(request, ws):
+    ws.cc, ws.cflags = request.param.split()
+    link_and_patch(ws)
+    return ws
+
+
+@needs("gdb")
+def test_gdb_shows_the_new_source_and_none_of_the_old(patched):
+    done = patched.run("gdb -nx -batch -ex 'break callee.c:3' -ex run -ex backtrace -ex 'print product' "
+                       "-ex 'info types era' -ex 'info functions extra$' out/app")
+    for line in ("triple (factor=5) at callee.c:3", "outer (argument30=5) at caller.c:33", "= 15", "era30_29"):
+        assert line in done.stdout
+    assert not re.search(r"era(1|8|70)_|extra\.c", done.stdout)
+    assert not re.search("DWARF|Dwarf|debug_", done.stderr)
+
+
+@needs("lldb")
+def test_lldb_finds_lines_and_variables(patched):
+    done = patched.run("lldb --no-lldbinit -b -o 'image lookup -v -n outer' -o 'type lookup era30_2' out/app")
+    for line in ("caller.c:32", 'name = "argument30"', "long member"):
+        assert line in done.stdout
+    assert "error:" not in done.stderr
+
+
+@needs("eu-elflint", "llvm-dwarfdump")
+@pytest.mark.parametrize("flags", ["gcc -g", "gcc -g3 -O2", "gcc -gdwarf-4 -O2", "clang -g -O2"])
+def test_binary_tools_complain_no_more_than_about_gnu_lds_output(ws, flags):
+    ws.cc, ws.cflags = flags.split(maxsplit=1)
+    link_and_patch(ws)
+    for tool in ("readelf --all --debug-dump", "objdump -dS", "nm -l", "eu-readelf -w", "eu-elflint --gnu-ld",
+                 "llvm-dwarfdump --all", "llvm-dwarfdump --verify"):
+        ours, theirs = (ws.run(f"{tool} {directory}/app", status=None) for directory in ("out", "gnu"))
+        assert theirs.returncode or not ours.returncode, f"{tool}: {ours.stdout[-2000:]}{ours.stderr}"
+        assert theirs.stderr or not ours.stderr, f"{tool}: {ours.stderr}"
+
+
+@pytest.mark.parametrize("link_flag, strip", [("-pie", "strip"), ("-static", "strip"),
+                                              pytest.param("-pie", "llvm-strip", marks=needs("llvm-strip")),
+                                              pytest.param("-pie", "eu-strip", marks=needs("eu-strip"))])
+def test_stripped_copy_runs(linked, link_flag, strip):
+    linked.link(f"{link_flag} main.o answer.o")
+    linked.set_answer("seed + zero + table[0]", "__thread int seed = 4, zero; int table[3000] = {3};")
+    linked.relink()
+    done = linked.run(f"{strip} -o stripped out/app && ./stripped")
+    assert (done.stdout, done.stderr) == ("7\n", "")
+
+
+OVERRUN = "int triple(int factor) {\n  volatile char *block = __builtin_malloc(4);\n  return block[factor];\n}"
+
+
+@needs("valgrind")
+def test_valgrind_names_the_lines(ws):
+    link_and_patch(ws)
+    ws.compile("callee.c", OVERRUN)
+    ws.relink()
+    report = ws.run("valgrind -q out/app").stderr
+    assert "triple (callee.c:3)" in report and "outer (caller.c:33)" in report
+    assert "debug info" not in report
+
+
+def test_address_sanitizer_names_the_lines(ws):
+    ws.env["ASAN_OPTIONS"] = "detect_leaks=0"
+    link_and_patch(ws, "-fsanitize=address")
+    ws.compile("callee.c", OVERRUN, "-fsanitize=address")
+    ws.relink()
+    report = ws.run("out/app", status=1).stderr
+    assert re.search(r"in triple \S*callee.c:3", report) and re.search(r"in outer \S*caller.c:33", report)
+
+
+def test_macro_tables_outlive_the_file_that_brought_them(ws):
+    ws.cflags = "-g3"
+    ws.write("limits.h", "#define SPEED_LIMIT 130\n#define WEIGHT_LIMIT 40")
+    ws.compile("main.c", '#include "limits.h"\nint main(void) { __builtin_printf("%d", SPEED_LIMIT); }')
+    for source, mode in (('#include "limits.h"', "full"), ("", "patched"), ('#include "limits.h"', "patched")):
+        ws.compile("first.c", source + "\nint first;")
+        ws.link("first.o main.o", mode=mode, prints="130")
+        tables = ws.output_of("readelf --debug-dump=macro out/app").split("Offset: ")[1:]
+        offset = next(int(table.split()[0], 0) for table in tables if "SPEED_LIMIT" in table)
+        imports = [int(found, 0) for found in re.findall(r"DW_MACRO_import - offset : (\w+)", "".join(tables))]
+        assert imports.count(offset) == (2 if source else 1)

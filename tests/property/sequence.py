@@ -1,0 +1,130 @@
+"""Takes one generated program through a sequence of edits, and checks every link."""
+
+import contextlib
+import json
+import os
+import random
+import re
+import shlex
+import subprocess
+from collections import Counter
+from collections.abc import Iterator
+from dataclasses import replace
+from pathlib import Path
+
+from tests.property.builder import Builder
+from tests.property.edits import Editor, Program
+from tests.property.toolchain import Toolchain
+
+# The only reasons for which an edit may cost a full link.
+ACCEPTED_REASONS = re.compile("reserve")
+
+
+class Violation(Exception):
+    pass
+
+
+class Sequence:
+    def __init__(self, reweld: Path, directory: Path, seed: int) -> None:
+        self.reweld, self.directory = reweld, directory
+        self.dice = random.Random(seed)
+        self.toolchain = Toolchain.for_seed(seed)
+        self.editor = Editor(self.dice, self.toolchain)
+        self.builder = Builder(directory, self.toolchain, thin_archive=self.dice.random() < 0.3)
+        self.environment = {"PATH": os.environ["PATH"], "REWELD_REPORT": "report.jsonl", "LD_LIBRARY_PATH": "."}
+        self.last_linked: Program | None = None
+        self.step, self.edit_name = 0, "first link"
+        self.outcomes: Counter[str] = Counter()
+
+    def run(self, steps: int, skip_last_link: bool = False) -> None:
+        program = self.editor.first_program()
+        self.check_link(program)
+        for self.step in range(1, steps + 1):
+            self.edit_name, edited = self.editor.edit(program)
+            if skip_last_link and self.step == steps:
+                self.prepare(edited)
+                return
+            with self.output_disturbed():
+                if self.check_link(edited) and edited.should_link():
+                    program = edited
+        self.check_tools()
+
+    def execute(self, *command: str | Path) -> subprocess.CompletedProcess[str]:
+        return subprocess.run(command, cwd=self.directory, env=self.environment, capture_output=True, text=True,
+                              errors="replace", timeout=600)
+
+    @contextlib.contextmanager
+    def output_disturbed(self) -> Iterator[None]:
+        """Now and then the output is deleted before the link, or held open during it."""
+        output, roll = self.directory / "out/app", self.dice.random()
+        if roll < 0.05:
+            output.unlink(missing_ok=True)
+        if roll < 0.85 or not output.exists():
+            yield
+            return
+        with open(output, "rb") as held:
+            before = held.read()
+            yield
+            if os.pread(held.fileno(), len(before) + 1, 0) != before:
+                raise Violation("a file that was held open changed")
+
+    def prepare(self, program: Program) -> list[str]:
+        arguments = self.builder.build(program)
+        (self.directory / "link.rsp").write_text(shlex.join([*arguments, "-o", "out/app"]))
+        return arguments
+
+    def check_link(self, program: Program) -> bool:
+        arguments = self.prepare(program)
+        (self.directory / "report.jsonl").unlink(missing_ok=True)
+        reference = self.execute("ld.bfd", *arguments, "-o", "gnu/app")
+        link = self.execute(self.reweld, *arguments, "-o", "out/app")
+        if link.returncode != reference.returncode:
+            raise Violation(f"reweld exited {link.returncode} and GNU ld {reference.returncode}:\n"
+                            f"{link.stderr}{reference.stderr}")
+        if link.returncode:
+            self.outcomes["refused, as by GNU ld"] += 1
+            return False
+        verdict = self.execute(self.reweld, "verify", "out/app")
+        if verdict.returncode:
+            raise Violation(f"verify exited {verdict.returncode}: {verdict.stdout}{verdict.stderr}")
+        self.check_behaviour("out/app")
+        self.check_mode(program, json.loads((self.directory / "report.jsonl").read_text()))
+        self.last_linked = program
+        return True
+
+    def check_behaviour(self, output: str) -> None:
+        launcher = ["./launcher"] if self.toolchain.kind == "shared" else []
+        theirs, ours = self.execute(*launcher, "gnu/app"), self.execute(*launcher, output)
+        if theirs.returncode or "sum" not in theirs.stdout:
+            raise Violation(f"GNU ld's program failed, so the generator is at fault: {theirs}")
+        if (ours.returncode, ours.stdout, ours.stderr) != (0, theirs.stdout, theirs.stderr):
+            raise Violation(f"the programs differ:\n{ours}\n{theirs}")
+
+    def check_mode(self, program: Program, report: dict[str, str]) -> None:
+        mode, reason = report["mode"], report["reason"]
+        if self.last_linked is None:
+            if mode != "full":
+                raise Violation(f"the first link was {mode}")
+            return
+        self.outcomes[f"{mode}: {reason}" if mode == "full" else mode] += 1
+        if self.interface(program) == self.interface(self.last_linked) and mode != "unchanged":
+            raise Violation(f"nothing that matters changed, but the link was {mode}: {reason}")
+        if mode == "one-shot" or (mode == "full" and program.should_link() and not ACCEPTED_REASONS.search(reason)):
+            raise Violation(f"the link was {mode}: {reason}")
+
+    def interface(self, program: Program) -> Program:
+        """The program without what the linker has no business with: the code inside a shared library."""
+        if self.toolchain.is_static:
+            return program
+        return replace(program, dependency=replace(program.dependency, behaviour=0))
+
+    def check_tools(self) -> None:
+        """`verify` renders holes with the same code as a patch, so only other readers can judge the fillers."""
+        assert self.last_linked
+        self.check_link(self.last_linked)
+        for tool in ("readelf --wide --all --debug-dump", "llvm-dwarfdump --all", "eu-elflint --gnu-ld --quiet"):
+            ours, theirs = (self.execute(*tool.split(), output) for output in ("out/app", "gnu/app"))
+            if (ours.returncode or ours.stderr) and not (theirs.returncode or theirs.stderr):
+                raise Violation(f"{tool} complains: {ours.stderr[:1000] or ours.stdout[:1000]}")
+        self.execute("strip", "out/app", "-o", "out/stripped")
+        self.check_behaviour("out/stripped")
