@@ -1,9 +1,14 @@
 unit_sources = files(
+  'command_line_test.cc',
+  'linker_script_test.cc',
   'main.cc',
   'parallel_test.cc',
   'report_test.cc',
   'state_directory_test.cc',
+  'version_script_test.cc',
 )
+
+configure_file(input: '../../docs/options.md', output: 'options.md', copy: true)
 
 unit_tests = executable('unit-tests', unit_sources, dependencies: [core, dependency('doctest')],
   override_options: ['optimization=0'], build_by_default: false)
