@@ -1,7 +1,7 @@
 project('reweld', 'cpp',
   version: '0.1.0',
   license: 'MIT',
-  meson_version: '>=0.61',
+  meson_version: '>=0.62',
   default_options: ['cpp_std=c++20', 'buildtype=release', 'warning_level=2', 'optimization=2'])
 
 add_project_arguments('-DREWELD_VERSION="@0@"'.format(meson.project_version()), '-Wno-missing-field-initializers',
@@ -19,5 +19,19 @@ libraries = [
   compiler.find_library('iberty', static: true),
 ]
 
+# An installed reweld finds its other files relative to itself.
+relative_path = ['realpath', '--canonicalize-missing', '--no-symlinks', '--relative-to']
+libexec_from_bin = run_command(relative_path, get_option('prefix') / get_option('bindir'),
+  get_option('prefix') / get_option('libexecdir'), check: true).stdout().strip()
+
 subdir('src')
+
+cli = static_library('cli', cli_sources, dependencies: core,
+  cpp_args: '-DREWELD_LIBEXEC_FROM_BIN="@0@"'.format(libexec_from_bin))
+# The C library stays shared, because LTO plugins are loaded at run time.
+# Switch on once link(), verify() and inspect_state() exist:
+# executable('reweld', link_whole: cli, dependencies: core, install: true,
+#   link_args: ['-static-libstdc++', '-static-libgcc', '-Wl,--gc-sections'])
+
+subdir('packaging')
 subdir('tests')

@@ -22,6 +22,13 @@ std::vector<DirectoryEntry> list_directory(const std::string& path) {
   return entries;
 }
 
+void walk_directories(const std::string& root, const std::function<bool(const std::string&)>& enter) {
+  if (!enter(root)) return;
+  for (const DirectoryEntry& entry : list_directory(root)) {
+    if (entry.directory) walk_directories(join_path(root, entry.name), enter);
+  }
+}
+
 void remove_tree(const std::string& path) {
   error_code error;
   filesystem::remove_all(path, error);
@@ -38,6 +45,10 @@ std::string current_directory() {
 std::string join_path(std::string_view directory, std::string_view path) {
   if (path.starts_with('/')) return std::string(path);
   return concat(directory, directory.ends_with('/') ? "" : "/", path);
+}
+
+bool is_within(std::string_view path, std::string_view directory) {
+  return path == directory || path.starts_with(join_path(directory, ""));
 }
 
 std::string resolved_path(const std::string& path) {

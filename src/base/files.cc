@@ -47,6 +47,13 @@ std::optional<File> File::try_open(std::string path, int flags, unsigned mode) {
   return file;
 }
 
+File File::adopt(std::string path, int descriptor) {
+  File file;
+  file.path_ = std::move(path);
+  file.descriptor_ = descriptor;
+  return file;
+}
+
 File& File::operator=(File&& other) noexcept {
   std::swap(path_, other.path_);
   std::swap(descriptor_, other.descriptor_);

@@ -9,6 +9,7 @@ sources += files(
   'json.cc',
   'mapped_file.cc',
   'parallel.cc',
+  'terminal.cc',
   'text.cc',
   'time_trace.cc',
 )

@@ -84,6 +84,14 @@ std::string readable_size(u64 bytes) {
 
 std::string counted(u64 count, std::string_view noun) { return concat(count, ' ', noun, count == 1 ? "" : "s"); }
 
+std::string first_few(const std::vector<std::string>& names) {
+  constexpr size_t kShown = 3;
+  std::string text;
+  for (size_t i = 0; i < std::min(names.size(), kShown); i++) text += concat(i == 0 ? "" : ", ", names[i]);
+  if (names.size() > kShown) text += concat(" and ", names.size() - kShown, " more");
+  return text;
+}
+
 std::string_view environment_variable(const char* name) {
   const char* value = std::getenv(name);
   return value == nullptr ? "" : value;

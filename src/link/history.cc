@@ -18,7 +18,7 @@ constexpr size_t kNumberFields = 7;
 constexpr size_t kTextFields = 2;  // The changed inputs follow them.
 constexpr double kMicrosecondsEach = 1000;
 
-std::string history_file(const std::string& state_directory) { return state_directory + "/history"; }
+std::string history_file(const std::string& state_directory) { return concat(state_directory, '/', kHistoryFileName); }
 
 void forget_older_half(const std::string& path) {
   const std::string text = read_file(path);

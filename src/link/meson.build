@@ -1,4 +1,5 @@
 sources += files(
   'history.cc',
+  'invocation.cc',
   'report.cc',
 )

@@ -2,27 +2,16 @@
 
 #include <fcntl.h>
 
-#include <algorithm>
 #include <array>
-#include <cstdio>
 
 #include "reweld/base/error.h"
 #include "reweld/base/files.h"
+#include "reweld/base/terminal.h"
 #include "reweld/base/text.h"
 #include "reweld/link/history.h"
 
 namespace reweld {
 namespace {
-
-std::string first_few(const std::vector<std::string>& inputs) {
-  constexpr size_t kShown = 3;
-  std::string text;
-  for (size_t i = 0; i < std::min(inputs.size(), kShown); i++) text += concat(i == 0 ? "" : ", ", inputs[i]);
-  if (inputs.size() > kShown) text += concat(" and ", inputs.size() - kShown, " more");
-  return text;
-}
-
-void say(const std::string& text) { std::fputs(concat("reweld: ", text, '\n').c_str(), stderr); }
 
 bool explanation_is_wanted() {
   const std::string_view value = environment_variable("REWELD_EXPLAIN");
@@ -58,8 +47,8 @@ std::string summary_of(const LinkReport& report) {
 
 void deliver_report(const LinkReport& report, bool explain, const std::string& state_directory) {
   if (explain || explanation_is_wanted()) {
-    say(concat(report.output, ": ", summary_of(report), " (", counted(report.inputs_read, "input"), " read, ",
-               readable_size(report.bytes_written), " written)"));
+    print_note(concat(report.output, ": ", summary_of(report), " (", counted(report.inputs_read, "input"), " read, ",
+                      readable_size(report.bytes_written), " written)"));
   }
   // The output is already published, so failing to tell of it must not fail the link.
   try {
@@ -69,7 +58,7 @@ void deliver_report(const LinkReport& report, bool explain, const std::string& s
     }
     if (!state_directory.empty()) add_to_history(state_directory, report);
   } catch (const Error& error) {
-    say(concat("warning: the link was not reported: ", error.what()));
+    print_note(concat("warning: the link was not reported: ", error.what()));
   }
 }
 

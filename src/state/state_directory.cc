@@ -26,7 +26,7 @@ struct Marker {
 };
 constexpr std::array kMarkers{
     Marker{".gitignore", "*\n"},
-    Marker{"CACHEDIR.TAG",
+    Marker{kCacheTagName,
            "Signature: 8a477f597d28d172789f06886806bc55\n"
            "# reweld keeps what it needs for incremental links here. Deleting it costs one full link.\n"},
 };
@@ -60,13 +60,6 @@ void write_markers(const std::string& root) {
   }
 }
 
-void remove_root_if_unused(const std::string& root) {
-  const std::optional<File> lock = lock_directory(root);
-  if (!lock || !std::ranges::all_of(list_directory(root), is_marker, &DirectoryEntry::name)) return;
-  for (const Marker& marker : kMarkers) unlink(join_path(root, marker.name).c_str());
-  rmdir(root.c_str());
-}
-
 bool make_directory(const std::string& path) { return mkdir(path.c_str(), 0777) == 0 || errno == EEXIST; }
 
 bool make_state_directory(const std::string& path) {
@@ -86,6 +79,19 @@ bool make_state_directory(const std::string& path) {
 std::string state_directory_of(std::string_view output) {
   const std::string_view name = file_name_of(output);
   return concat(output.substr(0, output.size() - name.size()), kStateRootName, '/', name);
+}
+
+std::optional<std::string> output_of_state_directory(std::string_view directory) {
+  const std::string root = directory_of(directory);
+  if (file_name_of(root) != kStateRootName) return std::nullopt;
+  return join_path(directory_of(root), file_name_of(directory));
+}
+
+void remove_root_if_unused(const std::string& root) {
+  const std::optional<File> lock = lock_directory(root);
+  if (!lock || !std::ranges::all_of(list_directory(root), is_marker, &DirectoryEntry::name)) return;
+  for (const Marker& marker : kMarkers) unlink(join_path(root, marker.name).c_str());
+  rmdir(root.c_str());
 }
 
 std::optional<StateDirectory> StateDirectory::open(const std::string& output) {

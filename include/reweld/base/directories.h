@@ -1,5 +1,6 @@
 #pragma once
 
+#include <functional>
 #include <string>
 #include <vector>
 
@@ -13,12 +14,18 @@ struct DirectoryEntry {
 // Sorted by name. Empty if the directory cannot be read.
 std::vector<DirectoryEntry> list_directory(const std::string& path);
 
+// Calls `enter` for `root` and, wherever it returns true, for the directories inside. A directory is listed only after
+// its call. Symbolic links are not followed.
+void walk_directories(const std::string& root, const std::function<bool(const std::string&)>& enter);
+
 // Follows no symbolic link.
 void remove_tree(const std::string& path);
 
 std::string current_directory();
 // `path` itself if it is absolute.
 std::string join_path(std::string_view directory, std::string_view path);
+// Whether `path` is `directory` or lies below it, going by the names alone.
+bool is_within(std::string_view path, std::string_view directory);
 // Absolute, and free of dots and symbolic links as far as the path exists.
 std::string resolved_path(const std::string& path);
 // The shorter way to name an absolute `path` to someone in `directory`.

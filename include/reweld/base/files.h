@@ -37,6 +37,8 @@ class File {
   File(std::string path, int flags, unsigned mode = 0666);
   // Empty, with errno set, if the file cannot be opened.
   static std::optional<File> try_open(std::string path, int flags, unsigned mode = 0666);
+  // Takes over an open descriptor. `path` is what messages call it.
+  static File adopt(std::string path, int descriptor);
 
   File(File&& other) noexcept : path_(std::move(other.path_)), descriptor_(std::exchange(other.descriptor_, -1)) {}
   File& operator=(File&& other) noexcept;

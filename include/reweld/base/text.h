@@ -26,6 +26,8 @@ std::string fixed_point(double value, unsigned decimals);
 std::string readable_size(u64 bytes);
 // As "1 input" or "2 inputs".
 std::string counted(u64 count, std::string_view noun);
+// As "a, b, c and 2 more".
+std::string first_few(const std::vector<std::string>& names);
 
 // Empty if the variable is not set.
 std::string_view environment_variable(const char* name);

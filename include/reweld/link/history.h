@@ -8,6 +8,8 @@
 
 namespace reweld {
 
+inline constexpr std::string_view kHistoryFileName = "history";
+
 struct PastLink {
   i64 time = 0;  // Seconds since the epoch.
   LinkReport report;

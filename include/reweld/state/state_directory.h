@@ -8,9 +8,14 @@
 namespace reweld {
 
 inline constexpr std::string_view kStateRootName = ".reweld";
+inline constexpr std::string_view kCacheTagName = "CACHEDIR.TAG";
 
 // `.reweld/<name>` beside the output.
 std::string state_directory_of(std::string_view output);
+// The reverse. Empty if the path is not of that form.
+std::optional<std::string> output_of_state_directory(std::string_view directory);
+// Removes a `.reweld` that holds no output's state.
+void remove_root_if_unused(const std::string& root);
 
 // Holds the lock on one output's state for as long as it lives.
 class StateDirectory {

@@ -1,0 +1,77 @@
+#pragma once
+
+#include <chrono>
+#include <map>
+#include <optional>
+#include <set>
+#include <string>
+#include <vector>
+
+#include "reweld/state/recorded_command.h"
+#include "reweld/watch/file_events.h"
+
+namespace reweld {
+
+using WatchClock = std::chrono::steady_clock;
+
+struct WatchedLink {
+  std::string output;  // Absolute.
+  RecordedCommand command;
+  bool unwatchable = false;
+  std::string last_seen_in_history;
+
+  // Positions in `command.inputs` of those that may have changed since the last link.
+  std::set<size_t> changed;
+  // One of them was seen to change, and nobody has linked since. Otherwise the link is only a precaution.
+  bool awaited = false;
+  WatchClock::time_point last_change;
+  // When to look at the link next. Empty if there is nothing to do until the next event.
+  std::optional<WatchClock::time_point> due;
+  bool said_waiting = false;
+
+  [[nodiscard]] std::string input(size_t position) const;
+};
+
+// The recorded links, which files each reads, and so which must go before which.
+class LinkGraph {
+ public:
+  explicit LinkGraph(FileEvents& events) : events_(events) {}
+
+  [[nodiscard]] std::vector<std::string> outputs() const;
+  WatchedLink* find(const std::string& output);
+  // Finds the link if it is there already.
+  WatchedLink& add(const std::string& output);
+  void remove(const std::string& output);
+
+  // Starts watching the command's inputs, unless the link is unwatchable.
+  void set_command(WatchedLink& link, RecordedCommand command);
+  // Watches the way to an input as it is now: directories and symbolic links come and go.
+  void follow_input(WatchedLink& link, size_t position);
+
+  // Marks the inputs that the event concerns as changed.
+  void notice(const FileEvent& event);
+  // Makes the link due once its inputs have been left alone for a moment.
+  static void mark_changed(WatchedLink& link, size_t position);
+
+  // The link that is due first among those that wait for no library. It may be due in the future.
+  WatchedLink* next();
+
+ private:
+  struct Use {
+    std::string path;
+    WatchedLink* link = nullptr;
+    size_t position = 0;
+    auto operator<=>(const Use&) const = default;
+  };
+
+  void forget_inputs(WatchedLink& link);
+  [[nodiscard]] std::vector<WatchedLink*> users_of(const WatchedLink& library) const;
+  void order_users_first(WatchedLink& link, std::set<WatchedLink*>& seen, std::vector<WatchedLink*>& order) const;
+
+  FileEvents& events_;
+  std::map<std::string, WatchedLink> links_;  // By output.
+  std::set<Use> uses_;
+  std::map<WatchedLink*, std::vector<std::set<Use>::iterator>> uses_by_link_;
+};
+
+}  // namespace reweld

@@ -1,0 +1,38 @@
+#pragma once
+
+#include <optional>
+#include <string>
+
+#include "reweld/base/files.h"
+#include "reweld/link/report.h"
+#include "reweld/state/recorded_command.h"
+#include "reweld/watch/processes.h"
+
+namespace reweld {
+
+struct RelinkResult {
+  std::optional<LinkReport> report;  // Empty if the link failed.
+  std::string messages;
+};
+
+// A recorded link, replayed in a child. Whatever it allocates goes with it, and an input that is truncated under its
+// mapping kills only the child.
+class Relink {
+ public:
+  Relink(std::string output, const RecordedCommand& command, bool colour);
+  Relink(const Relink&) = delete;
+  Relink& operator=(const Relink&) = delete;
+  // Gives a link in progress time to finish, since a killed one may leave no output.
+  ~Relink();
+
+  [[nodiscard]] const std::string& output() const { return output_; }
+  // Empty if it was another child that ended.
+  std::optional<RelinkResult> notice(const Exit& exit);
+
+ private:
+  std::string output_;
+  File result_;
+  pid_t process_;
+};
+
+}  // namespace reweld

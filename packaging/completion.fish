@@ -1,0 +1,13 @@
+complete -c reweld -n __fish_use_subcommand -f -a run -d 'Run a build with reweld as its linker'
+complete -c reweld -n __fish_use_subcommand -f -a watch -d 'Relink outputs whenever their inputs change'
+complete -c reweld -n __fish_use_subcommand -f -a status -d 'Show recorded outputs'
+complete -c reweld -n __fish_use_subcommand -f -a clean -d 'Remove incremental state'
+complete -c reweld -n __fish_use_subcommand -f -a verify -d 'Check an output against a fresh link'
+complete -c reweld -l help -d 'Show the usage'
+
+complete -c reweld -n '__fish_seen_subcommand_from run' -x -a '(__fish_complete_subcommand --fcs-skip=2)'
+complete -c reweld -n '__fish_seen_subcommand_from watch' -l exec -r -d 'Run or restart a command after each relink'
+complete -c reweld -n '__fish_seen_subcommand_from watch' -l sources -r -d 'Watch the source files under a directory'
+complete -c reweld -n '__fish_seen_subcommand_from watch' -l build -r -d 'Run a command when a source is saved'
+complete -c reweld -n '__fish_seen_subcommand_from watch' -l now -d 'Build and run once at the start'
+complete -c reweld -n '__fish_seen_subcommand_from watch status' -l json -d 'Print JSON lines'

@@ -1,0 +1,85 @@
+#include <algorithm>
+#include <array>
+#include <csignal>
+#include <cstdlib>
+
+#include "reweld/base/files.h"
+#include "reweld/base/terminal.h"
+#include "reweld/cli/commands.h"
+
+namespace reweld {
+namespace {
+
+constexpr int kUsageStatus = 2;
+
+struct Subcommand {
+  std::string_view name;
+  int (*run)(std::span<char*>);
+  std::string_view synopsis;
+  std::string_view purpose;
+  std::string_view options;
+};
+
+constexpr std::array kSubcommands{
+    Subcommand{"run", run_command, "[--] COMMAND...", "Run a build with reweld as its linker.", ""},
+    Subcommand{"watch", watch_command, "[OPTION]... BUILD_DIR", "Relink outputs whenever their inputs change.",
+               "  --exec CMD      run or restart CMD after each successful relink\n"
+               "  --sources DIR   watch the source files under DIR; may be repeated\n"
+               "  --build CMD     run CMD, with reweld as its linker, when a source is saved\n"
+               "  --now           build and run once at the start\n"
+               "  --json          print one JSON object per link\n"},
+    Subcommand{"status", status_command, "[--json] [PATH]", "Show recorded outputs, their last links and their space.",
+               "  --json          print one JSON object per output\n"},
+    Subcommand{"clean", clean_command, "[PATH]", "Remove incremental state, and nothing else.", ""},
+    Subcommand{"verify", verify_command, "OUTPUT", "Check an output against a fresh link of its inputs.", ""},
+};
+
+// Under a linker's name, an input file may be called "run" or "status".
+bool is_linker_name(std::string_view name) { return name == "ld" || name.starts_with("ld.") || name.ends_with("-ld"); }
+
+int run_subcommand(const Subcommand& subcommand, std::span<char*> words) {
+  const std::string usage = concat("Usage: reweld ", subcommand.name, ' ', subcommand.synopsis, '\n');
+  try {
+    return subcommand.run(words);
+  } catch (const HelpWanted&) {
+    Terminal(stdout).print(concat(usage, subcommand.purpose, '\n', subcommand.options));
+    return EXIT_SUCCESS;
+  } catch (const UsageError& error) {
+    print_error(error.what());
+    Terminal(stderr).print(usage);
+    return kUsageStatus;
+  } catch (const std::exception& error) {
+    print_error(error.what());
+    return EXIT_FAILURE;
+  }
+}
+
+int dispatch(std::span<char*> words) {
+  if (words.size() > 1 && !is_linker_name(file_name_of(words[0]))) {
+    const auto* subcommand = std::ranges::find(kSubcommands, std::string_view(words[1]), &Subcommand::name);
+    if (subcommand != kSubcommands.end()) return run_subcommand(*subcommand, words.subspan(1));
+  }
+  return link_command(words);
+}
+
+}  // namespace
+
+std::string subcommand_summary() {
+  constexpr size_t kColumn = 39;
+  std::string text = "Subcommands (each takes --help):\n";
+  for (const Subcommand& subcommand : kSubcommands) {
+    std::string line = concat("  reweld ", subcommand.name, ' ', subcommand.synopsis);
+    line.resize(kColumn, ' ');
+    text += concat(line, subcommand.purpose, '\n');
+  }
+  return text;
+}
+
+}  // namespace reweld
+
+int main(int argc, char** argv) {
+  // A lease's holder gets SIGIO when anyone opens the file. A write past the size limit should fail, not kill.
+  std::signal(SIGIO, SIG_IGN);
+  std::signal(SIGXFSZ, SIG_IGN);
+  return reweld::dispatch({argv, static_cast<size_t>(argc)});
+}

@@ -1,0 +1,39 @@
+#include "reweld/cli/recorded_outputs.h"
+
+#include "reweld/base/directories.h"
+#include "reweld/base/error.h"
+#include "reweld/state/state_directory.h"
+
+namespace reweld {
+
+RecordedOutputs find_recorded_outputs(const std::string& path) {
+  RecordedOutputs found;
+  const std::optional<FileStatus> status = status_of(path);
+  if (status && status->directory) {
+    walk_directories(path, [&](const std::string& directory) {
+      if (file_name_of(directory) == kStateRootName) found.roots.push_back(directory);
+      const std::optional<std::string> output = output_of_state_directory(directory);
+      if (output) found.outputs.push_back(output->starts_with("./") ? output->substr(2) : *output);
+      return !output && file_name_of(directory) != ".git";
+    });
+    return found;
+  }
+  // A shared library is usually known by a symbolic link.
+  for (const std::string& output : {path, resolved_path(path)}) {
+    if (status_of(state_directory_of(output))) return {.outputs = {output}};
+  }
+  if (!status) fail("cannot find ", path);
+  return found;
+}
+
+u64 state_size(const std::string& output) {
+  const std::string directory = state_directory_of(output);
+  u64 size = 0;
+  for (const DirectoryEntry& entry : list_directory(directory)) {
+    const std::optional<FileStatus> status = status_of(join_path(directory, entry.name));
+    if (status && status->links == 1) size += status->stamp.size;  // The image is usually the output itself.
+  }
+  return size;
+}
+
+}  // namespace reweld

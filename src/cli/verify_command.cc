@@ -1,0 +1,19 @@
+#include "reweld/base/terminal.h"
+#include "reweld/cli/arguments.h"
+#include "reweld/cli/commands.h"
+#include "reweld/link/verify.h"
+
+namespace reweld {
+
+int verify_command(std::span<char*> words) {
+  const std::string output = Arguments(words, {}).operand("OUTPUT");
+  const Verdict verdict = verify(output);
+  if (verdict.kind == Verdict::Kind::holds) {
+    Terminal(stdout).print(concat(output, ": matches a fresh link of its inputs\n"));
+  } else {
+    print_error(concat(output, ": ", verdict.explanation));
+  }
+  return static_cast<int>(verdict.kind);
+}
+
+}  // namespace reweld

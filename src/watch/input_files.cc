@@ -1,0 +1,134 @@
+#include "reweld/watch/input_files.h"
+
+#include <ar.h>
+#include <elf.h>
+#include <fcntl.h>
+#include <fnmatch.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <array>
+#include <cerrno>
+#include <charconv>
+#include <climits>
+
+#include "reweld/base/directories.h"
+#include "reweld/base/files.h"
+#include "reweld/base/text.h"
+
+// Files are read here, not mapped: they may be truncated at any moment, and the watcher must outlive that.
+
+namespace reweld {
+namespace {
+
+constexpr std::string_view kElfMagic = ELFMAG;
+constexpr std::string_view kArchiveMagic = ARMAG;
+constexpr std::string_view kThinArchiveMagic = "!<thin>\n";
+
+// What lies beyond the end of the file is zero.
+template <class T>
+T read_at(const File& file, u64 offset) {
+  T value{};
+  return pread(file.descriptor(), &value, sizeof value, static_cast<off_t>(offset)) < 0 ? T{} : value;
+}
+
+// Assemblers put the section headers last.
+template <class Header>
+bool elf_is_whole(const File& file, u64 size) {
+  const auto header = read_at<Header>(file, 0);
+  if (size < sizeof header || header.e_shoff > size) return false;
+  return header.e_shoff == 0 || std::max<u64>(header.e_shnum, 1) * header.e_shentsize <= size - header.e_shoff;
+}
+
+// The index lists members in order, so its last entry reveals an archive that ends between two of them.
+bool holds_last_indexed_member(const File& file, u64 index, u64 size) {
+  const u64 count = __builtin_bswap32(read_at<u32>(file, index));
+  return __builtin_bswap32(read_at<u32>(file, index + count * sizeof(u32))) < size;
+}
+
+bool archive_is_whole(const File& file, u64 size, bool thin) {
+  for (u64 offset = kArchiveMagic.size(); offset < size;) {
+    const auto header = read_at<ar_hdr>(file, offset);
+    const std::string_view name(header.ar_name, sizeof header.ar_name);
+    u64 length = 0;
+    std::from_chars(std::begin(header.ar_size), std::end(header.ar_size), length);
+    if (thin && !name.starts_with("/ ") && !name.starts_with("// ") && !name.starts_with("/SYM64/")) length = 0;
+    offset += sizeof header;
+    if (offset + length > size || std::string_view(header.ar_fmag, sizeof header.ar_fmag) != ARFMAG) return false;
+    if (name.starts_with("/ ") && !holds_last_indexed_member(file, offset, size)) return false;
+    offset += align_up(length, 2);
+  }
+  return true;
+}
+
+bool is_whole(const File& file, u64 size) {
+  const auto start = read_at<std::array<char, kArchiveMagic.size()>>(file, 0);
+  const std::string_view magic(start.data(), std::min<u64>(size, start.size()));
+  if (magic.starts_with(kElfMagic)) {
+    return start[EI_CLASS] == ELFCLASS32 ? elf_is_whole<Elf32_Ehdr>(file, size) : elf_is_whole<Elf64_Ehdr>(file, size);
+  }
+  if (magic == kArchiveMagic || magic == kThinArchiveMagic) return archive_is_whole(file, size, magic != kArchiveMagic);
+  // GNU as writes the ELF header last. Anything else is a script, or for the link to judge.
+  return !kElfMagic.starts_with(magic) && !kArchiveMagic.starts_with(magic) && !kThinArchiveMagic.starts_with(magic) &&
+         magic != std::string(magic.size(), '\0');
+}
+
+// The kernel refuses a read lease exactly while someone has the file open for writing.
+bool is_open_for_writing(const File& file) {
+  if (fcntl(file.descriptor(), F_SETLEASE, F_RDLCK) != 0) return errno == EAGAIN;
+  fcntl(file.descriptor(), F_SETLEASE, F_UNLCK);
+  return false;
+}
+
+bool matches(const char* pattern, std::string_view text) { return fnmatch(pattern, std::string(text).c_str(), 0) == 0; }
+
+}  // namespace
+
+Readiness readiness_of(const std::string& path) {
+  const std::optional<File> file = File::try_open(path, O_RDONLY | O_NONBLOCK);
+  if (!file) return errno == ENOENT || errno == ENOTDIR ? Readiness::missing : Readiness::doubtful;
+  const FileStatus status = file->status();
+  if (!status.regular) return Readiness::ready;
+  if (!is_whole(*file, status.stamp.size)) return Readiness::incomplete;
+  return status.stamp.size == kArchiveMagic.size() || is_open_for_writing(*file) ? Readiness::doubtful
+                                                                                 : Readiness::ready;
+}
+
+bool is_temporary(std::string_view path) {
+  if (path.ends_with(".rcgu.o") || matches("*/rustc*/symbols.o", path)) return true;
+  const std::string directory = directory_of(path);
+  const std::string_view name = file_name_of(path);
+  const bool in_temporary_directory = directory == "/tmp" || directory == "/var/tmp" ||
+                                      join_path(directory, "") == join_path(environment_variable("TMPDIR"), "");
+  return in_temporary_directory &&
+         (matches("cc??????.o", name) || matches("*-[0-9a-f][0-9a-f][0-9a-f][0-9a-f][0-9a-f][0-9a-f].o", name));
+}
+
+std::vector<std::string> route_to(const std::string& path) {
+  constexpr size_t kMostLinks = 40;  // The kernel's own limit.
+  std::vector<std::string> route;
+  std::vector<std::string> remaining;  // The next name is last.
+  auto continue_with = [&](std::string_view names) {
+    const std::vector<std::string_view> pieces = split(names, '/');
+    remaining.insert(remaining.end(), pieces.rbegin(), pieces.rend());
+  };
+  continue_with(path);
+
+  std::string place = "/";
+  std::array<char, PATH_MAX> target;
+  while (!remaining.empty() && route.size() < kMostLinks) {
+    const std::string name = std::move(remaining.back());
+    remaining.pop_back();
+    if (name.empty() || name == ".") continue;
+    place = name == ".." ? directory_of(place) : join_path(place, name);
+    const ssize_t length = readlink(place.c_str(), target.data(), target.size());
+    if (length <= 0) continue;
+    route.push_back(place);
+    place = target[0] == '/' ? "/" : directory_of(place);
+    continue_with({target.data(), static_cast<size_t>(length)});
+  }
+  route.push_back(place);
+  return route;
+}
+
+}  // namespace reweld

@@ -1,0 +1,66 @@
+#include "reweld/watch/relink.h"
+
+#include <sys/mman.h>
+#include <unistd.h>
+
+#include "reweld/base/directories.h"
+#include "reweld/base/error.h"
+#include "reweld/base/terminal.h"
+#include "reweld/link/history.h"
+#include "reweld/link/invocation.h"
+#include "reweld/state/state_directory.h"
+
+// The child leaves its result in a file in memory, which unlike a pipe is never full: the report on the first line,
+// then the messages.
+
+namespace reweld {
+namespace {
+
+std::string replay(const std::string& output, const RecordedCommand& command, bool colour) {
+  // A copy of a build directory holds commands that would link the original's outputs.
+  auto moved = [&] {
+    return '\n' + error_message(concat("this link was recorded in ", command.directory,
+                                       ", and has been moved or copied since\n>>> link it once with the build tool"),
+                                colour);
+  };
+  if (chdir(command.directory.c_str()) != 0) return moved();
+  Invocation invocation(/*for_watcher=*/true);
+  if (!invocation.parse(command.arguments)) return '\n' + invocation.messages(colour);
+  if (resolved_path(state_directory_of(invocation.options().output)) != state_directory_of(output)) return moved();
+  const std::optional<LinkReport> report = invocation.link();
+  return concat(report ? encode_link({.report = *report}) : "", '\n', invocation.messages(colour));
+}
+
+File file_in_memory() {
+  const int descriptor = memfd_create("reweld", MFD_CLOEXEC);
+  if (descriptor < 0) fail_with_errno("create", "a file in memory");
+  return File::adopt("a link's result", descriptor);
+}
+
+}  // namespace
+
+Relink::Relink(std::string output, const RecordedCommand& command, bool colour)
+    : output_(std::move(output)), result_(file_in_memory()), process_(start_child(ProcessGroup::own, [&] {
+        dup2(STDERR_FILENO, STDOUT_FILENO);  // --trace and -M must not spoil the watcher's JSON.
+        result_.write_at(0, as_bytes(replay(output_, command, colour)));
+        std::fflush(stdout);
+        return 0;
+      })) {}
+
+Relink::~Relink() {
+  if (process_ != 0) await_group(process_);
+}
+
+std::optional<RelinkResult> Relink::notice(const Exit& exit) {
+  if (exit.process != process_) return std::nullopt;
+  process_ = 0;
+  if (exit.status != 0) {
+    return RelinkResult{.messages = error_message(concat("the link died with status ", exit.status), false)};
+  }
+  const std::string text = result_.read_all();
+  const size_t newline = text.find('\n');
+  const std::optional<PastLink> link = decode_link(text.substr(0, newline));
+  return RelinkResult{link ? std::optional(link->report) : std::nullopt, text.substr(newline + 1)};
+}
+
+}  // namespace reweld

@@ -1,0 +1,43 @@
+#include "reweld/watch/watch_log.h"
+
+#include <array>
+
+#include "reweld/base/directories.h"
+#include "reweld/base/error.h"
+#include "reweld/base/text.h"
+
+namespace reweld {
+namespace {
+
+// Has the keys that a reader may expect of every line.
+JsonObject other_event(std::string_view event, const std::string& output, std::string_view reason) {
+  return JsonObject().text("output", output).text("mode", event).text("reason", reason);
+}
+
+}  // namespace
+
+std::string WatchLog::name_for(const std::string& path) const { return path_seen_from(directory_, path); }
+
+void WatchLog::print(Colour colour, const std::string& output, const std::string& text) const {
+  terminal_.print(concat(terminal_.paint(colour, escape_field(name_for(output))), ": ", text));
+}
+
+void WatchLog::linked(const std::string& output, LinkReport report, const std::string& messages) const {
+  constexpr std::array kColourOfMode{Colour::yellow, Colour::green, Colour::grey, Colour::yellow};
+  report.output = name_for(output);
+  if (json_) return terminal_.print(to_json(report).text("messages", messages).line());
+  print(kColourOfMode[index_of(report.mode)], output, concat(summary_of(report), '\n', messages));
+}
+
+void WatchLog::failed(const std::string& output, const std::string& messages) const {
+  if (!json_) return print(Colour::red, output, "failed\n" + messages);
+  const std::string_view first_line = split(messages, '\n').front();
+  terminal_.print(other_event("failed", name_for(output), first_line).text("messages", messages).line());
+}
+
+void WatchLog::unwatchable(const std::string& output, const std::string& reason) const {
+  if (json_) return terminal_.print(other_event("unwatchable", name_for(output), reason).line());
+  print(Colour::yellow, output, concat("unwatchable: ", escape_field(reason), '\n'));
+}
+
+}  // namespace reweld
