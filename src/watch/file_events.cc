@@ -80,7 +80,7 @@ std::vector<FileEvent> FileEvents::read() {
     } else if ((header.mask & IN_IGNORED) != 0) {
       events.push_back({watched->second, true});
       paths_.erase(watched);
-    } else if (header.len != 0) {
+    } else if ((header.mask & kNameEvents) != 0 || (header.mask & ~kContentEvents) == 0) {
       events.push_back({join_path(watched->second, name), (header.mask & IN_ISDIR) != 0});
     } else {
       continue;

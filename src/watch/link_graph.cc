@@ -1,5 +1,7 @@
 #include "reweld/watch/link_graph.h"
 
+#include <algorithm>
+
 #include "reweld/base/directories.h"
 #include "reweld/base/files.h"
 #include "reweld/watch/input_files.h"
@@ -95,11 +97,11 @@ WatchedLink* LinkGraph::next() {
   for (auto& [output, link] : links_) {
     if (link.due) order_users_first(link, seen, order);
   }
+  std::ranges::reverse(order);
   // A library holds back only those after it in this order, so libraries that need each other cannot deadlock.
   std::set<WatchedLink*> held;
   WatchedLink* first = nullptr;
-  for (auto place = order.rbegin(); place != order.rend(); ++place) {
-    WatchedLink* link = *place;
+  for (WatchedLink* link : order) {
     if (link->due && !held.contains(link) && (first == nullptr || *link->due < *first->due)) first = link;
     for (WatchedLink* user : users_of(*link)) held.insert(user);
   }

@@ -11,8 +11,10 @@
 namespace reweld {
 namespace {
 
-// A file that this many builds in a row have written, and that was never written between builds, is generated.
+// A file that is written during this many builds in a row is generated, and would keep them going for ever.
 constexpr u64 kBuildsToProveGenerated = 3;
+// One that was also written between builds is more likely someone's work, but that may have been a build by hand.
+constexpr u64 kBuildsToProveEditedFileGenerated = 10;
 
 constexpr std::string_view kSourceExtensions =
     " c cc cp cpp cxx c++ C cppm ixx m mm cu cuh h hh hpp hxx h++ H inc inl ipp tcc tpp def s S sx asm rs zig nim go "
@@ -66,16 +68,15 @@ bool SourceTree::scan(const std::string& directory, const std::string& root) {
 
 bool SourceTree::calls_for_build(const std::string& path) {
   Source& source = sources_[path];
-  if (!building_) {
-    source.edited = true;
-  } else if (!source.edited && source.last_build != builds_ && source.builds_in_a_row < kBuildsToProveGenerated) {
+  if (!building_) source = {.edited = true};
+  const u64 limit = source.edited ? kBuildsToProveEditedFileGenerated : kBuildsToProveGenerated;
+  if (building_ && source.last_build != builds_ && source.builds_in_a_row < limit) {
     source.builds_in_a_row = source.last_build + 1 == builds_ ? source.builds_in_a_row + 1 : 1;
     source.last_build = builds_;
-    if (source.builds_in_a_row == kBuildsToProveGenerated) {
+    if (source.builds_in_a_row == limit)
       print_note(concat("every build writes ", path, ", so that starts no more builds"));
-    }
   }
-  return source.edited || source.builds_in_a_row < kBuildsToProveGenerated;
+  return source.builds_in_a_row < limit;
 }
 
 bool SourceTree::notice(const FileEvent& event) {

@@ -5,6 +5,7 @@
 #include <optional>
 #include <set>
 #include <string>
+#include <tuple>
 #include <vector>
 
 #include "reweld/state/recorded_command.h"
@@ -61,7 +62,9 @@ class LinkGraph {
     std::string path;
     WatchedLink* link = nullptr;
     size_t position = 0;
-    auto operator<=>(const Use&) const = default;
+    bool operator<(const Use& other) const {
+      return std::tie(path, link, position) < std::tie(other.path, other.link, other.position);
+    }
   };
 
   void forget_inputs(WatchedLink& link);

@@ -23,7 +23,7 @@ class SourceTree {
 
  private:
   struct Source {
-    bool edited = false;  // It was once written while no build ran, so no build makes it.
+    bool edited = false;  // It was once written while no build ran.
     u64 last_build = 0;
     u64 builds_in_a_row = 0;
   };
