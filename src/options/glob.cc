@@ -6,8 +6,10 @@
 
 namespace reweld {
 
-Glob::Glob(std::string_view pattern)
-    : pattern_(pattern), literal_prefix_(std::min(pattern.find_first_of("*?[\\"), pattern.size())) {}
+Glob::Glob(std::string_view pattern) : pattern_(pattern) {
+  const auto is_special = [](char c) { return c == '*' || c == '?' || c == '[' || c == '\\'; };
+  literal_prefix_ = std::find_if(pattern.begin(), pattern.end(), is_special) - pattern.begin();
+}
 
 Glob Glob::literal(std::string_view text) {
   Glob glob(text);

@@ -81,6 +81,9 @@ class Expander {
 }  // namespace
 
 std::vector<std::string> expand_response_files(std::vector<std::string> arguments) {
+  if (std::none_of(arguments.begin(), arguments.end(), [](const auto& word) { return word.starts_with('@'); })) {
+    return arguments;
+  }
   Expander expander;
   for (std::string& argument : arguments) expander.add(std::move(argument));
   return expander.take_words();

@@ -13,33 +13,33 @@ constexpr size_t kLongestQuotation = 60;
 
 bool is_one_of(char c, std::string_view set) { return set.find(c) != std::string_view::npos; }
 
-bool is_in_word(char c, Words words) {
-  if ((c >= 'a' && c <= 'z') || (c >= 'A' && c <= 'Z') || is_digit(c) || c == '_' || c == '.' || c == '$') return true;
-  if (static_cast<u8>(c) >= 0x80) return true;
+// What words of every kind may hold.
+bool is_plain(char c) {
+  return (c >= 'a' && c <= 'z') || (c >= 'A' && c <= 'Z') || is_digit(c) || c == '_' || c == '.' || c == '$' ||
+         c == '@' || static_cast<u8>(c) >= 0x80;
+}
+
+// How much of the front of `rest` continues a word, if it is not plain.
+size_t special_length(std::string_view rest, Words words) {
+  if (words != Words::pattern && rest.starts_with("/*")) return 0;  // In a pattern it is a directory's files.
+  const char c = rest.front();
   switch (words) {
-    case Words::expression: return c == '@';
-    case Words::section_name: return is_one_of(c, "/\\~+-*?[]@");
-    case Words::pattern: return is_one_of(c, "/\\~+-*?[]@:!^");
-    case Words::version: return is_one_of(c, "\\~-*?[]@!^");
-    case Words::file_name: return static_cast<u8>(c) > ' ' && !is_one_of(c, "(){},;\"");
+    case Words::expression: return 0;
+    case Words::section_name: return is_one_of(c, "/\\~+-*?[]") ? 1 : 0;
+    case Words::pattern: return is_one_of(c, "/\\~+-*?[]:!^") ? 1 : 0;
+    case Words::version: return rest.starts_with("::") ? 2 : is_one_of(c, "\\~-*?[]!^") ? 1 : 0;
+    case Words::file_name: return c > ' ' && !is_one_of(c, "(){},;\"") ? 1 : 0;
   }
-  return false;
+  return 0;
 }
 
 size_t word_length(std::string_view text, Words words) {
-  size_t length = 0;
-  while (length < text.size()) {
-    const std::string_view rest = text.substr(length);
-    if (words != Words::pattern && rest.starts_with("/*")) break;  // In a pattern it is a directory's files.
-    if (is_in_word(rest.front(), words)) {
-      ++length;
-    } else if (words == Words::version && rest.starts_with("::")) {
-      length += 2;
-    } else {
-      break;
-    }
+  for (size_t length = 0;;) {
+    length = std::find_if_not(text.begin() + length, text.end(), [](char c) { return is_plain(c); }) - text.begin();
+    const size_t more = length < text.size() ? special_length(text.substr(length), words) : 0;
+    if (more == 0) return length;
+    length += more;
   }
-  return length;
 }
 
 size_t punctuation_length(std::string_view text) {

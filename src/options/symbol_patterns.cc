@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "reweld/base/demangle.h"
+#include "reweld/base/text.h"
 
 namespace reweld {
 namespace {
@@ -30,22 +31,42 @@ u16 version_in(u32 rank) {
 
 }  // namespace
 
-void SymbolPatterns::add(const SymbolPattern& pattern, u32 rank) {
-  Spelling& spelling = spellings_[pattern.demangled ? 1 : 0];
-  if (pattern.glob.is_literal()) {
-    u32& known = spelling.exact.try_emplace(pattern.glob.pattern(), rank).first->second;
-    known = std::min(known, rank);
-  } else {
-    spelling.globs.emplace_back(pattern.glob, rank);
+size_t SymbolPatterns::Spelling::slot_of(Hash name) const {
+  const size_t mask = slots_.size() - 1;
+  size_t slot = name.low & mask;
+  while (slots_[slot] != 0 && names_[slots_[slot] - 1].first != name) slot = (slot + 1) & mask;
+  return slot;
+}
+
+void SymbolPatterns::Spelling::add(const Glob& glob, u32 rank) {
+  if (!glob.is_literal()) {
+    globs_.emplace_back(glob, rank);
+    return;
   }
+  if (2 * names_.size() >= slots_.size()) {
+    slots_.assign(std::max<size_t>(4 * slots_.size(), 16), 0);
+    for (u32 i = 0; i < names_.size(); ++i) slots_[slot_of(names_[i].first)] = i + 1;
+  }
+  const Hash name = hash_text(glob.pattern());
+  u32& slot = slots_[slot_of(name)];
+  if (slot == 0) {
+    names_.emplace_back(name, rank);
+    slot = static_cast<u32>(names_.size());
+  }
+  names_[slot - 1].second = std::min(names_[slot - 1].second, rank);
 }
 
 void SymbolPatterns::Spelling::improve(std::string_view name, std::optional<u32>& best) const {
   const auto is_better = [&](u32 rank) { return !best || rank < *best; };
-  if (const auto found = exact.find(name); found != exact.end() && is_better(found->second)) best = found->second;
-  for (const auto& [glob, rank] : globs) {
+  const u32 slot = names_.empty() ? 0 : slots_[slot_of(hash_text(name))];
+  if (slot != 0 && is_better(names_[slot - 1].second)) best = names_[slot - 1].second;
+  for (const auto& [glob, rank] : globs_) {
     if (is_better(rank) && glob.matches(name)) best = rank;
   }
+}
+
+void SymbolPatterns::add(const SymbolPattern& pattern, u32 rank) {
+  spellings_[pattern.demangled ? 1 : 0].add(pattern.glob, rank);
 }
 
 std::optional<u32> SymbolPatterns::best_rank(std::string_view name) const {
@@ -62,7 +83,13 @@ void VersionScript::begin_version(std::string name) {
 
 void VersionScript::add_pattern(const SymbolPattern& pattern, bool local) {
   patterns_.add(pattern, rank_of(pattern.glob, current_index_, local));
-  if (!local && !pattern.demangled && pattern.glob.is_literal()) exact_global_names_.push_back(pattern.glob.pattern());
+  if (!local && !pattern.demangled && pattern.glob.is_literal())
+    (exact_global_names_ += pattern.glob.pattern()) += '\0';
+}
+
+std::vector<std::string> VersionScript::exact_global_names() const {
+  const std::vector<std::string_view> names = split(exact_global_names_, '\0');
+  return {names.begin(), names.end() - 1};
 }
 
 void VersionScript::add_fallback_version(std::string name) {

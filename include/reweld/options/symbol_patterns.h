@@ -4,10 +4,9 @@
 #include <optional>
 #include <string>
 #include <string_view>
-#include <unordered_map>
 #include <vector>
 
-#include "reweld/base/types.h"
+#include "reweld/base/hash.h"
 #include "reweld/options/glob.h"
 
 namespace reweld {
@@ -28,14 +27,20 @@ class SymbolPatterns {
   [[nodiscard]] std::optional<u32> best_rank(std::string_view name) const;
 
  private:
-  struct TextHash : std::hash<std::string_view> {
-    using is_transparent = void;
-  };
-  struct Spelling {
-    std::unordered_map<std::string, u32, TextHash, std::equal_to<>> exact;
-    std::vector<std::pair<Glob, u32>> globs;
-    [[nodiscard]] bool empty() const { return exact.empty() && globs.empty(); }
+  // Every link reads its lists, however little it patches, and they may hold 100,000 names. So those are kept as
+  // hashes in an open-addressed table, with no allocation for each.
+  class Spelling {
+   public:
+    void add(const Glob& glob, u32 rank);
+    [[nodiscard]] bool empty() const { return names_.empty() && globs_.empty(); }
     void improve(std::string_view name, std::optional<u32>& best) const;
+
+   private:
+    [[nodiscard]] size_t slot_of(Hash name) const;
+
+    std::vector<std::pair<Hash, u32>> names_;
+    std::vector<u32> slots_;  // A position in `names_` plus one, or 0.
+    std::vector<std::pair<Glob, u32>> globs_;
   };
   std::array<Spelling, 2> spellings_;  // Mangled, then demangled.
 };
@@ -64,13 +69,13 @@ class VersionScript {
   // Empty if no pattern matches.
   [[nodiscard]] std::optional<u16> version_of(std::string_view name) const;
   // The mangled names that `global:` lists without a wildcard.
-  [[nodiscard]] std::vector<std::string> exact_global_names() const { return exact_global_names_; }
+  [[nodiscard]] std::vector<std::string> exact_global_names() const;
 
  private:
   std::vector<VersionDefinition> versions_;
   u16 current_index_ = 1;
   SymbolPatterns patterns_;
-  std::vector<std::string> exact_global_names_;
+  std::string exact_global_names_;  // Each ends with a zero byte.
   std::optional<u16> fallback_;
 };
 
