@@ -15,7 +15,13 @@ fi
 shift words
 ((CURRENT--))
 case $words[1] in
-  run) _arguments -S '*::command:_normal' ;;
+  run)
+    local -i skipped=1
+    [[ $words[2] == -- ]] && ((CURRENT > 2)) && skipped=2
+    shift $skipped words
+    ((CURRENT -= skipped))
+    _normal
+    ;;
   watch)
     _arguments \
       '--exec=[run or restart a command after each relink]:command:_cmdstring' \
