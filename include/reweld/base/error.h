@@ -38,6 +38,16 @@ template <class... Parts>
   throw Error(concat(parts...));
 }
 
+// Ends a patch before it has written anything. A full link follows, and reports the reason.
+struct GiveUp {
+  std::string reason;
+};
+
+template <class... Parts>
+[[noreturn, gnu::cold, gnu::noinline]] void give_up(const Parts&... parts) {
+  throw GiveUp{concat(parts...)};
+}
+
 // Fails with "cannot <action> <path>: <what errno says>".
 [[noreturn]] void fail_with_errno(std::string_view action, std::string_view path);
 

@@ -1,0 +1,84 @@
+#pragma once
+
+#include <string>
+
+#include "reweld/arch/formula.h"
+#include "reweld/elf/object_file.h"
+#include "reweld/options/options.h"
+
+namespace reweld {
+
+// What a relocation's symbol allows, as far as the choice of instructions goes.
+struct Reach {
+  bool preemptible = false;  // The dynamic loader decides what it is.
+  bool direct = false;       // At a fixed, short distance from the code, so a load from the GOT may be relaxed.
+  bool executable = false;   // The output is no library, so its thread-locals lie at fixed offsets.
+  bool position_independent = false;
+};
+
+// One relocation, with its instruction relaxed where that is possible.
+struct Reference {
+  enum class Fault : u8 { none, unknown_type, unexpected_code, needs_got_register };
+
+  Formula formula;
+  i8 shift = 0;               // From the relocation's offset to the field, after the rewrite.
+  bool absorbs_next = false;  // The next relocation belongs to a call that the rewrite removes.
+  Fault fault = Fault::none;
+  i64 addend = 0;
+  // Changes the instruction around the relocation's offset. `decode` has checked that it lies within the section.
+  void (*rewrite)(u8* place) = nullptr;
+};
+
+struct DynamicRelocationTypes {
+  u32 word, relative, indirect, copy, got_entry, plt_entry;
+  u32 module, module_offset, thread_offset, negated_thread_offset, descriptor;
+};
+
+// The addresses that one PLT entry, or the header, is made from.
+struct PltEntry {
+  u64 header;
+  u64 entry;
+  u64 call_entry;  // With IBT calls go to an entry in a second table; otherwise the same as `entry`.
+  u64 got_base;
+  u64 got_slot;
+  u32 index;
+  bool position_independent;
+  bool ibt;
+};
+
+inline constexpr u64 kPltEntrySize = 16;  // The header's too.
+inline constexpr u64 kReservedPltSlots = 3;
+
+// Everything that differs between targets.
+struct Arch {
+  Machine machine;
+  std::string_view name;
+  u16 elf_machine;
+  ElfClass elf_class;
+  std::string_view interpreter;
+  u64 image_base;
+  DynamicRelocationTypes dynamic;
+  u8 trap;
+  u8 nop;
+
+  AddendReader read_addend;  // Null if addends are explicit.
+  std::string (*relocation_name)(u32 type);
+  // The relocation at `index`, in an allocated section. Its offset is within `code`; its field may not be.
+  Reference (*decode)(std::span<const Relocation> relocations, size_t index, Bytes code, Reach reach);
+  // By type, the relocations of sections that are not loaded. Field::none past type 0 means unsupported.
+  std::span<const Formula> unloaded_formulas;
+
+  void (*write_plt_header)(u8* to, const PltEntry& plt);
+  // Returns what the GOT slot holds until the symbol is bound. `call_entry` is null without IBT.
+  u64 (*write_plt_entry)(u8* entry, u8* call_entry, const PltEntry& plt);
+
+  [[nodiscard]] Field word_field() const { return elf_class.is_wide() ? Field::wrapping64 : Field::wrapping32; }
+};
+
+const Arch& x86_64_arch();
+
+// Null if there is no such target.
+const Arch* find_arch(Machine machine);
+const Arch* find_arch(u16 elf_machine);
+
+}  // namespace reweld

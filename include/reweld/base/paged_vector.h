@@ -1,0 +1,131 @@
+#pragma once
+
+#include <algorithm>
+#include <array>
+#include <memory>
+#include <vector>
+
+#include "reweld/base/mapped_file.h"
+#include "reweld/base/store.h"
+
+namespace reweld {
+
+// An array that a full link builds flat, and that a patch reads from the store a page at a time, copying only the
+// pages that it edits. New elements are zero. Only a flat one may be used from several threads. Growing a flat one
+// moves it, and a reference from `[]` does not see a later `edit`.
+template <class T>
+class PagedVector {
+  static_assert(std::is_trivially_copyable_v<T>);
+
+ public:
+  explicit PagedVector(Table table) : table_(table) {}
+
+  void attach(const Store& store, size_t size) {
+    store_ = &store;
+    size_ = size;
+    pages_.resize(page_count());
+  }
+
+  [[nodiscard]] size_t size() const { return size_; }
+
+  const T& operator[](size_t i) const { return store_ == nullptr ? flat()[i] : page(i / kPerPage)[i % kPerPage]; }
+  T& edit(size_t i) { return store_ == nullptr ? flat()[i] : own_page(i / kPerPage)[i % kPerPage]; }
+
+  // Leaves the page alone if nothing changes.
+  void set(size_t i, const T& value) {
+    if (store_ == nullptr || !((*this)[i] == value)) edit(i) = value;
+  }
+
+  void reserve(size_t capacity) {
+    if (store_ != nullptr || capacity * sizeof(T) <= memory_.bytes().size()) return;
+    ZeroedMemory larger((std::max(capacity, 2 * size_) + kPerPage) * sizeof(T));
+    copy_bytes(larger.bytes().data(), memory_.bytes().first(size_ * sizeof(T)));
+    memory_ = std::move(larger);
+  }
+
+  void grow_to(size_t size) {
+    reserve(size);
+    size_ = size;
+    if (store_ != nullptr && pages_.size() < page_count()) pages_.resize(page_count());
+  }
+
+  void push_back(const T& value) {
+    grow_to(size_ + 1);
+    edit(size_ - 1) = value;
+  }
+
+  void pop_back() { edit(--size_) = T{}; }
+
+  void clear() {
+    while (size_ != 0) pop_back();
+  }
+
+  // The longest run from `i` that is contiguous in memory, up to `count` elements.
+  [[nodiscard]] std::span<const T> run(size_t i, size_t count) const {
+    return {&(*this)[i], store_ == nullptr ? count : std::min(count, kPerPage - i % kPerPage)};
+  }
+
+  void append(std::span<const T> values) {
+    size_t at = size_;
+    grow_to(size_ + values.size());
+    while (!values.empty()) {
+      const size_t count = run(at, values.size()).size();
+      std::copy_n(values.data(), count, &edit(at));
+      values = values.subspan(count);
+      at += count;
+    }
+  }
+
+  void save(Store& store) const {
+    for (size_t i = 0; i < (store_ == nullptr ? page_count() : pages_.size()); i++) {
+      const Key key{table_, static_cast<u32>(i)};
+      if (store_ == nullptr) {
+        store.put(key, bytes_of_all(run(i * kPerPage, std::min(kPerPage, size_ - i * kPerPage))));
+      } else if (pages_[i].owned) {
+        store.put(key, bytes_of(*pages_[i].owned));
+      }
+    }
+  }
+
+ private:
+  // What one LMDB page holds after its header.
+  static constexpr size_t kPerPage = 4080 / sizeof(T);
+
+  struct Page {
+    const T* data = nullptr;
+    std::unique_ptr<std::array<T, kPerPage>> owned;
+  };
+
+  [[nodiscard]] size_t page_count() const { return (size_ + kPerPage - 1) / kPerPage; }
+  [[nodiscard]] T* flat() const { return reinterpret_cast<T*>(memory_.bytes().data()); }
+  [[nodiscard]] std::span<const T> stored(size_t number) const {
+    return store_->get_array<T>({table_, static_cast<u32>(number)});
+  }
+
+  const T* page(size_t number) const {
+    if (pages_[number].data == nullptr) {
+      const std::span<const T> found = stored(number);
+      pages_[number].data = found.size() >= kPerPage ? found.data() : own_page(number);
+    }
+    return pages_[number].data;
+  }
+
+  T* own_page(size_t number) const {
+    Page& page = pages_[number];
+    if (!page.owned) {
+      page.owned = std::make_unique<std::array<T, kPerPage>>();
+      const std::span<const T> found = stored(number);
+      std::copy_n(found.data(), std::min(found.size(), kPerPage), page.owned->data());
+      page.data = page.owned->data();
+    }
+    return page.owned->data();
+  }
+
+  Table table_;
+  size_t size_ = 0;
+  ZeroedMemory memory_;
+  const Store* store_ = nullptr;
+  mutable std::vector<Page> pages_;
+};
+
+}  // namespace reweld

@@ -1,0 +1,52 @@
+#pragma once
+
+#include "reweld/base/hash.h"
+
+namespace reweld {
+
+enum class Table : u32 {
+  // One record each.
+  catalog,
+  program,
+  layout,
+  // One record for each input, keyed by its content hash too.
+  uses,
+  slots,
+  sites,
+  frames,
+  // One record for each output section.
+  rosters,
+  // The pages of PagedVectors.
+  symbols,
+  symbol_index,
+  names,
+  mentions,
+  symbol_places,
+  plt_symbols,
+  symtab_symbols,
+  dynamic_symbols,
+};
+
+struct Key {
+  Table table;
+  u32 index = 0;
+  Hash content;
+};
+
+// Where one link leaves what the next one needs. Values are 8-aligned, and are read in place.
+class Store {
+ public:
+  virtual ~Store() = default;
+  // Empty if absent. Valid until the first `put` or `erase`.
+  [[nodiscard]] virtual Bytes get(const Key& key) const = 0;
+  virtual void put(const Key& key, Bytes value) = 0;
+  virtual void erase(const Key& key) = 0;
+
+  template <class T>
+  [[nodiscard]] std::span<const T> get_array(const Key& key) const {
+    const Bytes value = get(key);
+    return {reinterpret_cast<const T*>(value.data()), value.size() / sizeof(T)};
+  }
+};
+
+}  // namespace reweld

@@ -1,0 +1,79 @@
+#pragma once
+
+#include <map>
+
+#include "reweld/elf/elf_file.h"
+
+namespace reweld {
+
+struct SectionGroup {
+  u32 section;    // The SHT_GROUP section; for a .gnu.linkonce section, that section.
+  u32 signature;  // A symbol index, or 0 for .gnu.linkonce.
+  bool comdat;
+};
+
+struct GnuProperties {
+  u32 features = 0;  // GNU_PROPERTY_X86_FEATURE_1_*
+  u32 isa_needed = 0;
+  bool operator==(const GnuProperties&) const = default;
+};
+
+// Reads the addend that a relocation of `type` keeps in the bytes that it relocates.
+using AddendReader = i64 (*)(u32 type, Bytes from_place);
+
+// A relocatable file. Construction reads only what symbol resolution needs, since most archive members are never
+// loaded; `load_contents` prepares the rest.
+class ObjectFile final : public ElfFile {
+ public:
+  ObjectFile(std::string name, Bytes content);
+
+  [[nodiscard]] std::span<const ElfSymbol> symbols() const { return symbols_; }
+  [[nodiscard]] u32 first_global() const { return first_global_; }
+  [[nodiscard]] std::string_view symbol_name(u32 index) const { return symbol_names_[symbols_[index].name]; }
+  // A section symbol goes by its section's name.
+  [[nodiscard]] std::string_view display_name(u32 index) const;
+  // 0 for undefined, absolute and common symbols.
+  [[nodiscard]] u32 section_of(u32 symbol) const {
+    const u16 section = symbols_[symbol].section;
+    if (section < SHN_LORESERVE) return section;
+    return section == SHN_XINDEX ? load<u32>(&extended_indices_[4 * size_t{symbol}]) : 0;
+  }
+
+  [[nodiscard]] const std::vector<SectionGroup>& groups() const { return groups_; }
+  [[nodiscard]] std::string_view signature_of(const SectionGroup& group) const;
+  template <class Visit>
+  void for_each_member(const SectionGroup& group, Visit visit) const {
+    if (group.signature == 0) return visit(group.section);
+    const Bytes members = stored_bytes(group.section);
+    for (size_t at = 4; at + 4 <= members.size(); at += 4) visit(load<u32>(&members[at]));
+  }
+
+  // Holds GCC's intermediate code and no machine code.
+  [[nodiscard]] bool is_only_bytecode() const;
+  [[nodiscard]] GnuProperties properties() const;
+
+  // Decompresses sections, which changes their headers, and gives relocations explicit addends.
+  void load_contents(AddendReader read_addend);
+  [[nodiscard]] Bytes contents(u32 section) const;
+  // Their symbols and offsets are not checked yet: whoever applies them looks at each one anyway.
+  [[nodiscard]] std::span<const Relocation> relocations(u32 section) const { return relocations_[section]; }
+  void replace_relocations(u32 section, std::vector<Relocation> relocations);
+
+ private:
+  void read_symbol_table(u32 index);
+  void check_symbols() const;
+  void check_group(const SectionGroup& group) const;
+  void decompress(u32 section);
+  void read_relocations(u32 index, AddendReader read_addend);
+
+  std::span<const ElfSymbol> symbols_;
+  u32 first_global_ = 0;
+  StringTable symbol_names_;
+  Bytes extended_indices_;
+  std::vector<SectionGroup> groups_;
+  std::vector<std::span<const Relocation>> relocations_;
+  std::vector<std::vector<Relocation>> own_relocations_;
+  std::map<u32, std::vector<u8>> decompressed_;
+};
+
+}  // namespace reweld

@@ -1,0 +1,47 @@
+#pragma once
+
+#include "reweld/base/hash.h"
+#include "reweld/elf/elf_file.h"
+
+namespace reweld {
+
+struct LibrarySymbol {
+  std::string_view name;
+  u64 size = 0;         // Only of data.
+  u64 alignment = 0;    // Only of data.
+  u32 first_alias = 0;  // Among the symbols, the first one that names the same data.
+  u16 version = 0;      // An index into the versions; 0 for none. Of a reference, only whether it has one.
+  u8 type = 0;
+  bool defined = false;
+  bool weak = false;
+  bool is_default_version = true;
+  bool read_only = false;
+  bool is_protected = false;
+};
+
+// What a shared library offers to a link and asks of it.
+class SharedLibrary final : public ElfFile {
+ public:
+  SharedLibrary(std::string name, Bytes content);
+
+  [[nodiscard]] const std::string& soname() const { return soname_; }
+  [[nodiscard]] const std::vector<std::string>& needed() const { return needed_; }
+  [[nodiscard]] const std::vector<std::string>& versions() const { return versions_; }
+  [[nodiscard]] const std::vector<LibrarySymbol>& symbols() const { return symbols_; }
+
+  // Covers all of the above, and so no code and no address.
+  [[nodiscard]] Hash interface_hash() const;
+
+ private:
+  [[nodiscard]] u32 find_section(u32 type) const;
+  void read_dynamic_section(u32 index);
+  void read_versions(u32 index);
+  void read_dynamic_symbols(u32 index);
+
+  std::string soname_;
+  std::vector<std::string> needed_;
+  std::vector<std::string> versions_;
+  std::vector<LibrarySymbol> symbols_;
+};
+
+}  // namespace reweld

@@ -1,0 +1,83 @@
+#pragma once
+
+#include <memory>
+#include <optional>
+
+#include "reweld/arch/arch.h"
+#include "reweld/base/mapped_file.h"
+#include "reweld/base/parallel.h"
+#include "reweld/elf/shared_library.h"
+
+namespace reweld {
+
+// An archive's member, or the whole of any other file.
+struct Member {
+  Hash content;  // Of a shared library, its interface. Zero in a one-shot link.
+  u64 offset = 0;
+  u64 size = 0;
+  u32 name_offset = 0;
+  u32 name_size = 0;
+};
+
+// What is known of a file without opening it again.
+struct FileRecord {
+  std::string path;
+  FileStamp stamp;
+  bool trusted = false;  // Old enough when it was read that any later write changes the stamp.
+  FileFormat format = FileFormat::unknown;
+  bool is_elf = false;  // Or an archive with an ELF member.
+  u16 machine = 0;
+  std::vector<Member> members;
+  std::string member_names;
+  std::string soname;
+  std::vector<std::string> needed;
+  std::vector<std::string> versions;
+
+  static void fields(auto& self, auto& visit) {
+    visit(self.path, self.stamp, self.trusted, self.format, self.is_elf, self.machine, self.members, self.member_names,
+          self.soname, self.needed, self.versions);
+  }
+};
+
+// A file as this command line uses it.
+struct InputFile : FileRecord {
+  std::string archive;  // The archive that it is, or the thin archive that lists it.
+  bool lazy = false;    // Its members are loaded only if something needs them.
+  bool found_by_search = false;
+  u32 group = 0;
+  u32 last_position = 0;  // Of the last argument that names it; an archive may be named several times.
+  mutable std::optional<MappedFile> mapping;
+  mutable std::unique_ptr<SharedLibrary> library;
+
+  // Both open the file if need be, and are then not for several threads.
+  [[nodiscard]] Bytes content() const;
+  [[nodiscard]] const SharedLibrary& shared_library() const;
+
+  [[nodiscard]] std::string name_of(const Member& member) const;
+  // What DT_NEEDED calls a shared library.
+  [[nodiscard]] std::string_view needed_name() const;
+};
+
+// Thrown when a file turns out to have changed during the link, which then starts over.
+struct InputChanged {
+  std::string path;
+};
+
+struct Catalog {
+  const Arch* arch = nullptr;
+  std::vector<InputFile> files;       // In link order.
+  std::vector<std::string> listings;  // The scripts and thin archives that named some of them.
+
+  // Throws InputChanged unless every file that was opened still has its stamp.
+  void check_unchanged() const;
+};
+
+struct CatalogRequest {
+  std::vector<FileRecord> known;  // From the previous link. A file with the same trusted stamp is not opened.
+  bool hash_contents = false;
+};
+
+// Finds the files that the command line names. Scripts among them may add to `options`.
+Catalog find_inputs(Options& options, CatalogRequest request, const Workers& workers);
+
+}  // namespace reweld

@@ -1,0 +1,83 @@
+#pragma once
+
+#include <array>
+#include <optional>
+#include <string_view>
+
+#include "reweld/options/options.h"
+
+namespace reweld {
+
+// The places that the linker has names for.
+enum class Landmark : u8 {
+  image_start,
+  code_end,
+  data_end,
+  bss_start,
+  image_end,
+  got_base,
+  dynamic,
+  frame_index,
+  thread_block,
+  preinit_start,
+  preinit_end,
+  init_start,
+  init_end,
+  fini_start,
+  fini_end,
+  indirect_start,
+  indirect_end,
+};
+
+struct LinkerSymbol {
+  std::string_view name;
+  Landmark landmark;
+  bool hidden = true;
+};
+
+inline constexpr std::array<LinkerSymbol, 25> kLinkerSymbols{{
+    {"__executable_start", Landmark::image_start, false},
+    {"__ehdr_start", Landmark::image_start},
+    {"__dso_handle", Landmark::image_start},
+    {"etext", Landmark::code_end, false},
+    {"_etext", Landmark::code_end, false},
+    {"__etext", Landmark::code_end, false},
+    {"edata", Landmark::data_end, false},
+    {"_edata", Landmark::data_end, false},
+    {"__bss_start", Landmark::bss_start, false},
+    {"end", Landmark::image_end, false},
+    {"_end", Landmark::image_end, false},
+    {"_GLOBAL_OFFSET_TABLE_", Landmark::got_base},
+    {"_DYNAMIC", Landmark::dynamic},
+    {"__GNU_EH_FRAME_HDR", Landmark::frame_index},
+    {"_TLS_MODULE_BASE_", Landmark::thread_block},
+    {"__preinit_array_start", Landmark::preinit_start},
+    {"__preinit_array_end", Landmark::preinit_end},
+    {"__init_array_start", Landmark::init_start},
+    {"__init_array_end", Landmark::init_end},
+    {"__fini_array_start", Landmark::fini_start},
+    {"__fini_array_end", Landmark::fini_end},
+    {"__rela_iplt_start", Landmark::indirect_start},
+    {"__rela_iplt_end", Landmark::indirect_end},
+    {"__rel_iplt_start", Landmark::indirect_start},
+    {"__rel_iplt_end", Landmark::indirect_end},
+}};
+
+// A section named like a C identifier gets a symbol at each end.
+inline constexpr std::string_view kSectionStartPrefix = "__start_";
+inline constexpr std::string_view kSectionStopPrefix = "__stop_";
+
+bool is_c_identifier(std::string_view name);
+
+// An assignment, followed through other assignments to a symbol that is not assigned, or to none.
+struct AssignedValue {
+  std::string_view base;
+  i64 offset = 0;
+};
+AssignedValue follow_assignment(const Options& options, const SymbolAssignment& assignment);
+
+std::string_view entry_name(const Options& options);
+// If the entry point is given as a number.
+std::optional<u64> entry_address(const Options& options);
+
+}  // namespace reweld

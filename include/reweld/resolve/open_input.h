@@ -1,0 +1,83 @@
+#pragma once
+
+#include "reweld/elf/eh_frame.h"
+#include "reweld/resolve/symbol.h"
+
+namespace reweld {
+
+inline constexpr u32 kNoUse = ~u32{0};
+
+enum class SectionState : u8 {
+  ignored,    // Never part of the output.
+  frames,     // .eh_frame, which is taken apart.
+  discarded,  // Another input owns its COMDAT group.
+  dead,
+  live,
+};
+
+// What a relocation's symbol is, global or not.
+struct Subject {
+  Traits traits;
+  u32 use = kNoUse;
+};
+
+struct LocalGotEntry {
+  u32 symbol;
+  Term term;
+  auto operator<=>(const LocalGotEntry&) const = default;
+};
+
+struct SectionOffset {
+  u32 section;
+  u64 offset;
+  auto operator<=>(const SectionOffset&) const = default;
+};
+
+// Data of a shared library that the executable holds a copy of.
+struct CopiedData {
+  u32 leader;             // The use that the copy relocation names.
+  std::vector<u32> uses;  // All its names.
+};
+
+// An input that this link has read. A full link opens all; a patch opens those that changed and those that it has to
+// render again. Each step of resolution is applied once to each open input that is loaded.
+struct OpenInput {
+  enum class Stage : u8 { opened, prepared, claimed, marked, scanned };
+
+  InputId id{};
+  Stage stage = Stage::opened;
+  std::unique_ptr<ObjectFile> object;
+  const SharedLibrary* library = nullptr;
+
+  // An object's uses begin with its global symbols, in order.
+  std::vector<Use> uses;
+  // Each use's index among the object's or library's symbols, or the linker's assignments; else kNoUse.
+  std::vector<u32> origins;
+  std::vector<u32> ranks;            // Only in a full link: each use's place in its symbol's list.
+  std::vector<u32> group_uses;       // By group.
+  std::vector<u32> promoted_locals;  // By local symbol, if any of them acts as a global one.
+
+  std::vector<SectionState> states;
+  std::vector<FrameRecord> frames;
+  std::vector<u32> live_frames;
+
+  std::vector<Subject> subjects;  // By symbol.
+  std::vector<LocalGotEntry> local_got;
+  std::vector<SectionOffset> packed_relocations;
+  u64 dynamic_relocation_count = 0;
+  std::vector<CopiedData> copies;
+
+  [[nodiscard]] u32 use_of(u32 symbol) const {
+    if (symbol >= object->first_global()) return symbol - object->first_global();
+    return promoted_locals.empty() ? kNoUse : promoted_locals[symbol];
+  }
+  [[nodiscard]] bool is_live(u32 section) const { return states[section] == SectionState::live; }
+};
+
+// The traits that follow from an object's own entry for a symbol.
+Traits traits_of_symbol(const ObjectFile& object, u32 index);
+
+// A .ctors or .dtors section, whose entries join .init_array or .fini_array.
+bool is_old_style_constructor_list(const ObjectFile& object, u32 section);
+
+}  // namespace reweld

@@ -1,0 +1,66 @@
+#pragma once
+
+#include <functional>
+
+#include "reweld/base/diagnostics.h"
+#include "reweld/resolve/open_input.h"
+#include "reweld/resolve/symbol_table.h"
+
+namespace reweld {
+
+// Kept with its input, so that a patch that does not open the input still repeats it.
+struct Warning {
+  InputId input{};  // None if it concerns no single input.
+  std::string text;
+  static void fields(auto& self, auto& visit) { visit(self.input, self.text); }
+};
+
+// What a link decides before it chooses any address. A full link starts from an empty program, and a patch from the
+// stored one; the same steps then bring either up to date with the inputs.
+class Program {
+ public:
+  Program(const Options& options, Inputs inputs, const Workers& workers, const Store* previous);
+
+  const Options& options;
+  const Arch& arch;
+  const Workers& workers;
+  const Store* const previous;  // Null in a full link.
+
+  Inputs inputs;
+  SymbolTable symbols;
+  std::vector<Warning> warnings;
+  const bool is_dynamic;
+  // Names further sections that --gc-sections must keep.
+  std::function<bool(const OpenInput&, u32 section)> is_extra_root;
+
+  [[nodiscard]] const OpenInput* find_open(InputId id) const { return open_[index_of(id)].get(); }
+  [[nodiscard]] OpenInput* find_open(InputId id) { return open_[index_of(id)].get(); }
+  void add_open(std::unique_ptr<OpenInput> input) { open_[index_of(input->id)] = std::move(input); }
+  // The inputs that are open and loaded, in link order.
+  [[nodiscard]] std::vector<const OpenInput*> rendered() const;
+
+  // Applies `step` in parallel to the loaded inputs that stand just before `stage`. False if there are none.
+  bool advance(OpenInput::Stage stage, const std::function<void(OpenInput&)>& step);
+  [[nodiscard]] bool has_input_before(OpenInput::Stage stage) const;
+
+  [[nodiscard]] std::span<const Use> uses_of(InputId id) const;
+  [[nodiscard]] std::span<const Use> stored_uses_of(InputId id) const;
+  // Replaces the roles within `mask` of one use, and of its mention.
+  void set_roles(OpenInput& input, u32 use, Roles mask, Roles roles);
+
+  [[nodiscard]] bool is_loaded(const Mention& mention) const { return inputs[mention.input].loaded; }
+  [[nodiscard]] bool wins(const OpenInput& input, u32 use) const {
+    const Use& entry = input.uses[use];
+    return entry.roles.has_any(kDefinitions) && !entry.roles.has(Role::discarded) &&
+           symbols[entry.symbol].winner == input.id;
+  }
+  [[nodiscard]] InputDemands demands() const;
+  [[nodiscard]] std::string_view interpreter() const;
+  // For messages: demangled, unless the options say otherwise.
+  [[nodiscard]] std::string readable(std::string_view name) const;
+
+ private:
+  std::vector<std::unique_ptr<OpenInput>> open_;
+};
+
+}  // namespace reweld

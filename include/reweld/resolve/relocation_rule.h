@@ -1,0 +1,84 @@
+#pragma once
+
+#include <array>
+
+#include "reweld/resolve/problems.h"
+
+// What a relocation in an allocated section comes to. Scanning asks so as to count table entries, and rendering asks
+// again so as to write bytes.
+namespace reweld {
+
+enum class AtLoad : u8 { nothing, relative, packed_relative, symbolic };
+
+struct Action {
+  Reference reference;
+  Roles needs;
+  AtLoad at_load = AtLoad::nothing;
+  RelocationFault fault = RelocationFault::none;
+};
+
+class RelocationRule {
+ public:
+  RelocationRule(const Program& program, const OpenInput& input, u32 section);
+
+  // Calls `visit(relocation, action)` for the relocations in [first, end).
+  template <class Visit>
+  void for_each(size_t first, size_t end, Visit visit) const {
+    for (size_t i = first; i < end; i++) {
+      const Action action = classify(i);
+      visit(relocations_[i], action);
+      if (action.reference.absorbs_next) i++;
+    }
+  }
+
+  template <class Visit>
+  void for_each(Visit visit) const {
+    for_each(0, relocations_.size(), visit);
+  }
+
+  [[nodiscard]] bool is_writable() const { return (header_.flags & SHF_WRITE) != 0; }
+
+ private:
+  [[nodiscard]] Action classify(size_t index) const;
+  void choose_needs(Action& action, Traits traits) const;
+  void refer_to_address(Action& action, Traits traits) const;
+  void refer_to_import(Action& action, Traits traits) const;
+  [[nodiscard]] bool can_pack(u64 offset) const;
+
+  const Options& options_;
+  const Arch& arch_;
+  const OpenInput& input_;
+  u32 section_;
+  const SectionHeader& header_;
+  Bytes code_;
+  std::span<const Relocation> relocations_;
+};
+
+// One word of a GOT entry: its content, which is also the addend of its dynamic relocation if it has one.
+struct GotWord {
+  enum class Value : u8 { zero, one, address, thread_offset, module_offset };
+  Value value = Value::zero;
+  bool negated = false;
+  u32 relocation = 0;  // A type, or 0.
+  bool symbolic = false;
+};
+
+struct GotEntry {
+  std::array<GotWord, 2> words;
+  [[nodiscard]] u32 relocation_count() const {
+    return (words[0].relocation != 0 ? 1 : 0) + (words[1].relocation != 0 ? 1 : 0);
+  }
+};
+
+constexpr u32 got_word_count(Term term) { return term >= Term::got_module_and_offset ? 2 : 1; }
+GotEntry got_entry(const Program& program, Term term, Traits traits);
+
+// Calls `visit(term)` for the GOT entries among `needs`, in the order in which they lie.
+template <class Visit>
+void for_each_got_entry(Roles needs, Visit visit) {
+  for (size_t term = index_of(Term::got_address); term < index_of(Term::got_module); term++) {
+    if (needs.has(got_need(static_cast<Term>(term)))) visit(static_cast<Term>(term));
+  }
+}
+
+}  // namespace reweld

@@ -1,0 +1,35 @@
+#pragma once
+
+#include "reweld/resolve/problems.h"
+#include "reweld/resolve/program.h"
+
+// The steps of resolution, in order. Those over symbols visit only the touched ones.
+namespace reweld {
+
+// Thrown by opening an object that holds a compiler's intermediate code.
+struct NeedsPlugin {
+  std::string input;
+};
+
+// Reads the fresh inputs and brings the mentions up to date. Returns the symbols that lost a strong reference.
+std::vector<SymbolId> open_fresh_inputs(Program& program);
+// Opens an unchanged input. Does nothing if it is open already, or not loaded.
+void reopen(Program& program, InputId id);
+
+void load_needed_inputs(Program& program, std::span<const SymbolId> weakened);
+void choose_group_owners(Program& program);
+void prepare_sections(Program& program);
+void choose_winners(Program& program, Problems& problems);
+bool claim_definitions(Program& program);
+void derive_traits(Program& program);
+void mark_live_sections(Program& program);
+void scan_relocations(Program& program, Problems& problems);
+void gather_needs(Program& program);
+void choose_copies(Program& program);
+void choose_listings(Program& program);
+void check_link(Program& program, Problems& problems);
+
+// The use insists on a definition, and there is none.
+bool is_missing(const Use& use, Traits traits);
+
+}  // namespace reweld

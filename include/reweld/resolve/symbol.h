@@ -1,0 +1,158 @@
+#pragma once
+
+#include "reweld/arch/formula.h"
+#include "reweld/base/flags.h"
+#include "reweld/resolve/inputs.h"
+
+namespace reweld {
+
+enum class SymbolId : u32 {};
+
+// What one input says about one global symbol.
+enum class Role : u8 {
+  // Definitions, the strongest first.
+  assigned,  // By --defsym or a script.
+  strong,
+  common,
+  weak,
+  provided,  // By the linker, for want of any other.
+  shared,
+
+  strong_reference,
+  weak_reference,
+  root,       // An option names it, so it is never collected.
+  signature,  // It names one of the input's COMDAT groups.
+  is_protected,
+  hidden,
+  hidden_if_provided,
+  warns,
+
+  discarded,  // The definition is in a COMDAT group that another input owns.
+
+  // What the relocations of the input's live sections need.
+  used,
+  size,
+  plt,
+  canonical_plt,  // The PLT entry stands for the function's address.
+  copy,
+  got_address,  // In the order of the GOT terms.
+  got_thread_offset,
+  got_negated_thread_offset,
+  got_module_and_offset,
+  got_descriptor,
+};
+using Roles = Flags<Role>;
+
+inline constexpr Roles kOwnDefinitions{Role::assigned, Role::strong, Role::common, Role::weak};
+inline constexpr Roles kDefinitions = kOwnDefinitions | Roles{Role::provided, Role::shared};
+inline constexpr Roles kGotNeeds{Role::got_address, Role::got_thread_offset, Role::got_negated_thread_offset,
+                                 Role::got_module_and_offset, Role::got_descriptor};
+inline constexpr Roles kNeeds = kGotNeeds | Roles{Role::used, Role::size, Role::plt, Role::canonical_plt, Role::copy};
+
+constexpr Role got_need(Term term) {
+  return static_cast<Role>(index_of(Role::got_address) + index_of(term) - index_of(Term::got_address));
+}
+
+// A common symbol's size and alignment in one word. Sizes past 64 MiB are rounded up.
+class CommonShape {
+ public:
+  CommonShape() = default;
+  CommonShape(u64 size, u64 alignment);
+  [[nodiscard]] u64 size() const;
+  [[nodiscard]] u8 alignment_log2() const { return word_ % 32; }
+  bool operator==(const CommonShape&) const = default;
+
+ private:
+  u32 word_ = 0;
+};
+
+// Inputs list their uses of symbols, and symbols list the same facts as mentions by inputs.
+struct Use {
+  SymbolId symbol{};
+  Roles roles;
+  CommonShape common;
+};
+
+struct Mention {
+  InputId input{};
+  Roles roles;
+  CommonShape common;
+  bool operator==(const Mention&) const = default;
+};
+
+enum class Trait : u8 {
+  // From the mentions.
+  defined,   // In the output.
+  imported,  // From a shared library.
+  provided,
+  referenced,
+  strongly_referenced,
+  seen_by_library,
+  root,
+  is_protected,
+  hidden,
+  warns,
+
+  // From the winning definition.
+  function,
+  indirect,  // An IFUNC.
+  thread_local_storage,
+  absolute,
+  large,
+  uncopyable,
+  alias,  // A second name that exists only within the link.
+  hidden_version,
+
+  // From those and the options.
+  local,
+  exported,
+  preemptible,
+
+  // From the needs.
+  dynamic,  // In .dynsym.
+  listed,   // Among the global symbols of .symtab.
+
+  discarded,  // Only of a local symbol: its section is not in the output.
+};
+using Traits = Flags<Trait>;
+
+// The traits that decide how a relocation is carried out. If one changes, the symbol's users are rendered again.
+inline constexpr Traits kRelocationTraits{Trait::defined,    Trait::imported, Trait::warns,
+                                          Trait::function,   Trait::indirect, Trait::thread_local_storage,
+                                          Trait::absolute,   Trait::large,    Trait::uncopyable,
+                                          Trait::preemptible};
+
+// The winner's account of a symbol.
+struct Definition {
+  u64 size = 0;
+  u32 use = 0;  // Its position among the winner's uses.
+  Traits traits;
+  u16 version = 0;  // From `name@VERSION`; of an import, the library's own index.
+  u8 type = STT_NOTYPE;
+  u8 binding = STB_GLOBAL;
+  bool operator==(const Definition&) const = default;
+};
+
+struct Symbol {
+  Hash name_hash;
+  Definition definition;
+  u32 name_offset = 0;
+  u32 name_size = 0;
+  u32 first_mention = 0;
+  u32 mention_count = 0;
+
+  InputId provider{};     // The best definer, loaded or not. A strong reference loads it.
+  InputId winner{};       // The best definer among the loaded.
+  InputId group_owner{};  // The first loaded input with a COMDAT group of this name.
+  Traits traits;
+  Roles needs;
+  u16 version = 0;  // Of an export, its index in the output.
+  u8 common_alignment_log2 = 0;
+  u8 spare_mentions = 0;
+  bool live = false;    // The definition survives --gc-sections.
+  bool copied = false;  // An import that lives in the executable.
+
+  [[nodiscard]] bool is(Trait trait) const { return traits.has(trait); }
+};
+
+}  // namespace reweld

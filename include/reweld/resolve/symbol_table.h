@@ -1,0 +1,107 @@
+#pragma once
+
+#include <deque>
+
+#include "reweld/base/paged_vector.h"
+#include "reweld/resolve/symbol.h"
+
+namespace reweld {
+
+// Every global name, with its mentions. Ids follow the order of the defining inputs, so the symbols that one edit
+// changes share a few pages. A name is identified by its 128-bit hash.
+class SymbolTable {
+ public:
+  struct Extent {
+    u64 symbols = 0;
+    u64 index = 0;
+    u64 names = 0;
+    u64 mentions = 0;
+  };
+
+  void attach(const Store& store, const Extent& extent);
+  [[nodiscard]] Extent extent() const { return {symbols_.size(), index_.size(), names_.size(), mentions_.size()}; }
+  void save(Store& store) const;
+
+  [[nodiscard]] size_t size() const { return symbols_.size(); }
+  const Symbol& operator[](SymbolId id) const { return symbols_[index_of(id)]; }
+  [[nodiscard]] std::string_view name(SymbolId id) const;
+  [[nodiscard]] std::optional<SymbolId> find(Hash name_hash) const;
+  [[nodiscard]] std::optional<SymbolId> find(std::string_view name) const { return find(hash_text(name)); }
+
+  void reserve(size_t symbols, size_t name_bytes);
+  void prefetch(Hash name_hash) const;
+  SymbolId intern(std::string_view name, Hash name_hash);
+
+  // Sets one field, and touches the symbol if that changes it. Threads may set different fields at once.
+  template <class Value>
+  bool update(SymbolId id, Value Symbol::*field, const Value& value) {
+    if ((*this)[id].*field == value) return false;
+    symbols_.edit(index_of(id)).*field = value;
+    touch(id);
+    return true;
+  }
+
+  template <class Predicate>
+  bool any_mention(SymbolId id, Predicate predicate) const {
+    const Symbol& symbol = (*this)[id];
+    for (size_t at = symbol.first_mention, end = at + symbol.mention_count; at < end;) {
+      for (const Mention& mention : mentions_.run(at, end - at)) {
+        if (predicate(mention)) return true;
+        at++;
+      }
+    }
+    return false;
+  }
+
+  template <class Visit>
+  void for_each_mention(SymbolId id, Visit visit) const {
+    any_mention(id, [&](const Mention& mention) { return visit(mention), false; });
+  }
+
+  // A full link takes a rank in its symbol's list for every mention, lays the lists out, and then fills them.
+  u32 take_rank(SymbolId id) { return symbols_.edit(index_of(id)).mention_count++; }
+  void lay_out_mentions();
+  void set_mention(SymbolId id, u32 rank, const Mention& mention) {
+    mentions_.edit((*this)[id].first_mention + rank) = mention;
+  }
+
+  // A patch edits the lists one mention at a time.
+  void add_mention(SymbolId id, const Mention& mention);
+  void remove_mention(SymbolId id, const Mention& mention);
+  void replace_mention(SymbolId id, const Mention& old, const Mention& mention);
+
+  // The touched symbols are those whose outcome may differ from the previous link's. Without one, all are.
+  void touch(SymbolId id) {
+    if (!attached_ || is_touched_[index_of(id)]) return;
+    is_touched_[index_of(id)] = true;
+    touched_.push_back(id);
+  }
+
+  template <class Visit>
+  void for_each_touched(const Workers& workers, Visit visit) const {
+    if (!attached_) return workers.for_each_in_batches(size(), [&](size_t i) { visit(static_cast<SymbolId>(i)); });
+    // Visits may touch more.
+    for (size_t done = 0; done != touched_.size();) visit(SymbolId{touched_[done++]});
+  }
+
+ private:
+  struct Bucket {
+    u32 tag;
+    u32 id_plus_one;
+  };
+
+  [[nodiscard]] size_t probe(Hash name_hash) const;
+  void rebuild_index(size_t size);
+  [[nodiscard]] size_t position_of(SymbolId id, const Mention& mention) const;
+
+  PagedVector<Symbol> symbols_{Table::symbols};
+  PagedVector<Bucket> index_{Table::symbol_index};
+  PagedVector<char> names_{Table::names};
+  PagedVector<Mention> mentions_{Table::mentions};
+  mutable std::deque<std::string> joined_names_;  // Those that span pages.
+  bool attached_ = false;
+  std::vector<bool> is_touched_;
+  std::vector<SymbolId> touched_;
+};
+
+}  // namespace reweld

@@ -1,0 +1,4 @@
+sources += files(
+  'arch.cc',
+  'x86_64.cc',
+)

@@ -1,0 +1,267 @@
+// x86-64.
+//
+// Compilers emit the most general code, and the linker, which knows where a symbol ends up, relaxes it in place.
+// A load from the GOT becomes a `lea` or a direct branch. Thread-locals have four models, from slow to fast:
+//   general dynamic  calls __tls_get_addr with a GOT pair of module and offset, or calls through a descriptor;
+//   local dynamic    makes that call once for the module, then adds constant offsets;
+//   initial exec     loads the offset from the thread pointer out of the GOT;
+//   local exec       has that offset as a constant.
+// An executable always uses the last two: local exec for its own variables, and initial exec for imported ones.
+#include <array>
+
+#include "reweld/arch/arch.h"
+#include "reweld/arch/code_patterns.h"
+
+namespace reweld {
+namespace {
+
+using Fault = Reference::Fault;
+constexpr u32 kTypeCount = R_X86_64_REX_GOTPCRELX + 1;
+
+struct RelocationType {
+  std::string_view name;
+  Formula formula;
+};
+
+constexpr auto kTypes = [] {
+  std::array<RelocationType, kTypeCount> types{};
+  types[R_X86_64_NONE] = {"NONE", {}};
+  types[R_X86_64_8] = {"8", {Term::address, Base::zero, Field::any8}};
+  types[R_X86_64_16] = {"16", {Term::address, Base::zero, Field::any16}};
+  types[R_X86_64_32] = {"32", {Term::address, Base::zero, Field::unsigned32}};
+  types[R_X86_64_32S] = {"32S", {Term::address, Base::zero, Field::signed32}};
+  types[R_X86_64_64] = {"64", {Term::address, Base::zero, Field::wrapping64}};
+  types[R_X86_64_PC8] = {"PC8", {Term::address, Base::place, Field::signed8}};
+  types[R_X86_64_PC16] = {"PC16", {Term::address, Base::place, Field::any16}};
+  types[R_X86_64_PC32] = {"PC32", {Term::address, Base::place, Field::signed32}};
+  types[R_X86_64_PC64] = {"PC64", {Term::address, Base::place, Field::wrapping64}};
+  types[R_X86_64_PLT32] = {"PLT32", {Term::plt, Base::place, Field::signed32}};
+  types[R_X86_64_PLTOFF64] = {"PLTOFF64", {Term::plt, Base::got, Field::wrapping64}};
+  types[R_X86_64_SIZE32] = {"SIZE32", {Term::size, Base::zero, Field::unsigned32}};
+  types[R_X86_64_SIZE64] = {"SIZE64", {Term::size, Base::zero, Field::wrapping64}};
+  types[R_X86_64_GOT32] = {"GOT32", {Term::got_address, Base::got, Field::signed32}};
+  types[R_X86_64_GOT64] = {"GOT64", {Term::got_address, Base::got, Field::wrapping64}};
+  types[R_X86_64_GOTPLT64] = {"GOTPLT64", {Term::got_address, Base::got, Field::wrapping64}};
+  types[R_X86_64_GOTOFF64] = {"GOTOFF64", {Term::address, Base::got, Field::wrapping64}};
+  types[R_X86_64_GOTPC32] = {"GOTPC32", {Term::got_base, Base::place, Field::signed32}};
+  types[R_X86_64_GOTPC64] = {"GOTPC64", {Term::got_base, Base::place, Field::wrapping64}};
+  types[R_X86_64_GOTPCREL] = {"GOTPCREL", {Term::got_address, Base::place, Field::signed32}};
+  types[R_X86_64_GOTPCREL64] = {"GOTPCREL64", {Term::got_address, Base::place, Field::wrapping64}};
+  types[R_X86_64_GOTPCRELX] = {"GOTPCRELX", {Term::got_address, Base::place, Field::signed32}};
+  types[R_X86_64_REX_GOTPCRELX] = {"REX_GOTPCRELX", {Term::got_address, Base::place, Field::signed32}};
+  types[R_X86_64_TLSGD] = {"TLSGD", {Term::got_module_and_offset, Base::place, Field::signed32}};
+  types[R_X86_64_TLSLD] = {"TLSLD", {Term::got_module, Base::place, Field::signed32}};
+  types[R_X86_64_DTPOFF32] = {"DTPOFF32", {Term::module_offset, Base::zero, Field::signed32}};
+  types[R_X86_64_DTPOFF64] = {"DTPOFF64", {Term::module_offset, Base::zero, Field::wrapping64}};
+  types[R_X86_64_GOTTPOFF] = {"GOTTPOFF", {Term::got_thread_offset, Base::place, Field::signed32}};
+  types[R_X86_64_TPOFF32] = {"TPOFF32", {Term::thread_offset, Base::zero, Field::signed32}};
+  types[R_X86_64_TPOFF64] = {"TPOFF64", {Term::thread_offset, Base::zero, Field::wrapping64}};
+  types[R_X86_64_GOTPC32_TLSDESC] = {"GOTPC32_TLSDESC", {Term::got_descriptor, Base::place, Field::signed32}};
+  types[R_X86_64_TLSDESC_CALL] = {"TLSDESC_CALL", {}};
+  return types;
+}();
+
+constexpr auto kUnloadedFormulas = [] {
+  std::array<Formula, kTypeCount> formulas{};
+  for (u32 type = 0; type < kTypeCount; type++) {
+    if (!is_got_entry(kTypes[type].formula.term)) formulas[type] = kTypes[type].formula;
+  }
+  return formulas;
+}();
+
+constexpr Formula kPcRelative{Term::address, Base::place, Field::signed32};
+constexpr Formula kLocalExec{Term::thread_offset, Base::zero, Field::signed32};
+constexpr Formula kInitialExec{Term::got_thread_offset, Base::place, Field::signed32};
+constexpr Reference kUnexpectedCode{.fault = Fault::unexpected_code};
+// The addend of a displacement that ends its instruction.
+constexpr i64 kPcBias = -4;
+
+constexpr u8 kMove = 0x8b;
+constexpr u8 kLoadAddress = 0x8d;
+constexpr u8 kAdd = 0x03;
+
+std::string relocation_name(u32 type) {
+  const bool known = type < kTypeCount && !kTypes[type].name.empty();
+  return known ? concat("R_X86_64_", kTypes[type].name) : concat("of type ", type);
+}
+
+Reference relax_got_load(const Reference& plain, CodeAround code) {
+  if (code[-2] == kMove) {
+    return {.formula = kPcRelative, .addend = kPcBias, .rewrite = [](u8* place) { place[-2] = kLoadAddress; }};
+  }
+  if (code.has(-2, {0xff, 0x15})) {  // call *slot(%rip) -> addr32 call
+    return {.formula = kPcRelative, .addend = kPcBias, .rewrite = [](u8* place) { put_code(place - 2, {0x67, 0xe8}); }};
+  }
+  if (code.has(-2, {0xff, 0x25})) {  // jmp *slot(%rip) -> nop; jmp
+    return {.formula = kPcRelative, .addend = kPcBias, .rewrite = [](u8* place) { put_code(place - 2, {0x90, 0xe9}); }};
+  }
+  return plain;
+}
+
+bool is_wide_rip_relative(CodeAround code) {
+  return (code[-3] == 0x48 || code[-3] == 0x4c) && (code[-1] & 0xc7) == 0x05;
+}
+
+// op slot(%rip), %reg -> op $constant, %reg. The register moves to the other field of the ModRM byte.
+void use_immediate(u8* place) {
+  place[-3] = place[-3] == 0x4c ? 0x49 : 0x48;
+  place[-2] = place[-2] == kAdd ? 0x81 : 0xc7;
+  place[-1] = 0xc0 | ((place[-1] >> 3) & 7);
+}
+
+Reference relax_initial_exec(const Reference& plain, CodeAround code) {
+  if (!is_wide_rip_relative(code) || (code[-2] != kMove && code[-2] != kAdd)) return plain;
+  return {.formula = kLocalExec, .addend = plain.addend - kPcBias, .rewrite = use_immediate};
+}
+
+Reference relax_descriptor(const Reference& plain, CodeAround code, Reach reach) {
+  if (!is_wide_rip_relative(code) || code[-2] != kLoadAddress) return kUnexpectedCode;
+  if (!reach.preemptible) return {.formula = kLocalExec, .addend = plain.addend - kPcBias, .rewrite = use_immediate};
+  return {.formula = kInitialExec, .addend = plain.addend, .rewrite = [](u8* place) { place[-2] = kMove; }};
+}
+
+// mov %fs:0, %rax
+void put_thread_pointer_load(u8* to) { put_code(to, {0x64, 0x48, 0x8b, 0x04, 0x25, 0, 0, 0, 0}); }
+
+// Fills up to `end` with one long no-op.
+void put_nop(u8* to, u8* end) {
+  std::fill(to, end, 0x66);
+  end[-1] = 0x90;
+}
+
+// How the call to __tls_get_addr after `lea pair(%rip), %rdi` is made decides where the sequence lies.
+constexpr i64 kLargeModelEnd = 19;
+bool is_large_model_call(CodeAround code) { return code.has(4, {0x48, 0xb8}) && code.has(17, {0xff, 0xd0}); }
+
+// The thread pointer, then `lea offset(%rax), %rax` or `add slot(%rip), %rax`.
+template <i64 kStart, i64 kEnd, bool kImported>
+void rewrite_general_dynamic(u8* place) {
+  put_thread_pointer_load(place + kStart);
+  kImported ? put_code(place + kStart + 9, {0x48, 0x03, 0x05}) : put_code(place + kStart + 9, {0x48, 0x8d, 0x80});
+  if (kStart + 16 < kEnd) put_nop(place + kStart + 16, place + kEnd);
+}
+
+template <i64 kStart, i64 kEnd>
+Reference general_dynamic_within(const Reference& plain, CodeAround code, Reach reach) {
+  if (!code.spans(kStart, kEnd)) return kUnexpectedCode;
+  Reference relaxed{
+      .formula = reach.preemptible ? kInitialExec : kLocalExec, .shift = kStart + 12, .absorbs_next = true};
+  relaxed.addend = reach.preemptible ? plain.addend : plain.addend - kPcBias;
+  relaxed.rewrite =
+      reach.preemptible ? rewrite_general_dynamic<kStart, kEnd, true> : rewrite_general_dynamic<kStart, kEnd, false>;
+  return relaxed;
+}
+
+Reference relax_general_dynamic(const Reference& plain, CodeAround code, Reach reach) {
+  if (!code.has(-3, {0x48, 0x8d, 0x3d})) return kUnexpectedCode;
+  if (is_large_model_call(code)) return general_dynamic_within<-3, kLargeModelEnd>(plain, code, reach);
+  if (code[-4] != 0x66 || code[4] != 0x66) return kUnexpectedCode;
+  return general_dynamic_within<-4, 12>(plain, code, reach);
+}
+
+template <i64 kEnd>
+Reference local_dynamic_until(CodeAround code) {
+  if (!code.spans(-3, kEnd)) return kUnexpectedCode;
+  return {.absorbs_next = true, .rewrite = [](u8* place) {
+            put_thread_pointer_load(place - 3);
+            put_nop(place + 6, place + kEnd);
+          }};
+}
+
+Reference relax_local_dynamic(CodeAround code) {
+  if (!code.has(-3, {0x48, 0x8d, 0x3d})) return kUnexpectedCode;
+  if (code[4] == 0xe8) return local_dynamic_until<9>(code);
+  if (code.has(4, {0xff, 0x15}) || code.has(4, {0x67, 0xe8})) return local_dynamic_until<10>(code);
+  return is_large_model_call(code) ? local_dynamic_until<kLargeModelEnd>(code) : kUnexpectedCode;
+}
+
+Reference relax_thread_local(Reference plain, u32 type, CodeAround code, Reach reach) {
+  switch (type) {
+    case R_X86_64_TLSGD: return relax_general_dynamic(plain, code, reach);
+    case R_X86_64_TLSLD: return relax_local_dynamic(code);
+    case R_X86_64_GOTTPOFF: return reach.preemptible ? plain : relax_initial_exec(plain, code);
+    case R_X86_64_GOTPC32_TLSDESC: return relax_descriptor(plain, code, reach);
+    case R_X86_64_TLSDESC_CALL:
+      if (!code.has(0, {0xff, 0x10})) return kUnexpectedCode;
+      return {.rewrite = [](u8* place) { put_nop(place, place + 2); }};
+    case R_X86_64_DTPOFF32:
+    case R_X86_64_DTPOFF64:  // Added to what the relaxed local dynamic call gave, which is the thread pointer.
+      plain.formula.term = Term::thread_offset;
+      return plain;
+    default: return plain;
+  }
+}
+
+Reference decode(std::span<const Relocation> relocations, size_t index, Bytes code, Reach reach) {
+  const Relocation& relocation = relocations[index];
+  const u32 type = relocation.type;
+  if (type >= kTypeCount || kTypes[type].name.empty()) return {.fault = Fault::unknown_type};
+  const Reference plain{.formula = kTypes[type].formula, .addend = relocation.addend};
+  if (type == R_X86_64_GOTPCRELX || type == R_X86_64_REX_GOTPCRELX) {
+    return reach.direct && plain.addend == kPcBias ? relax_got_load(plain, {code, relocation.offset}) : plain;
+  }
+  if (reach.executable && (is_thread_local(plain.formula.term) || type == R_X86_64_TLSDESC_CALL)) {
+    return relax_thread_local(plain, type, {code, relocation.offset}, reach);
+  }
+  return plain;
+}
+
+void write_plt_header(u8* to, const PltEntry& plt) {
+  // push link_map(%rip); jmp *resolver(%rip); nop
+  put_code(to, {0xff, 0x35, 0, 0, 0, 0, 0xff, 0x25, 0, 0, 0, 0, 0x0f, 0x1f, 0x40, 0});
+  put_displacement(to, plt.header, 6, plt.got_base + 8);
+  put_displacement(to, plt.header, 12, plt.got_base + 16);
+}
+
+u64 write_plt_entry(u8* entry, u8* call_entry, const PltEntry& plt) {
+  if (!plt.ibt) {
+    // jmp *slot(%rip); push $index; jmp header
+    put_code(entry, {0xff, 0x25, 0, 0, 0, 0, 0x68, 0, 0, 0, 0, 0xe9, 0, 0, 0, 0});
+    put_displacement(entry, plt.entry, 6, plt.got_slot);
+    store(entry + 7, plt.index);
+    put_displacement(entry, plt.entry, 16, plt.header);
+    return plt.entry + 6;
+  }
+  // endbr64; push $index; jmp header; nop
+  put_code(entry, {0xf3, 0x0f, 0x1e, 0xfa, 0x68, 0, 0, 0, 0, 0xe9, 0, 0, 0, 0, 0x66, 0x90});
+  store(entry + 5, plt.index);
+  put_displacement(entry, plt.entry, 14, plt.header);
+  // endbr64; jmp *slot(%rip); nop
+  put_code(call_entry, {0xf3, 0x0f, 0x1e, 0xfa, 0xff, 0x25, 0, 0, 0, 0, 0x66, 0x0f, 0x1f, 0x44, 0, 0});
+  put_displacement(call_entry, plt.call_entry, 10, plt.got_slot);
+  return plt.entry;
+}
+
+constexpr Arch kArch{
+    .machine = Machine::x86_64,
+    .name = "x86-64",
+    .elf_machine = EM_X86_64,
+    .elf_class = ElfClass(true),
+    .interpreter = "/lib64/ld-linux-x86-64.so.2",
+    .image_base = 0x400000,
+    .dynamic = {.word = R_X86_64_64,
+                .relative = R_X86_64_RELATIVE,
+                .indirect = R_X86_64_IRELATIVE,
+                .copy = R_X86_64_COPY,
+                .got_entry = R_X86_64_GLOB_DAT,
+                .plt_entry = R_X86_64_JUMP_SLOT,
+                .module = R_X86_64_DTPMOD64,
+                .module_offset = R_X86_64_DTPOFF64,
+                .thread_offset = R_X86_64_TPOFF64,
+                .negated_thread_offset = R_X86_64_NONE,
+                .descriptor = R_X86_64_TLSDESC},
+    .trap = 0xcc,
+    .nop = 0x90,
+    .read_addend = nullptr,
+    .relocation_name = relocation_name,
+    .decode = decode,
+    .unloaded_formulas = kUnloadedFormulas,
+    .write_plt_header = write_plt_header,
+    .write_plt_entry = write_plt_entry,
+};
+
+}  // namespace
+
+const Arch& x86_64_arch() { return kArch; }
+
+}  // namespace reweld

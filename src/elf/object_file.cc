@@ -1,0 +1,195 @@
+#include "reweld/elf/object_file.h"
+
+#include <zlib.h>
+#include <zstd.h>
+
+#include <bit>
+
+namespace reweld {
+namespace {
+
+constexpr std::string_view kLinkOnce = ".gnu.linkonce.";
+constexpr std::string_view kLinkOnceCode = ".gnu.linkonce.t.";
+constexpr u64 kMaxDecompressedSize = 4096 * kMiB;
+// Beyond what zlib and zstd can reach.
+constexpr u64 kMaxCompressionRatio = 50'000;
+
+void read_properties(Bytes description, u64 alignment, GnuProperties& properties) {
+  for (u64 at = 0; at + 12 <= description.size(); at += 8 + align_up(load<u32>(&description[at + 4]), alignment)) {
+    const u32 type = load<u32>(&description[at]);
+    if (type == GNU_PROPERTY_X86_FEATURE_1_AND) properties.features |= load<u32>(&description[at + 8]);
+    if (type == kPropertyIsaNeeded) properties.isa_needed |= load<u32>(&description[at + 8]);
+  }
+}
+
+}  // namespace
+
+ObjectFile::ObjectFile(std::string name, Bytes content) : ElfFile(std::move(name), content) {
+  for (u32 i = 1; i < sections().size(); i++) {
+    const SectionHeader& section = sections()[i];
+    if (section.type == SHT_SYMTAB) {
+      read_symbol_table(i);
+    } else if (section.type == SHT_SYMTAB_SHNDX) {
+      extended_indices_ = stored_bytes(i);
+    } else if (section.type == SHT_GROUP) {
+      if (section.size < 4 || section.info == 0) reject("section group ", i, " is malformed");
+      groups_.push_back({i, section.info, (load<u32>(stored_bytes(i).data()) & GRP_COMDAT) != 0});
+    } else if ((section.flags & (SHF_GROUP | SHF_ALLOC)) == SHF_ALLOC && section_name(i).starts_with(kLinkOnce)) {
+      groups_.push_back({i, 0, true});
+    }
+  }
+  check_symbols();
+  for (const SectionGroup& group : groups_) check_group(group);
+}
+
+void ObjectFile::read_symbol_table(u32 index) {
+  if (!symbols_.empty()) reject("has more than one symbol table");
+  symbols_ = read_symbols(index);
+  symbol_names_ = string_table(sections()[index].link);
+  first_global_ = sections()[index].info;
+  if (first_global_ > symbols_.size() || (first_global_ == 0 && !symbols_.empty())) {
+    reject("the symbol table's count of local symbols is wrong");
+  }
+}
+
+void ObjectFile::check_symbols() const {
+  for (u32 i = 0; i < symbols_.size(); i++) {
+    const ElfSymbol& symbol = symbols_[i];
+    const bool indexed =
+        symbol.section == SHN_XINDEX ? i < extended_indices_.size() / 4 : symbol.section < SHN_LORESERVE;
+    if (indexed ? section_of(i) >= sections().size() : !symbol.is_absolute() && !symbol.is_common()) {
+      reject("symbol ", symbol_name(i), " is in a section that does not exist");
+    }
+    if ((symbol.binding() == STB_LOCAL) != (i < first_global_)) {
+      reject("symbol ", symbol_name(i), " is in the wrong half of the symbol table");
+    }
+    if (symbol.is_common() && (i < first_global_ || std::popcount(symbol.value) > 1 || symbol.value > kMaxAlignment ||
+                               symbol.size > kMaxSectionSize / 4)) {
+      reject("common symbol ", symbol_name(i), " has an invalid binding, size or alignment");
+    }
+  }
+}
+
+void ObjectFile::check_group(const SectionGroup& group) const {
+  if (group.signature != 0 && group.signature >= symbols_.size()) reject("a section group's signature does not exist");
+  for_each_member(group, [&](u32 member) {
+    if (member == 0 || member >= sections().size()) reject("a section group's member does not exist");
+  });
+}
+
+std::string_view ObjectFile::display_name(u32 index) const {
+  return symbols_[index].type() == STT_SECTION ? section_name(section_of(index)) : symbol_name(index);
+}
+
+std::string_view ObjectFile::signature_of(const SectionGroup& group) const {
+  if (group.signature != 0) return display_name(group.signature);
+  // The same function may come as a .gnu.linkonce section from one file and as a group from another.
+  const std::string_view name = section_name(group.section);
+  return name.starts_with(kLinkOnceCode) ? name.substr(kLinkOnceCode.size()) : name;
+}
+
+bool ObjectFile::is_only_bytecode() const {
+  for (u32 i = first_global_; i < symbols_.size(); i++) {
+    if (symbols_[i].is_common() && symbol_name(i) == "__gnu_lto_slim") return true;
+  }
+  return false;
+}
+
+GnuProperties ObjectFile::properties() const {
+  GnuProperties properties;
+  const u64 alignment = elf_class().word_size();
+  for (u32 i = 1; i < sections().size(); i++) {
+    if (sections()[i].type != SHT_NOTE || section_name(i) != ".note.gnu.property") continue;
+    const Bytes notes = contents(i);
+    for (u64 at = 0; at + sizeof(Elf32_Nhdr) <= notes.size();) {
+      const auto note = load<Elf32_Nhdr>(&notes[at]);
+      const u64 description = at + sizeof note + align_up(note.n_namesz, 4);
+      if (description + note.n_descsz > notes.size()) reject(".note.gnu.property is truncated");
+      if (note.n_type == NT_GNU_PROPERTY_TYPE_0) {
+        read_properties(notes.subspan(description, note.n_descsz), alignment, properties);
+      }
+      at = description + align_up(note.n_descsz, alignment);
+    }
+  }
+  return properties;
+}
+
+void ObjectFile::load_contents(AddendReader read_addend) {
+  relocations_.resize(sections().size());
+  for (u32 i = 1; i < sections().size(); i++) {
+    if ((sections()[i].flags & SHF_COMPRESSED) != 0) decompress(i);
+  }
+  for (u32 i = 1; i < sections().size(); i++) {
+    if (sections()[i].type == SHT_RELA || sections()[i].type == SHT_REL) read_relocations(i, read_addend);
+  }
+}
+
+void ObjectFile::decompress(u32 section) {
+  const u64 word = elf_class().word_size();
+  const Bytes stored = stored_bytes(section);
+  if (stored.size() < 3 * word || sections()[section].is_allocated() || sections()[section].type != SHT_PROGBITS) {
+    reject("compressed section ", section_name(section), " is malformed");
+  }
+  const u32 method = load<u32>(stored.data());
+  const u64 size = elf_class().read_word(&stored[word]);
+  const u64 alignment = elf_class().read_word(&stored[2 * word]);
+  const Bytes packed = stored.subspan(3 * word);
+  if (size > std::min(kMaxDecompressedSize, packed.size() * kMaxCompressionRatio) || alignment > kMaxAlignment ||
+      std::popcount(alignment) > 1) {
+    reject("compressed section ", section_name(section), " claims an impossible size or alignment");
+  }
+  std::vector<u8>& plain = decompressed_[section];
+  plain.resize(size);
+  uLongf produced = size;
+  if (method == ELFCOMPRESS_ZLIB) {
+    if (uncompress(plain.data(), &produced, packed.data(), packed.size()) != Z_OK) produced = size + 1;
+  } else if (method == kCompressZstd) {
+    produced = ZSTD_decompress(plain.data(), size, packed.data(), packed.size());
+  } else {
+    reject("section ", section_name(section), " uses the unknown compression method ", method);
+  }
+  if (produced != size) reject("compressed section ", section_name(section), " is damaged");
+  SectionHeader& header = edit_section(section);
+  header.size = size;
+  header.alignment = alignment;
+  header.flags &= ~u64{SHF_COMPRESSED};
+}
+
+Bytes ObjectFile::contents(u32 section) const {
+  const auto found = decompressed_.find(section);
+  return found == decompressed_.end() ? stored_bytes(section) : found->second;
+}
+
+void ObjectFile::read_relocations(u32 index, AddendReader read_addend) {
+  const u32 target = sections()[index].info;
+  if (target == 0 || target >= sections().size() || !relocations_[target].empty()) {
+    reject("section ", section_name(index), " relocates no section, or one that already has relocations");
+  }
+  // Clang keeps its call graph profile in REL sections on every target; nothing applies those.
+  if ((sections()[target].flags & SHF_EXCLUDE) != 0 && sections()[index].type == SHT_REL && read_addend == nullptr)
+    return;
+  if ((sections()[index].type == SHT_RELA) != elf_class().has_addends()) {
+    reject("section ", section_name(index), " has the wrong kind of relocations for this machine");
+  }
+  const Bytes bytes = stored_bytes(index);
+  const u64 count = bytes.size() / elf_class().relocation_size();
+  if (elf_class().has_addends()) {
+    relocations_[target] = {reinterpret_cast<const Relocation*>(bytes.data()), count};
+    return;
+  }
+  const Bytes relocated = contents(target);
+  std::vector<Relocation> widened(count);
+  for (u64 i = 0; i < count; i++) {
+    Relocation& relocation = widened[i] = elf_class().read_relocation(&bytes[i * elf_class().relocation_size()]);
+    if (relocation.offset < relocated.size()) {
+      relocation.addend = read_addend(relocation.type, relocated.subspan(relocation.offset));
+    }
+  }
+  replace_relocations(target, std::move(widened));
+}
+
+void ObjectFile::replace_relocations(u32 section, std::vector<Relocation> relocations) {
+  relocations_[section] = own_relocations_.emplace_back(std::move(relocations));
+}
+
+}  // namespace reweld

@@ -1,0 +1,100 @@
+#include "reweld/elf/shared_library.h"
+
+#include <unordered_map>
+
+#include "reweld/base/serialization.h"
+
+namespace reweld {
+
+SharedLibrary::SharedLibrary(std::string name, Bytes content) : ElfFile(std::move(name), content) {
+  if (const u32 index = find_section(SHT_DYNAMIC)) read_dynamic_section(index);
+  if (const u32 index = find_section(SHT_GNU_verdef)) read_versions(index);
+  if (const u32 index = find_section(SHT_DYNSYM)) read_dynamic_symbols(index);
+}
+
+u32 SharedLibrary::find_section(u32 type) const {
+  for (u32 i = 1; i < sections().size(); i++) {
+    if (sections()[i].type == type) return i;
+  }
+  return 0;
+}
+
+void SharedLibrary::read_dynamic_section(u32 index) {
+  const Bytes entries = stored_bytes(index);
+  const StringTable strings = string_table(sections()[index].link);
+  const u64 word = elf_class().word_size();
+  for (u64 at = 0; at + 2 * word <= entries.size(); at += 2 * word) {
+    const u64 tag = elf_class().read_word(&entries[at]);
+    const u64 value = elf_class().read_word(&entries[at + word]);
+    if (tag == DT_NULL) break;
+    if (tag == DT_FLAGS_1 && (value & DF_1_PIE) != 0) reject("is an executable, and cannot be linked against");
+    if (tag != DT_SONAME && tag != DT_NEEDED) continue;
+    if (!strings.contains(value)) reject("a library name lies outside the table of names");
+    (tag == DT_SONAME ? soname_ : needed_.emplace_back()) = strings[value];
+  }
+}
+
+void SharedLibrary::read_versions(u32 index) {
+  // Both classes have the same version records.
+  const Bytes records = stored_bytes(index);
+  const StringTable strings = string_table(sections()[index].link);
+  for (u64 at = 0; at + sizeof(Elf64_Verdef) <= records.size();) {
+    const auto definition = load<Elf64_Verdef>(&records[at]);
+    const u64 name_at = at + definition.vd_aux;
+    if (name_at + sizeof(Elf64_Verdaux) > records.size() || !strings.contains(load<u32>(&records[name_at])) ||
+        definition.vd_ndx >= kHiddenVersion) {
+      reject("a version definition is malformed");
+    }
+    versions_.resize(std::max<size_t>(versions_.size(), definition.vd_ndx + 1));
+    versions_[definition.vd_ndx] = strings[load<u32>(&records[name_at])];
+    if (definition.vd_next == 0) break;
+    at += definition.vd_next;
+  }
+}
+
+void SharedLibrary::read_dynamic_symbols(u32 index) {
+  const std::span<const ElfSymbol> table = read_symbols(index);
+  const StringTable names = string_table(sections()[index].link);
+  const Bytes version_of = stored_bytes(find_section(SHT_GNU_versym));
+  std::unordered_map<u64, u32> first_at_address;
+  symbols_.reserve(table.size());
+  for (size_t i = 1; i < table.size(); i++) {
+    const ElfSymbol& entry = table[i];
+    const u16 raw_version = i < version_of.size() / 2 ? load<u16>(&version_of[2 * i]) : VER_NDX_GLOBAL;
+    const u16 version = raw_version & ~kHiddenVersion;
+    if (entry.binding() == STB_LOCAL || (!entry.is_undefined() && version == VER_NDX_LOCAL)) continue;
+
+    LibrarySymbol symbol{.name = names[entry.name], .first_alias = static_cast<u32>(symbols_.size())};
+    symbol.defined = !entry.is_undefined();
+    symbol.weak = entry.binding() == STB_WEAK;
+    symbol.version = version > VER_NDX_GLOBAL ? (symbol.defined ? version : 1) : 0;
+    if (symbol.defined) {
+      if (symbol.version != 0 && version >= versions_.size()) reject("symbol ", symbol.name, " has an unknown version");
+      symbol.type = entry.type() == STT_GNU_IFUNC ? STT_FUNC : entry.type();
+      symbol.is_default_version = (raw_version & kHiddenVersion) == 0;
+      symbol.is_protected = entry.visibility() == STV_PROTECTED;
+    }
+    if (symbol.defined && symbol.type != STT_FUNC && symbol.type != STT_TLS && entry.section < sections().size()) {
+      const SectionHeader& section = sections()[entry.section];
+      symbol.size = std::min(entry.size, kMaxSectionSize);
+      symbol.alignment = std::max<u64>(section.alignment, 1);
+      symbol.read_only = (section.flags & SHF_WRITE) == 0 || section_name(entry.section) == ".data.rel.ro";
+      // A marker without a size, like __bss_start, is no name for the data that happens to follow it.
+      if (entry.size != 0)
+        symbol.first_alias = first_at_address.try_emplace(entry.value, symbol.first_alias).first->second;
+    }
+    symbols_.push_back(symbol);
+  }
+}
+
+Hash SharedLibrary::interface_hash() const {
+  RecordWriter writer;
+  writer(soname_, needed_, versions_);
+  for (const LibrarySymbol& symbol : symbols_) {
+    writer(hash_text(symbol.name), symbol.size, symbol.alignment, symbol.first_alias, symbol.version, symbol.type,
+           symbol.defined, symbol.weak, symbol.is_default_version, symbol.read_only, symbol.is_protected);
+  }
+  return hash_bytes(writer.bytes());
+}
+
+}  // namespace reweld

@@ -1,0 +1,287 @@
+#include "reweld/resolve/catalog.h"
+
+#include <map>
+#include <unordered_map>
+
+#include "reweld/elf/archive.h"
+#include "reweld/options/command_line.h"
+
+namespace reweld {
+namespace {
+
+constexpr unsigned kMaxNesting = 32;
+constexpr size_t kMaxListings = 100'000;
+constexpr u64 kParallelHashingThreshold = 16 * kMiB;
+
+// File times come from a coarse clock, so a write within the same tick would leave the stamp as it is.
+bool is_old_enough(const FileStamp& stamp, i64 now) {
+  constexpr i64 kSecond = 1'000'000'000;
+  const bool whole_seconds = stamp.changed % kSecond == 0;
+  return now - stamp.changed > (whole_seconds ? 2 * kSecond : kSecond / 50);
+}
+
+bool is_text(Bytes content) {
+  return as_text(content.first(std::min<size_t>(content.size(), 256))).find('\0') == std::string_view::npos;
+}
+
+void add_member(FileRecord& file, std::string_view name, u64 offset, u64 size) {
+  file.members.push_back({{}, offset, size, static_cast<u32>(file.member_names.size()), static_cast<u32>(name.size())});
+  file.member_names += name;
+}
+
+class Finder {
+ public:
+  Finder(Options& options, CatalogRequest request) : options_(options), request_(std::move(request)) {
+    catalog_.arch = find_arch(options.machine);
+    known_.reserve(request_.known.size());
+    for (FileRecord& record : request_.known) known_.emplace(hash_text(record.path).low, &record);
+  }
+
+  Catalog find(const Workers& workers) {
+    catalog_.files.reserve(options_.inputs.size());
+    for (const InputArgument& argument : std::vector(options_.inputs)) add(argument, 0);
+    if (catalog_.arch == nullptr) catalog_.arch = &x86_64_arch();
+    if (request_.hash_contents) hash_new_members(workers);
+    return std::move(catalog_);
+  }
+
+ private:
+  struct Found {
+    std::string path;
+    FileStatus status;
+  };
+
+  void add(const InputArgument& argument, unsigned depth) {
+    if (argument.binary) fail(argument.name, ": raw binary inputs are not supported");
+    position_++;
+    if (argument.kind != InputArgument::Kind::file) return search(argument, depth);
+    add_file(examine(require(argument.name)), argument, depth);
+  }
+
+  static Found require(const std::string& path) {
+    const std::optional<FileStatus> status = status_of(path);
+    if (!status) fail_with_errno("find", path);
+    return {path, *status};
+  }
+
+  void search(const InputArgument& argument, unsigned depth) {
+    std::string skipped;
+    auto try_path = [&](std::string path) {
+      const std::optional<FileStatus> status = status_of(path);
+      if (!status || status->directory) return false;
+      InputFile file = examine({std::move(path), *status});
+      if (!suits_target(file)) {
+        skipped += concat("\n>>> skipped ", file.path, ", which is not for ", catalog_.arch->name);
+        return false;
+      }
+      file.found_by_search = argument.kind == InputArgument::Kind::library;
+      add_file(std::move(file), argument, depth);
+      return true;
+    };
+
+    const std::string& name = argument.name;
+    const bool is_library = argument.kind == InputArgument::Kind::library;
+    if (!is_library && (try_path(name) || try_path(concat(directory_of(argument.named_by), '/', name)))) return;
+    // A script may add directories, but only once it has been found, and then this loop ends.
+    for (const std::string& directory : options_.search_directories) {
+      if (!is_library || name.starts_with(':')) {
+        if (try_path(concat(directory, '/', name.substr(is_library ? 1 : 0)))) return;
+      } else if ((!argument.static_only && try_path(concat(directory, "/lib", name, ".so"))) ||
+                 try_path(concat(directory, "/lib", name, ".a"))) {
+        return;
+      }
+    }
+    const std::string origin = argument.named_by.empty() ? "" : concat("\n>>> named by ", argument.named_by);
+    fail("cannot find ", is_library ? "-l" : "", name, origin, skipped);
+  }
+
+  [[nodiscard]] bool suits_target(const InputFile& file) const {
+    return !file.is_elf || catalog_.arch == nullptr || file.machine == catalog_.arch->elf_machine;
+  }
+
+  InputFile examine(Found found) {
+    InputFile file;
+    const auto known = known_.find(hash_text(found.path).low);
+    if (known != known_.end() && known->second->path == found.path && known->second->trusted &&
+        known->second->stamp == found.status.stamp) {
+      static_cast<FileRecord&>(file) = *known->second;
+      return file;
+    }
+    if (!found.status.regular && !found.status.directory && found.path != "/dev/null") {
+      fail(found.path, ": is not a regular file");
+    }
+    file.path = std::move(found.path);
+    const i64 now = now_in_nanoseconds();
+    const Bytes content = file.mapping.emplace(file.path).bytes();
+    file.stamp = file.mapping->stamp();
+    file.trusted = is_old_enough(file.stamp, now);
+    file.format = format_of(content);
+    if (file.format == FileFormat::archive) {
+      list_members(file, content);
+    } else {
+      note_machine(file, content);
+      add_member(file, "", 0, content.size());
+    }
+    return file;
+  }
+
+  static void note_machine(FileRecord& file, Bytes content) {
+    if (file.is_elf || content.size() < sizeof(Elf32_Ehdr) || !as_text(content).starts_with(ELFMAG)) return;
+    file.is_elf = true;
+    file.machine = elf_machine_of(content);
+  }
+
+  // Archives may hold other things than objects, such as a Rust library's metadata.
+  static void list_members(InputFile& file, Bytes content) {
+    for (const ArchiveMember& member : read_archive(file.path, content)) {
+      const Bytes bytes = content.subspan(member.offset, member.size);
+      if (format_of(bytes) != FileFormat::object && format_of(bytes) != FileFormat::bitcode) continue;
+      note_machine(file, bytes);
+      add_member(file, member.name, member.offset, member.size);
+    }
+  }
+
+  void add_file(InputFile file, const InputArgument& argument, unsigned depth) {
+    if (file.is_elf && catalog_.arch == nullptr) catalog_.arch = find_arch(file.machine);
+    if (file.is_elf && (catalog_.arch == nullptr || !suits_target(file))) {
+      fail(file.path, ": is for another machine than ",
+           catalog_.arch != nullptr ? catalog_.arch->name : "reweld supports");
+    }
+    file.group = argument.group;
+    switch (file.format) {
+      case FileFormat::object:
+      case FileFormat::bitcode:
+        file.lazy = argument.lazy;
+        return file.archive.empty() ? append(std::move(file)) : append_once(std::move(file));
+      case FileFormat::archive:
+        file.archive = file.path;
+        file.lazy = !argument.whole_archive;
+        return append_once(std::move(file));
+      case FileFormat::shared_library: return add_shared_library(std::move(file), argument);
+      case FileFormat::thin_archive: return add_thin_archive(file, argument, depth);
+      case FileFormat::other_elf: fail(file.path, ": is neither an object nor a shared library");
+      case FileFormat::unknown: return add_script(file, argument, depth);
+    }
+  }
+
+  void add_shared_library(InputFile file, const InputArgument& argument) {
+    if (argument.static_only || options_.kind == OutputKind::relocatable) {
+      fail(file.path, ": is a shared library, which a static link cannot use");
+    }
+    if (file.mapping) {
+      const SharedLibrary& library = file.shared_library();
+      file.soname = library.soname();
+      file.needed = library.needed();
+      file.versions = library.versions();
+    }
+    file.lazy = argument.as_needed;
+    append_once(std::move(file));
+  }
+
+  void enter_listing(const InputFile& file, unsigned depth) {
+    if (depth >= kMaxNesting) fail(file.path, ": names itself, or is nested more than ", kMaxNesting, " deep");
+    if (catalog_.listings.size() >= kMaxListings) fail(file.path, ": more than ", kMaxListings, " scripts were read");
+    catalog_.listings.push_back(file.path);
+  }
+
+  void add_thin_archive(const InputFile& file, InputArgument argument, unsigned depth) {
+    enter_listing(file, depth);
+    argument.lazy = !argument.whole_archive;
+    for (const ArchiveMember& member : read_archive(file.path, file.content())) {
+      const std::string directory = directory_of(file.path);
+      const bool as_it_is = member.name.starts_with('/') || directory == ".";
+      const std::string path = as_it_is ? std::string(member.name) : concat(directory, '/', member.name);
+      const std::optional<FileStatus> status = status_of(path);
+      if (!status) fail_with_errno("find", concat(path, ", a member of ", file.path));
+      InputFile part = examine({path, *status});
+      if (part.format == FileFormat::unknown) fail(path, ": a member of ", file.path, " that is not an object");
+      part.archive = file.path;
+      add_file(std::move(part), argument, depth + 1);
+    }
+  }
+
+  void add_script(const InputFile& file, const InputArgument& argument, unsigned depth) {
+    // An assembler that failed leaves an empty object, and that must not pass for an empty script.
+    if (file.content().empty() && file.path.ends_with(".o")) fail(file.path, ": truncated: the file is empty");
+    if (!is_text(file.content())) fail(file.path, ": is not an ELF file, an archive or a linker script");
+    enter_listing(file, depth);
+    for (const InputArgument& named : apply_input_script(options_, file.path, as_text(file.content()), argument)) {
+      add(named, depth + 1);
+    }
+  }
+
+  void append(InputFile file) {
+    file.last_position = position_;
+    catalog_.files.push_back(std::move(file));
+  }
+
+  // Resolution does not depend on where a library stands, so only its first mention counts.
+  void append_once(InputFile file) {
+    const Hash identity = file.format == FileFormat::shared_library ? hash_text(file.needed_name())
+                                                                    : Hash{file.stamp.device, file.stamp.inode};
+    const auto [first, is_new] = libraries_.try_emplace(identity, catalog_.files.size());
+    if (is_new) return append(std::move(file));
+    InputFile& earlier = catalog_.files[first->second];
+    earlier.lazy = earlier.lazy && file.lazy;
+    earlier.last_position = position_;
+  }
+
+  void hash_new_members(const Workers& workers) {
+    std::vector<std::pair<const InputFile*, Member*>> members;
+    u64 bytes = 0;
+    for (InputFile& file : catalog_.files) {
+      if (!file.mapping) continue;
+      for (Member& member : file.members) members.emplace_back(&file, &member);
+      bytes += file.library ? 0 : file.stamp.size;
+    }
+    (bytes < kParallelHashingThreshold ? Workers(1) : workers).for_each(members.size(), [&](size_t i) {
+      const auto [file, member] = members[i];
+      member->content = file->library ? file->library->interface_hash()
+                                      : hash_bytes(file->content().subspan(member->offset, member->size));
+    });
+  }
+
+  Options& options_;
+  CatalogRequest request_;
+  std::unordered_map<u64, const FileRecord*> known_;
+  std::map<Hash, size_t> libraries_;
+  u32 position_ = 0;
+  Catalog catalog_;
+};
+
+}  // namespace
+
+Bytes InputFile::content() const {
+  if (!mapping && mapping.emplace(path).stamp() != stamp) throw InputChanged{path};
+  return mapping->bytes();
+}
+
+const SharedLibrary& InputFile::shared_library() const {
+  if (!library) library = std::make_unique<SharedLibrary>(path, content());
+  return *library;
+}
+
+std::string InputFile::name_of(const Member& member) const {
+  if (archive.empty()) return path;
+  if (format != FileFormat::archive) return concat(archive, '(', path, ')');
+  return concat(path, '(', std::string_view(member_names).substr(member.name_offset, member.name_size), ')');
+}
+
+std::string_view InputFile::needed_name() const {
+  if (!soname.empty()) return soname;
+  return found_by_search ? file_name_of(path) : path;
+}
+
+void Catalog::check_unchanged() const {
+  for (const InputFile& file : files) {
+    if (!file.mapping) continue;
+    const std::optional<FileStatus> status = status_of(file.path);
+    if (!status || status->stamp != file.stamp) throw InputChanged{file.path};
+  }
+}
+
+Catalog find_inputs(Options& options, CatalogRequest request, const Workers& workers) {
+  return Finder(options, std::move(request)).find(workers);
+}
+
+}  // namespace reweld

@@ -1,0 +1,135 @@
+// Errors and warnings that no single relocation shows.
+#include <algorithm>
+#include <set>
+
+#include "reweld/resolve/linker_symbols.h"
+#include "reweld/resolve/steps.h"
+
+namespace reweld {
+namespace {
+
+bool is_defined(const Program& program, std::string_view name) {
+  const std::optional<SymbolId> id = program.symbols.find(name);
+  return id && program.symbols[*id].is(Trait::defined);
+}
+
+std::string warning_about(const Program& program, SymbolId id) {
+  const InputId winner = program.symbols[id].winner;
+  for (const auto& warning :
+       ElfFile(program.inputs.name_of(winner), program.inputs.content_of(winner)).symbol_warnings()) {
+    if (warning.symbol == program.symbols.name(id)) return std::string(warning.text);
+  }
+  return concat("uses ", program.symbols.name(id), ", which its library warns of");
+}
+
+void check_control_flow_protection(Program& program, InputId id, Problems& problems) {
+  constexpr u32 kBoth = GNU_PROPERTY_X86_FEATURE_1_IBT | GNU_PROPERTY_X86_FEATURE_1_SHSTK;
+  if (program.options.cet_report == Reaction::ignore ||
+      (program.inputs[id].demands.properties.features & kBoth) == kBoth)
+    return;
+  const char* text = "is missing the IBT or SHSTK property; compile it with -fcf-protection";
+  if (program.options.cet_report == Reaction::warn) return program.warnings.push_back({id, text});
+  problems.others.push_back(concat(program.inputs.name_of(id), ": ", text));
+}
+
+void warn_about_object(Program& program, const OpenInput& input) {
+  const Options& options = program.options;
+  const InputDemands& demands = program.inputs[input.id].demands;
+  auto warn = [&](std::string text) { program.warnings.push_back({input.id, std::move(text)}); };
+  if (demands.executable_stack && !options.executable_stack && options.warn_executable_stack) {
+    warn("makes the stack executable, because its .note.GNU-stack section is missing or asks for that");
+  }
+  if (demands.text_relocations && options.text_relocations == Reaction::warn) {
+    warn("has a dynamic relocation in a read-only section (DT_TEXTREL); recompile with -fPIC");
+  }
+  for (const Subject& subject : input.subjects) {
+    if (subject.use == kNoUse || !input.uses[subject.use].roles.has(Role::used)) continue;
+    const Use& use = input.uses[subject.use];
+    if (subject.traits.has(Trait::warns) && !use.roles.has_any(kDefinitions)) warn(warning_about(program, use.symbol));
+    if (options.unresolved_in_objects == Reaction::warn && is_missing(use, subject.traits)) {
+      warn(concat("undefined symbol: ", program.readable(program.symbols.name(use.symbol))));
+    }
+  }
+}
+
+void check_options(Program& program, Problems& problems) {
+  const Options& options = program.options;
+  if ((options.entry || !options.is_shared_library()) && !is_defined(program, entry_name(options)) &&
+      !entry_address(options)) {
+    program.warnings.push_back(
+        {InputId::linker, concat("cannot find entry symbol ", entry_name(options), "; using the start of .text")});
+  }
+  for (const std::string& name : options.required) {
+    if (!program.symbols[*program.symbols.find(name)].traits.has_any({Trait::defined, Trait::imported})) {
+      problems.others.push_back(concat("required symbol ", program.readable(name), " is not defined"));
+    }
+  }
+  for (const SymbolAssignment& assignment : options.assignments) {
+    const Symbol& symbol = program.symbols[*program.symbols.find(assignment.name)];
+    const bool takes_effect = symbol.winner == InputId::linker && (!assignment.provide || symbol.is(Trait::referenced));
+    if (takes_effect && !assignment.base.empty() && !is_defined(program, assignment.base)) {
+      problems.others.push_back(concat("undefined symbol: ", program.readable(assignment.base),
+                                       "\n>>> referenced by the assignment to ", assignment.name));
+    }
+  }
+  if (options.allow_undefined_version) return;
+  for (const std::string& name : options.version_script.exact_global_names()) {
+    if (!is_defined(program, name))
+      problems.others.push_back(concat("the version script names ", name, ", which is not defined"));
+  }
+}
+
+// A library's references can be checked only if everything that it needs is in the link.
+std::set<InputId> checkable_libraries(const Program& program) {
+  std::vector<InputId> libraries;
+  std::set<std::string_view> names;
+  for (const InputId id : program.inputs.in_order()) {
+    if (program.inputs[id].kind != InputKind::shared_library) continue;
+    libraries.push_back(id);
+    names.insert(program.inputs.file_of(id).needed_name());
+  }
+  std::erase_if(libraries, [&](InputId id) {
+    return !program.inputs[id].loaded ||
+           !std::ranges::all_of(program.inputs.file_of(id).needed,
+                                [&](const std::string& name) { return names.contains(name); });
+  });
+  return {libraries.begin(), libraries.end()};
+}
+
+void check_library_references(Program& program, Problems& problems) {
+  const std::set<InputId> libraries = checkable_libraries(program);
+  program.symbols.for_each_touched(Workers(1), [&](SymbolId id) {
+    const Symbol& symbol = program.symbols[id];
+    if (!symbol.is(Trait::seen_by_library) || symbol.traits.has_any({Trait::exported, Trait::imported}) ||
+        program.symbols.any_mention(id, [](const Mention& mention) { return mention.roles.has(Role::shared); })) {
+      return;
+    }
+    program.symbols.for_each_mention(id, [&](const Mention& mention) {
+      if (!mention.roles.has(Role::strong_reference) || !libraries.contains(mention.input)) return;
+      if (program.options.unresolved_in_libraries == Reaction::error)
+        return problems.library_references.push_back({id, mention.input});
+      program.warnings.push_back({InputId::none, concat(program.inputs.name_of(mention.input), ": undefined symbol: ",
+                                                        program.readable(program.symbols.name(id)))});
+    });
+  });
+}
+
+}  // namespace
+
+void check_link(Program& program, Problems& problems) {
+  std::erase_if(program.warnings, [&](const Warning& warning) {
+    if (warning.input == InputId::none) give_up("the previous link warned of a library's undefined symbols");
+    return program.find_open(warning.input) != nullptr || !program.inputs[warning.input].loaded;
+  });
+  for (const OpenInput* input : program.rendered()) {
+    if (!input->object) continue;
+    warn_about_object(program, *input);
+    check_control_flow_protection(program, input->id, problems);
+  }
+  check_options(program, problems);
+  if (program.options.unresolved_in_libraries != Reaction::ignore) check_library_references(program, problems);
+  std::ranges::stable_sort(program.warnings, {},
+                           [&](const Warning& warning) { return program.inputs[warning.input].order; });
+}
+
+}  // namespace reweld

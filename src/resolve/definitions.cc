@@ -1,0 +1,109 @@
+// Each winner says what its symbols are.
+#include <algorithm>
+
+#include "reweld/resolve/linker_symbols.h"
+#include "reweld/resolve/steps.h"
+
+namespace reweld {
+namespace {
+
+Traits traits_of_type(u8 type) {
+  Traits traits;
+  traits.set(Trait::function, type == STT_FUNC || type == STT_GNU_IFUNC);
+  traits.set(Trait::indirect, type == STT_GNU_IFUNC);
+  traits.set(Trait::thread_local_storage, type == STT_TLS);
+  return traits;
+}
+
+void read_version(const Program& program, const OpenInput& input, std::string_view name, Definition& definition) {
+  const size_t at = name.find('@');
+  if (at == std::string_view::npos) return;
+  const bool is_default = name.substr(at).starts_with("@@");
+  const std::string_view version = name.substr(at + (is_default ? 2 : 1));
+  const std::vector<VersionDefinition>& versions = program.options.version_script.versions();
+  const auto found = std::ranges::find(versions, version, &VersionDefinition::name);
+  if (found == versions.end() && !version.empty() && program.options.is_shared_library()) {
+    input.object->reject("symbol ", name, " has the version ", version, ", which no version script defines");
+  }
+  definition.version = found == versions.end() ? VER_NDX_GLOBAL : found - versions.begin() + 2;
+  definition.traits.set(Trait::hidden_version, !is_default);
+}
+
+Definition defined_by_object(const Program& program, const OpenInput& input, u32 use) {
+  const ObjectFile& object = *input.object;
+  const u32 origin = input.origins[use];
+  if (origin == kNoUse) return {.use = use};
+  const ElfSymbol& symbol = object.symbols()[origin];
+  Definition definition{symbol.size, use, traits_of_symbol(object, origin), 0, symbol.type(), symbol.binding()};
+  if (definition.type == STT_COMMON) definition.type = STT_OBJECT;
+  if (use + object.first_global() == origin) {
+    read_version(program, input, object.symbol_name(origin), definition);
+  } else {
+    definition.traits.set(Trait::alias);
+  }
+  return definition;
+}
+
+Definition defined_by_library(const OpenInput& input, u32 use) {
+  const LibrarySymbol& symbol = input.library->symbols()[input.origins[use]];
+  Definition definition{symbol.size, 0, traits_of_type(symbol.type), symbol.version, symbol.type};
+  definition.binding = symbol.weak ? STB_WEAK : STB_GLOBAL;
+  definition.traits.set(Trait::uncopyable, symbol.is_protected);
+  // The second use of a symbol is its versioned name.
+  definition.traits.set(Trait::hidden_version,
+                        !symbol.is_default_version || (use != 0 && input.origins[use - 1] == input.origins[use]));
+  return definition;
+}
+
+Definition defined_by_linker(const Program& program, const OpenInput& input, u32 use) {
+  Definition definition{.use = use};
+  if (input.origins[use] == kNoUse) {
+    if (program.symbols.name(input.uses[use].symbol) == "_TLS_MODULE_BASE_") definition.type = STT_TLS;
+    definition.traits = traits_of_type(definition.type);
+    return definition;
+  }
+  const AssignedValue value = follow_assignment(program.options, program.options.assignments[input.origins[use]]);
+  if (value.base.empty()) {
+    definition.traits.set(Trait::absolute);
+    return definition;
+  }
+  const Definition& base = program.symbols[*program.symbols.find(value.base)].definition;
+  definition.type = base.type == STT_GNU_IFUNC ? STT_FUNC : base.type;
+  definition.traits = traits_of_type(definition.type) | (base.traits & Traits{Trait::absolute, Trait::large});
+  return definition;
+}
+
+void claim(Program& program, const OpenInput& input) {
+  for (u32 use = 0; use < input.uses.size(); use++) {
+    if (!program.wins(input, use)) continue;
+    const SymbolId id = input.uses[use].symbol;
+    if (input.uses[use].roles.has(Role::provided) && !program.symbols[id].is(Trait::provided)) continue;
+    const Definition definition = input.object               ? defined_by_object(program, input, use)
+                                  : input.library != nullptr ? defined_by_library(input, use)
+                                                             : defined_by_linker(program, input, use);
+    program.symbols.update(id, &Symbol::definition, definition);
+  }
+}
+
+}  // namespace
+
+Traits traits_of_symbol(const ObjectFile& object, u32 index) {
+  const ElfSymbol& symbol = object.symbols()[index];
+  const u64 flags = object.sections()[object.section_of(index)].flags;
+  Traits traits = traits_of_type(symbol.type());
+  if ((flags & SHF_TLS) != 0) traits.set(Trait::thread_local_storage);
+  traits.set(Trait::absolute, symbol.is_absolute() || symbol.is_undefined());
+  traits.set(Trait::large, (flags & kSectionLarge) != 0 || symbol.section == kLargeCommon);
+  return traits;
+}
+
+bool claim_definitions(Program& program) {
+  const bool any = program.advance(OpenInput::Stage::claimed, [&](OpenInput& input) {
+    if (input.id != InputId::linker) claim(program, input);
+  });
+  // Assigned symbols take after others.
+  if (any) claim(program, *program.find_open(InputId::linker));
+  return any;
+}
+
+}  // namespace reweld

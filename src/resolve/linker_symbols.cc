@@ -1,0 +1,39 @@
+#include "reweld/resolve/linker_symbols.h"
+
+#include <algorithm>
+#include <cstdlib>
+
+#include "reweld/base/error.h"
+
+namespace reweld {
+
+bool is_c_identifier(std::string_view name) {
+  auto is_digit = [](char c) { return c >= '0' && c <= '9'; };
+  auto is_allowed = [&](char c) { return c == '_' || is_digit(c) || (c >= 'a' && c <= 'z') || (c >= 'A' && c <= 'Z'); };
+  return !name.empty() && !is_digit(name[0]) && std::ranges::all_of(name, is_allowed);
+}
+
+AssignedValue follow_assignment(const Options& options, const SymbolAssignment& assignment) {
+  AssignedValue value{assignment.base, assignment.offset};
+  for (size_t steps = 0; steps <= options.assignments.size(); steps++) {
+    const auto next =
+        std::find_if(options.assignments.rbegin(), options.assignments.rend(),
+                     [&](const SymbolAssignment& other) { return other.name == value.base && !other.provide; });
+    if (next == options.assignments.rend()) return value;
+    value = {next->base, static_cast<i64>(static_cast<u64>(value.offset) + next->offset)};
+  }
+  fail("symbol ", assignment.name, " is defined in terms of itself");
+}
+
+std::string_view entry_name(const Options& options) {
+  return options.entry ? std::string_view(*options.entry) : "_start";
+}
+
+std::optional<u64> entry_address(const Options& options) {
+  if (!options.entry || options.entry->empty()) return std::nullopt;
+  char* end = nullptr;
+  const u64 address = std::strtoull(options.entry->c_str(), &end, 0);
+  return *end == '\0' ? std::optional(address) : std::nullopt;
+}
+
+}  // namespace reweld

@@ -1,0 +1,127 @@
+// Which archive members and as-needed libraries are loaded: those that a chain of strong references reaches, each
+// reference leading to its symbol's provider. Nothing depends on the order in which the chain is followed.
+#include <algorithm>
+#include <set>
+
+#include "reweld/resolve/steps.h"
+
+namespace reweld {
+namespace {
+
+InputId best_provider(const Program& program, SymbolId id) {
+  InputId provider = InputId::none;
+  u64 best = UINT64_MAX;
+  program.symbols.for_each_mention(id, [&](const Mention& mention) {
+    if (!mention.roles.has_any(kDefinitions)) return;
+    const Input& input = program.inputs[mention.input];
+    // Libraries of both kinds rank by position alone, and whatever the linker provides comes last.
+    const u64 tier = mention.roles.has(Role::provided) ? 2 : (input.lazy || mention.roles.has(Role::shared) ? 1 : 0);
+    const u64 rank = tier << 32 | input.order;
+    // A section's boundary is no reason to load the member that has the section.
+    if (rank < best) provider = mention.roles.has(Role::provided) ? InputId::linker : mention.input;
+    best = std::min(best, rank);
+  });
+  return provider;
+}
+
+class Loader {
+ public:
+  explicit Loader(Program& program) : program_(program), inputs_(program.inputs), symbols_(program.symbols) {}
+
+  void run(std::span<const SymbolId> weakened) {
+    for (const SymbolId id : weakened) suspect(symbols_[id].provider);
+    symbols_.for_each_touched(program_.workers, [&](SymbolId id) {
+      const InputId old = symbols_[id].provider;
+      if (symbols_.update(id, &Symbol::provider, best_provider(program_, id))) suspect(old);
+    });
+    while (!suspects_.empty()) drop_if_unreachable(suspects_.extract(suspects_.begin()).value());
+
+    symbols_.for_each_touched(Workers(1), [&](SymbolId id) {
+      const InputId provider = symbols_[id].provider;
+      if (can_load(provider) && symbols_.any_mention(id, [&](const Mention& m) { return pulls(m, provider); }))
+        load(provider);
+    });
+    if (program_.previous != nullptr) apply_changes();
+  }
+
+ private:
+  [[nodiscard]] bool can_load(InputId id) const { return inputs_[id].lazy && !inputs_[id].loaded; }
+
+  void suspect(InputId id) {
+    if (inputs_[id].lazy && inputs_[id].loaded) suspects_.insert(id);
+  }
+
+  // A library that already needs the provider brings it along at run time.
+  [[nodiscard]] bool pulls(const Mention& mention, InputId provider) const {
+    if (!mention.roles.has(Role::strong_reference) || !program_.is_loaded(mention)) return false;
+    if (inputs_[mention.input].kind != InputKind::shared_library || inputs_[provider].kind != InputKind::shared_library)
+      return true;
+    const std::vector<std::string>& needed = inputs_.file_of(mention.input).needed;
+    return std::ranges::find(needed, inputs_.file_of(provider).needed_name()) == needed.end();
+  }
+
+  void load(InputId first) {
+    std::vector<InputId> pending{first};
+    inputs_[first].loaded = true;
+    while (!pending.empty()) {
+      const InputId id = pending.back();
+      pending.pop_back();
+      for (const Use& use : program_.uses_of(id)) {
+        if (!use.roles.has(Role::strong_reference)) continue;
+        const InputId provider = symbols_[use.symbol].provider;
+        if (!can_load(provider) || !pulls({id, use.roles}, provider)) continue;
+        inputs_[provider].loaded = true;
+        pending.push_back(provider);
+      }
+    }
+  }
+
+  // Searches backwards, which mostly ends at once. If it finds no input that is loaded for its own sake, then all
+  // that it met only keep each other.
+  void drop_if_unreachable(InputId first) {
+    if (!inputs_[first].loaded || reachable_.contains(first)) return;
+    std::vector<InputId> met{first};
+    std::set<InputId> seen{first};
+    for (size_t done = 0; done != met.size(); done++) {
+      const InputId id = met[done];
+      auto leads_to_root = [&](const Mention& mention) {
+        if (!pulls(mention, id)) return false;
+        if (seen.insert(mention.input).second) met.push_back(mention.input);
+        return !inputs_[mention.input].lazy || reachable_.contains(mention.input);
+      };
+      for (const Use& use : program_.uses_of(id)) {
+        if (use.roles.has_any(kDefinitions) && symbols_[use.symbol].provider == id &&
+            symbols_.any_mention(use.symbol, leads_to_root)) {
+          reachable_.insert({first, id});
+          return;
+        }
+      }
+    }
+    for (const InputId id : met) inputs_[id].loaded = false;
+    for (const InputId id : met) {
+      for (const Use& use : program_.uses_of(id)) {
+        if (use.roles.has(Role::strong_reference)) suspect(symbols_[use.symbol].provider);
+      }
+    }
+  }
+
+  void apply_changes() {
+    for (const InputId id : inputs_.in_order()) {
+      if (inputs_[id].loaded == inputs_.before(id).loaded) continue;
+      for (const Use& use : program_.uses_of(id)) symbols_.touch(use.symbol);
+      reopen(program_, id);
+    }
+  }
+
+  Program& program_;
+  Inputs& inputs_;
+  SymbolTable& symbols_;
+  std::set<InputId> suspects_;
+  std::set<InputId> reachable_;
+};
+
+}  // namespace
+
+void load_needed_inputs(Program& program, std::span<const SymbolId> weakened) { Loader(program).run(weakened); }
+
+}  // namespace reweld

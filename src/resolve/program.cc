@@ -1,0 +1,93 @@
+#include "reweld/resolve/program.h"
+
+#include <algorithm>
+
+#include "reweld/base/demangle.h"
+
+namespace reweld {
+namespace {
+
+bool has_shared_library(const Inputs& inputs) {
+  return std::ranges::find(inputs.rows(), InputKind::shared_library, &Input::kind) != inputs.rows().end();
+}
+
+}  // namespace
+
+Program::Program(const Options& options, Inputs inputs, const Workers& workers, const Store* previous)
+    : options(options),
+      arch(*inputs.catalog().arch),
+      workers(workers),
+      previous(previous),
+      inputs(std::move(inputs)),
+      is_dynamic(options.is_position_independent() || has_shared_library(this->inputs)),
+      open_(this->inputs.size()) {}
+
+std::vector<const OpenInput*> Program::rendered() const {
+  std::vector<const OpenInput*> found;
+  for (const InputId id : inputs.in_order()) {
+    if (find_open(id) != nullptr && inputs[id].loaded) found.push_back(find_open(id));
+  }
+  return found;
+}
+
+bool Program::advance(OpenInput::Stage stage, const std::function<void(OpenInput&)>& step) {
+  std::vector<OpenInput*> due;
+  for (const OpenInput* input : rendered()) {
+    if (index_of(input->stage) + 1 == index_of(stage)) due.push_back(find_open(input->id));
+  }
+  workers.for_each(due.size(), [&](size_t i) { step(*due[i]); });
+  for (OpenInput* input : due) input->stage = stage;
+  return !due.empty();
+}
+
+bool Program::has_input_before(OpenInput::Stage stage) const {
+  return std::ranges::any_of(rendered(), [&](const OpenInput* input) { return input->stage < stage; });
+}
+
+std::span<const Use> Program::stored_uses_of(InputId id) const {
+  if (inputs.before(id).kind == InputKind::absent) return {};
+  return previous->get_array<Use>({Table::uses, static_cast<u32>(id), inputs.before(id).content});
+}
+
+std::span<const Use> Program::uses_of(InputId id) const {
+  return find_open(id) != nullptr ? find_open(id)->uses : stored_uses_of(id);
+}
+
+void Program::set_roles(OpenInput& input, u32 use, Roles mask, Roles roles) {
+  Use& entry = input.uses[use];
+  const Mention old{input.id, entry.roles, entry.common};
+  entry.roles = entry.roles.replaced(mask, roles);
+  if (entry.roles == old.roles) return;
+  const Mention mention{input.id, entry.roles, entry.common};
+  if (previous == nullptr) return symbols.set_mention(entry.symbol, input.ranks[use], mention);
+  symbols.replace_mention(entry.symbol, old, mention);
+}
+
+InputDemands Program::demands() const {
+  InputDemands all;
+  std::optional<u32> features;
+  for (const Input& input : inputs.rows()) {
+    if (input.kind != InputKind::object || !input.loaded) continue;
+    features = features.value_or(~u32{0}) & input.demands.properties.features;
+    all.properties.isa_needed |= input.demands.properties.isa_needed;
+    all.executable_stack = all.executable_stack || input.demands.executable_stack;
+    all.text_relocations = all.text_relocations || input.demands.text_relocations;
+    all.static_thread_locals = all.static_thread_locals || input.demands.static_thread_locals;
+    all.gnu_abi = all.gnu_abi || input.demands.gnu_abi;
+  }
+  all.properties.features = features.value_or(0) | (options.force_ibt ? GNU_PROPERTY_X86_FEATURE_1_IBT : 0) |
+                            (options.force_shadow_stack ? GNU_PROPERTY_X86_FEATURE_1_SHSTK : 0);
+  all.executable_stack = options.executable_stack.value_or(all.executable_stack);
+  return all;
+}
+
+std::string_view Program::interpreter() const {
+  if (!is_dynamic || options.is_shared_library()) return {};
+  return options.interpreter ? *options.interpreter : arch.interpreter;
+}
+
+std::string Program::readable(std::string_view name) const {
+  return options.demangle ? demangle(name) : std::string(name);
+}
+
+}  // namespace reweld

@@ -1,0 +1,130 @@
+// Which of a loaded object's sections can be in the output at all.
+#include <algorithm>
+
+#include "reweld/resolve/steps.h"
+
+namespace reweld {
+namespace {
+
+bool is_debug_information(std::string_view name) { return name.starts_with(".debug") || name == ".line"; }
+
+bool is_left_out(std::string_view name) {
+  // Markers for the linker, and tables that are invalid when strung together and that nothing depends on.
+  return name.starts_with(".note.GNU-") || name == ".note.gnu.property" || name == ".note.gnu.build-id" ||
+         name.starts_with(".gnu.warning") || name == ".gnu_debuglink" || name == ".gnu.attributes" ||
+         name == ".sframe" || name.starts_with(".stab") || name == ".deplibs";
+}
+
+SectionState initial_state(const Options& options, const ObjectFile& object, u32 index) {
+  const SectionHeader& header = object.sections()[index];
+  switch (header.type) {
+    case SHT_NULL:
+    case SHT_SYMTAB:
+    case SHT_SYMTAB_SHNDX:
+    case SHT_STRTAB:
+    case SHT_REL:
+    case SHT_RELA:
+    case SHT_GROUP: return SectionState::ignored;
+    default: break;
+  }
+  if ((header.flags & SHF_EXCLUDE) != 0) return SectionState::ignored;
+  const SectionState unmarked = options.gc_sections ? SectionState::dead : SectionState::live;
+  if (header.is_allocated() && (header.flags & SHF_EXECINSTR) != 0) return unmarked;
+
+  const std::string_view name = object.section_name(index);
+  if (name == ".eh_frame") return SectionState::frames;
+  if (is_left_out(name)) return SectionState::ignored;
+  if (name.starts_with(".zdebug")) object.reject("has ", name, "; compile with -gz=zlib instead of -gz=zlib-gnu");
+  if (header.is_allocated()) return unmarked;
+  return options.strip != Strip::nothing && is_debug_information(name) ? SectionState::ignored : SectionState::live;
+}
+
+// .ctors runs backwards, and joins .init_array, which runs forwards.
+void reverse_entries(ObjectFile& object, u32 section) {
+  const std::span<const Relocation> relocations = object.relocations(section);
+  std::vector<Relocation> reversed(relocations.rbegin(), relocations.rend());
+  for (Relocation& relocation : reversed) {
+    relocation.offset = object.sections()[section].size - object.elf_class().word_size() - relocation.offset;
+  }
+  object.replace_relocations(section, std::move(reversed));
+}
+
+InputDemands demands_of(const ObjectFile& object) {
+  InputDemands demands{.properties = object.properties(), .executable_stack = true};
+  for (u32 i = 1; i < object.sections().size(); i++) {
+    const SectionHeader& header = object.sections()[i];
+    if (header.type != SHT_GROUP && header.size == 0 && object.section_name(i) == ".note.GNU-stack") {
+      demands.executable_stack = (header.flags & SHF_EXECINSTR) != 0;
+    }
+  }
+  demands.gnu_abi = object.header().abi == ELFOSABI_GNU;
+  return demands;
+}
+
+void discard_lost_groups(Program& program, OpenInput& input) {
+  const ObjectFile& object = *input.object;
+  for (size_t i = 0; i < object.groups().size(); i++) {
+    const u32 use = input.group_uses[i];
+    if (use == kNoUse || program.symbols[input.uses[use].symbol].group_owner == input.id) continue;
+    object.for_each_member(object.groups()[i], [&](u32 member) { input.states[member] = SectionState::discarded; });
+  }
+}
+
+void prepare_object(Program& program, OpenInput& input) {
+  ObjectFile& object = *input.object;
+  object.load_contents(program.arch.read_addend);
+  program.inputs[input.id].demands = demands_of(object);
+
+  input.states.assign(object.sections().size(), SectionState::ignored);
+  discard_lost_groups(program, input);
+  for (u32 i = 1; i < input.states.size(); i++) {
+    const SectionHeader& header = object.sections()[i];
+    if (input.states[i] == SectionState::discarded) continue;
+    const bool follows_discarded = (header.flags & SHF_LINK_ORDER) != 0 && header.link < input.states.size() &&
+                                   input.states[header.link] == SectionState::discarded;
+    input.states[i] = follows_discarded ? SectionState::discarded : initial_state(program.options, object, i);
+    if (input.states[i] == SectionState::frames) read_frame_records(object, i, input.frames);
+    if (is_old_style_constructor_list(object, i) && !program.options.layout_script) reverse_entries(object, i);
+  }
+
+  for (u32 use = 0; use < input.uses.size(); use++) {
+    const u32 origin = input.origins[use];
+    const bool discarded = origin != kNoUse && input.states[object.section_of(origin)] == SectionState::discarded;
+    program.set_roles(input, use, Role::discarded, discarded ? Role::discarded : Roles{});
+  }
+}
+
+}  // namespace
+
+bool is_old_style_constructor_list(const ObjectFile& object, u32 section) {
+  const SectionHeader& header = object.sections()[section];
+  // Without relocations it is just the terminator that an old crtbegin.o or crtend.o walks to.
+  if (header.type != SHT_PROGBITS || (header.flags & SHF_WRITE) == 0 || object.relocations(section).empty())
+    return false;
+  const std::string_view name = object.section_name(section);
+  return (name.starts_with(".ctors") || name.starts_with(".dtors")) && (name.size() == 6 || name[6] == '.');
+}
+
+void choose_group_owners(Program& program) {
+  program.symbols.for_each_touched(program.workers, [&](SymbolId id) {
+    InputId owner = InputId::none;
+    program.symbols.for_each_mention(id, [&](const Mention& mention) {
+      if (mention.roles.has(Role::signature) && program.is_loaded(mention) &&
+          (owner == InputId::none || program.inputs[mention.input].order < program.inputs[owner].order)) {
+        owner = mention.input;
+      }
+    });
+    const InputId old = program.symbols[id].group_owner;
+    if (!program.symbols.update(id, &Symbol::group_owner, owner)) return;
+    reopen(program, old);
+    reopen(program, owner);
+  });
+}
+
+void prepare_sections(Program& program) {
+  program.advance(OpenInput::Stage::prepared, [&](OpenInput& input) {
+    if (input.object) prepare_object(program, input);
+  });
+}
+
+}  // namespace reweld

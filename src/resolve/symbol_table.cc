@@ -1,0 +1,151 @@
+#include "reweld/resolve/symbol_table.h"
+
+#include <bit>
+
+namespace reweld {
+namespace {
+
+constexpr u64 kLargestExactCommon = u64{1} << 26;
+constexpr u64 kCommonGranule = u64{1} << 16;
+constexpr size_t kSmallestIndex = 1024;
+
+u32 as_offset(size_t size) {
+  if (size > UINT32_MAX) fail("the symbols' names or mentions exceed the limit of 2^32");
+  return size;
+}
+
+}  // namespace
+
+CommonShape::CommonShape(u64 size, u64 alignment) {
+  const u64 granules = std::min(align_up(size, kCommonGranule) / kCommonGranule, kLargestExactCommon - 1);
+  word_ = (size < kLargestExactCommon ? size : kLargestExactCommon + granules) * 32 +
+          std::countr_zero(std::max<u64>(alignment, 1));
+}
+
+u64 CommonShape::size() const {
+  const u64 code = word_ / 32;
+  return code < kLargestExactCommon ? code : (code - kLargestExactCommon) * kCommonGranule;
+}
+
+void SymbolTable::attach(const Store& store, const Extent& extent) {
+  symbols_.attach(store, extent.symbols);
+  index_.attach(store, extent.index);
+  names_.attach(store, extent.names);
+  mentions_.attach(store, extent.mentions);
+  is_touched_.resize(extent.symbols);
+  attached_ = true;
+}
+
+void SymbolTable::save(Store& store) const {
+  symbols_.save(store);
+  index_.save(store);
+  names_.save(store);
+  mentions_.save(store);
+}
+
+std::string_view SymbolTable::name(SymbolId id) const {
+  const Symbol& symbol = (*this)[id];
+  if (symbol.name_size == 0) return {};
+  const std::span<const char> first = names_.run(symbol.name_offset, symbol.name_size);
+  if (first.size() == symbol.name_size) return {first.data(), first.size()};
+  std::string& joined = joined_names_.emplace_back();
+  while (joined.size() < symbol.name_size) {
+    const std::span<const char> part = names_.run(symbol.name_offset + joined.size(), symbol.name_size - joined.size());
+    joined.append(part.data(), part.size());
+  }
+  return joined;
+}
+
+size_t SymbolTable::probe(Hash name_hash) const {
+  const size_t mask = index_.size() - 1;
+  for (size_t at = name_hash.low & mask;; at = (at + 1) & mask) {
+    const Bucket& bucket = index_[at];
+    if (bucket.id_plus_one == 0) return at;
+    if (bucket.tag == static_cast<u32>(name_hash.high) && symbols_[bucket.id_plus_one - 1].name_hash == name_hash)
+      return at;
+  }
+}
+
+std::optional<SymbolId> SymbolTable::find(Hash name_hash) const {
+  const u32 id_plus_one = index_.size() == 0 ? 0 : index_[probe(name_hash)].id_plus_one;
+  return id_plus_one == 0 ? std::nullopt : std::optional(SymbolId{id_plus_one - 1});
+}
+
+void SymbolTable::rebuild_index(size_t size) {
+  index_.clear();
+  index_.grow_to(size);
+  for (u32 id = 0; id < symbols_.size(); id++) {
+    const Hash name_hash = symbols_[id].name_hash;
+    index_.edit(probe(name_hash)) = {static_cast<u32>(name_hash.high), id + 1};
+  }
+}
+
+void SymbolTable::reserve(size_t symbols, size_t name_bytes) {
+  symbols_.reserve(symbols);
+  names_.reserve(name_bytes);
+  // Most names are mentioned several times.
+  rebuild_index(std::bit_ceil(std::max(symbols / 2, kSmallestIndex)));
+}
+
+void SymbolTable::prefetch(Hash name_hash) const { __builtin_prefetch(&index_[name_hash.low & (index_.size() - 1)]); }
+
+SymbolId SymbolTable::intern(std::string_view name, Hash name_hash) {
+  // A full link leaves room, so that patches seldom rebuild the index.
+  if (size() * 8 >= index_.size() * (attached_ ? 7 : 5)) rebuild_index(std::max(2 * index_.size(), kSmallestIndex));
+  const size_t at = probe(name_hash);
+  if (index_[at].id_plus_one != 0) return SymbolId{index_[at].id_plus_one - 1};
+  const SymbolId id{as_offset(size())};
+  symbols_.push_back(
+      {.name_hash = name_hash, .name_offset = as_offset(names_.size()), .name_size = as_offset(name.size())});
+  names_.append(name);
+  index_.edit(at) = {static_cast<u32>(name_hash.high), as_offset(size())};
+  if (attached_) is_touched_.push_back(false);
+  return id;
+}
+
+void SymbolTable::lay_out_mentions() {
+  size_t total = 0;
+  for (size_t id = 0; id < size(); id++) {
+    Symbol& symbol = symbols_.edit(id);
+    symbol.first_mention = as_offset(total);
+    total += symbol.mention_count;
+  }
+  mentions_.grow_to(total);
+}
+
+size_t SymbolTable::position_of(SymbolId id, const Mention& mention) const {
+  size_t at = (*this)[id].first_mention;
+  if (!any_mention(id, [&](const Mention& other) { return other == mention || (at++, false); })) {
+    give_up("the recorded mentions of ", name(id), " are inconsistent");
+  }
+  return at;
+}
+
+void SymbolTable::add_mention(SymbolId id, const Mention& mention) {
+  Symbol& symbol = symbols_.edit(index_of(id));
+  if (symbol.spare_mentions == 0) {
+    const size_t first = mentions_.size();
+    symbol.spare_mentions = std::min<u32>(symbol.mention_count / 2 + 1, UINT8_MAX);
+    mentions_.grow_to(first + symbol.mention_count + symbol.spare_mentions);
+    for (u32 i = 0; i < symbol.mention_count; i++) mentions_.edit(first + i) = mentions_[symbol.first_mention + i];
+    symbol.first_mention = as_offset(first);
+  }
+  symbol.spare_mentions--;
+  mentions_.edit(symbol.first_mention + symbol.mention_count++) = mention;
+  touch(id);
+}
+
+void SymbolTable::remove_mention(SymbolId id, const Mention& mention) {
+  const size_t at = position_of(id, mention);
+  Symbol& symbol = symbols_.edit(index_of(id));
+  mentions_.set(at, Mention(mentions_[symbol.first_mention + --symbol.mention_count]));
+  if (symbol.spare_mentions < UINT8_MAX) symbol.spare_mentions++;
+  touch(id);
+}
+
+void SymbolTable::replace_mention(SymbolId id, const Mention& old, const Mention& mention) {
+  mentions_.edit(position_of(id, old)) = mention;
+  touch(id);
+}
+
+}  // namespace reweld
