@@ -7,7 +7,7 @@ namespace {
 
 template <class Value>
 const Arch* find_by(Value Arch::*field, Value value) {
-  for (const Arch* arch : std::array{&x86_64_arch()}) {
+  for (const Arch* arch : std::array{&x86_64_arch(), &i386_arch()}) {
     if (arch->*field == value) return arch;
   }
   return nullptr;

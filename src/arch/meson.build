@@ -1,4 +1,5 @@
 sources += files(
   'arch.cc',
+  'i386.cc',
   'x86_64.cc',
 )

@@ -7,24 +7,16 @@
 //   initial exec     loads the offset from the thread pointer out of the GOT;
 //   local exec       has that offset as a constant.
 // An executable always uses the last two: local exec for its own variables, and initial exec for imported ones.
-#include <array>
-
-#include "reweld/arch/arch.h"
-#include "reweld/arch/code_patterns.h"
+#include "reweld/arch/relocation_types.h"
+#include "x86_code.h"
 
 namespace reweld {
 namespace {
 
 using Fault = Reference::Fault;
-constexpr u32 kTypeCount = R_X86_64_REX_GOTPCRELX + 1;
-
-struct RelocationType {
-  std::string_view name;
-  Formula formula;
-};
 
 constexpr auto kTypes = [] {
-  std::array<RelocationType, kTypeCount> types{};
+  std::array<RelocationType, R_X86_64_REX_GOTPCRELX + 1> types{};
   types[R_X86_64_NONE] = {"NONE", {}};
   types[R_X86_64_8] = {"8", {Term::address, Base::zero, Field::any8}};
   types[R_X86_64_16] = {"16", {Term::address, Base::zero, Field::any16}};
@@ -61,41 +53,18 @@ constexpr auto kTypes = [] {
   return types;
 }();
 
-constexpr auto kUnloadedFormulas = [] {
-  std::array<Formula, kTypeCount> formulas{};
-  for (u32 type = 0; type < kTypeCount; type++) {
-    if (!is_got_entry(kTypes[type].formula.term)) formulas[type] = kTypes[type].formula;
-  }
-  return formulas;
-}();
+constexpr auto kUnloadedFormulas = formulas_without_got(kTypes);
 
 constexpr Formula kPcRelative{Term::address, Base::place, Field::signed32};
 constexpr Formula kLocalExec{Term::thread_offset, Base::zero, Field::signed32};
 constexpr Formula kInitialExec{Term::got_thread_offset, Base::place, Field::signed32};
-constexpr Reference kUnexpectedCode{.fault = Fault::unexpected_code};
-// The addend of a displacement that ends its instruction.
-constexpr i64 kPcBias = -4;
-
-constexpr u8 kMove = 0x8b;
-constexpr u8 kLoadAddress = 0x8d;
-constexpr u8 kAdd = 0x03;
-
-std::string relocation_name(u32 type) {
-  const bool known = type < kTypeCount && !kTypes[type].name.empty();
-  return known ? concat("R_X86_64_", kTypes[type].name) : concat("of type ", type);
-}
 
 Reference relax_got_load(const Reference& plain, CodeAround code) {
-  if (code[-2] == kMove) {
-    return {.formula = kPcRelative, .addend = kPcBias, .rewrite = [](u8* place) { place[-2] = kLoadAddress; }};
-  }
-  if (code.has(-2, {0xff, 0x15})) {  // call *slot(%rip) -> addr32 call
-    return {.formula = kPcRelative, .addend = kPcBias, .rewrite = [](u8* place) { put_code(place - 2, {0x67, 0xe8}); }};
-  }
-  if (code.has(-2, {0xff, 0x25})) {  // jmp *slot(%rip) -> nop; jmp
-    return {.formula = kPcRelative, .addend = kPcBias, .rewrite = [](u8* place) { put_code(place - 2, {0x90, 0xe9}); }};
-  }
-  return plain;
+  Reference relaxed{.formula = kPcRelative, .addend = kPcBias};
+  if (code[-2] == kMove) relaxed.rewrite = load_address_instead;
+  if (code.has(-2, {0xff, 0x15})) relaxed.rewrite = call_directly;
+  if (code.has(-2, {0xff, 0x25})) relaxed.rewrite = jump_directly;
+  return relaxed.rewrite != nullptr ? relaxed : plain;
 }
 
 bool is_wide_rip_relative(CodeAround code) {
@@ -122,12 +91,6 @@ Reference relax_descriptor(const Reference& plain, CodeAround code, Reach reach)
 
 // mov %fs:0, %rax
 void put_thread_pointer_load(u8* to) { put_code(to, {0x64, 0x48, 0x8b, 0x04, 0x25, 0, 0, 0, 0}); }
-
-// Fills up to `end` with one long no-op.
-void put_nop(u8* to, u8* end) {
-  std::fill(to, end, 0x66);
-  end[-1] = 0x90;
-}
 
 // How the call to __tls_get_addr after `lea pair(%rip), %rdi` is made decides where the sequence lies.
 constexpr i64 kLargeModelEnd = 19;
@@ -181,9 +144,7 @@ Reference relax_thread_local(Reference plain, u32 type, CodeAround code, Reach r
     case R_X86_64_TLSLD: return relax_local_dynamic(code);
     case R_X86_64_GOTTPOFF: return reach.preemptible ? plain : relax_initial_exec(plain, code);
     case R_X86_64_GOTPC32_TLSDESC: return relax_descriptor(plain, code, reach);
-    case R_X86_64_TLSDESC_CALL:
-      if (!code.has(0, {0xff, 0x10})) return kUnexpectedCode;
-      return {.rewrite = [](u8* place) { put_nop(place, place + 2); }};
+    case R_X86_64_TLSDESC_CALL: return remove_descriptor_call(code);
     case R_X86_64_DTPOFF32:
     case R_X86_64_DTPOFF64:  // Added to what the relaxed local dynamic call gave, which is the thread pointer.
       plain.formula.term = Term::thread_offset;
@@ -195,7 +156,7 @@ Reference relax_thread_local(Reference plain, u32 type, CodeAround code, Reach r
 Reference decode(std::span<const Relocation> relocations, size_t index, Bytes code, Reach reach) {
   const Relocation& relocation = relocations[index];
   const u32 type = relocation.type;
-  if (type >= kTypeCount || kTypes[type].name.empty()) return {.fault = Fault::unknown_type};
+  if (!is_known(kTypes, type)) return {.fault = Fault::unknown_type};
   const Reference plain{.formula = kTypes[type].formula, .addend = relocation.addend};
   if (type == R_X86_64_GOTPCRELX || type == R_X86_64_REX_GOTPCRELX) {
     return reach.direct && plain.addend == kPcBias ? relax_got_load(plain, {code, relocation.offset}) : plain;
@@ -253,7 +214,7 @@ constexpr Arch kArch{
     .trap = 0xcc,
     .nop = 0x90,
     .read_addend = nullptr,
-    .relocation_name = relocation_name,
+    .relocation_name = [](u32 type) { return name_among(kTypes, "R_X86_64_", type); },
     .decode = decode,
     .unloaded_formulas = kUnloadedFormulas,
     .write_plt_header = write_plt_header,

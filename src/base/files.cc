@@ -1,6 +1,7 @@
 #include "reweld/base/files.h"
 
 #include <fcntl.h>
+#include <sys/mman.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -51,6 +52,14 @@ File File::adopt(std::string path, int descriptor) {
   File file;
   file.path_ = std::move(path);
   file.descriptor_ = descriptor;
+  return file;
+}
+
+File File::in_memory(std::string description) {
+  File file;
+  file.descriptor_ = memfd_create("reweld", MFD_CLOEXEC);
+  if (file.descriptor_ < 0) fail_with_errno("create", description);
+  file.path_ = std::move(description);
   return file;
 }
 

@@ -1,8 +1,15 @@
 sources += files(
   'archive.cc',
+  'compression.cc',
+  'dwarf_lines.cc',
+  'dwarf_reader.cc',
+  'dwarf_variables.cc',
   'eh_frame.cc',
   'elf_file.cc',
   'format.cc',
+  'object_builder.cc',
   'object_file.cc',
+  'raw_binary.cc',
   'shared_library.cc',
+  'source_map.cc',
 )

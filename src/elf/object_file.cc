@@ -3,6 +3,7 @@
 #include <zlib.h>
 #include <zstd.h>
 
+#include <algorithm>
 #include <bit>
 
 namespace reweld {
@@ -88,11 +89,15 @@ std::string_view ObjectFile::signature_of(const SectionGroup& group) const {
   return name.starts_with(kLinkOnceCode) ? name.substr(kLinkOnceCode.size()) : name;
 }
 
-bool ObjectFile::is_only_bytecode() const {
+Bytecode ObjectFile::bytecode() const {
+  auto is_bytecode = [&](const SectionHeader& section) {
+    return (section.flags & SHF_EXCLUDE) != 0 && section_name(&section - sections().data()).starts_with(".gnu.lto_");
+  };
+  if (std::ranges::none_of(sections(), is_bytecode)) return Bytecode::none;
   for (u32 i = first_global_; i < symbols_.size(); i++) {
-    if (symbols_[i].is_common() && symbol_name(i) == "__gnu_lto_slim") return true;
+    if (symbols_[i].is_common() && symbol_name(i) == "__gnu_lto_slim") return Bytecode::only;
   }
-  return false;
+  return Bytecode::beside_machine_code;
 }
 
 GnuProperties ObjectFile::properties() const {

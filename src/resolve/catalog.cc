@@ -4,6 +4,7 @@
 #include <unordered_map>
 
 #include "reweld/elf/archive.h"
+#include "reweld/elf/raw_binary.h"
 #include "reweld/options/command_line.h"
 
 namespace reweld {
@@ -41,6 +42,7 @@ class Finder {
     catalog_.files.reserve(options_.inputs.size());
     for (const InputArgument& argument : std::vector(options_.inputs)) add(argument, 0);
     if (catalog_.arch == nullptr) catalog_.arch = &x86_64_arch();
+    for (const size_t index : raw_binaries_) wrap(catalog_.files[index]);
     if (request_.hash_contents) hash_new_members(workers);
     return std::move(catalog_);
   }
@@ -52,8 +54,12 @@ class Finder {
   };
 
   void add(const InputArgument& argument, unsigned depth) {
-    if (argument.binary) fail(argument.name, ": raw binary inputs are not supported");
-    position_++;
+    // GNU ld goes round and round within a group, so order does not matter there.
+    const bool joins_previous =
+        (argument.group != 0 && argument.group == previous_group_) || (argument.lazy && previous_lazy_);
+    if (!joins_previous) position_++;
+    std::tie(previous_group_, previous_lazy_) = std::pair(argument.group, argument.lazy);
+    if (argument.binary && argument.kind == InputArgument::Kind::file) return add_raw_binary(require(argument.name));
     if (argument.kind != InputArgument::Kind::file) return search(argument, depth);
     add_file(examine(require(argument.name)), argument, depth);
   }
@@ -147,7 +153,7 @@ class Finder {
       fail(file.path, ": is for another machine than ",
            catalog_.arch != nullptr ? catalog_.arch->name : "reweld supports");
     }
-    file.group = argument.group;
+
     switch (file.format) {
       case FileFormat::object:
       case FileFormat::bitcode:
@@ -176,6 +182,23 @@ class Finder {
     }
     file.lazy = argument.as_needed;
     append_once(std::move(file));
+  }
+
+  // Its record is never trusted, because it describes the object around the file.
+  void add_raw_binary(const Found& found) {
+    if (!found.status.regular) fail(found.path, ": is not a regular file");
+    InputFile file;
+    file.path = found.path;
+    file.stamp = file.mapping.emplace(file.path).stamp();
+    file.format = FileFormat::object;
+    raw_binaries_.push_back(catalog_.files.size());
+    append(std::move(file));
+  }
+
+  // Later inputs may be the ones that decide the target.
+  void wrap(InputFile& file) const {
+    file.made = wrap_raw_binary(file.path, file.content(), {catalog_.arch->elf_class, catalog_.arch->elf_machine});
+    add_member(file, "", 0, file.made.size());
   }
 
   void enter_listing(const InputFile& file, unsigned depth) {
@@ -211,7 +234,7 @@ class Finder {
   }
 
   void append(InputFile file) {
-    file.last_position = position_;
+    file.positions = {position_};
     catalog_.files.push_back(std::move(file));
   }
 
@@ -223,7 +246,7 @@ class Finder {
     if (is_new) return append(std::move(file));
     InputFile& earlier = catalog_.files[first->second];
     earlier.lazy = earlier.lazy && file.lazy;
-    earlier.last_position = position_;
+    earlier.positions.push_back(position_);
   }
 
   void hash_new_members(const Workers& workers) {
@@ -246,12 +269,16 @@ class Finder {
   std::unordered_map<u64, const FileRecord*> known_;
   std::map<Hash, size_t> libraries_;
   u32 position_ = 0;
+  u32 previous_group_ = 0;
+  bool previous_lazy_ = false;
+  std::vector<size_t> raw_binaries_;
   Catalog catalog_;
 };
 
 }  // namespace
 
 Bytes InputFile::content() const {
+  if (!made.empty()) return made;
   if (!mapping && mapping.emplace(path).stamp() != stamp) throw InputChanged{path};
   return mapping->bytes();
 }

@@ -127,6 +127,7 @@ void check_link(Program& program, Problems& problems) {
     check_control_flow_protection(program, input->id, problems);
   }
   check_options(program, problems);
+  add_optional_warnings(program);
   if (program.options.unresolved_in_libraries != Reaction::ignore) check_library_references(program, problems);
   std::ranges::stable_sort(program.warnings, {},
                            [&](const Warning& warning) { return program.inputs[warning.input].order; });

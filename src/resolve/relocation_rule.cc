@@ -43,10 +43,7 @@ Action RelocationRule::classify(size_t index) const {
   if (reference.formula.field == Field::none) return action;
 
   if (traits.has(Trait::discarded)) {
-    // Exception tables outside a group may describe functions within it; those entries are never reached.
-    const bool is_harmless = input_.states[section_] == SectionState::frames ||
-                             input_.object->section_name(section_).starts_with(".gcc_except_table");
-    return {.fault = is_harmless ? RelocationFault::none : RelocationFault::discarded};
+    return {.fault = may_refer_to_discarded(input_, section_) ? RelocationFault::none : RelocationFault::discarded};
   }
   choose_needs(action, traits);
   if (action.at_load == AtLoad::relative && can_pack(offset)) action.at_load = AtLoad::packed_relative;
@@ -85,7 +82,10 @@ void RelocationRule::refer_to_address(Action& action, Traits traits) const {
   const bool moves = options_.is_position_independent();
 
   if (traits.has(Trait::preemptible)) {
-    if (is_pointer && (is_writable() || moves)) {
+    // A target whose loader patches calls cannot use a PLT entry instead: the caller has not set up the GOT's register.
+    const bool is_patched_call =
+        moves && formula.base == Base::place && formula.field == arch_.word_field() && arch_.dynamic.displacement != 0;
+    if (is_patched_call || (is_pointer && (is_writable() || moves))) {
       action.at_load = AtLoad::symbolic;
     } else if (options_.is_shared_library() || (is_absolute && moves)) {
       action.fault = RelocationFault::needs_pic;
@@ -116,6 +116,12 @@ bool RelocationRule::can_pack(u64 offset) const {
   const u64 word = arch_.elf_class.word_size();
   return options_.pack_relative_relocations && is_writable() && header_.type == SHT_PROGBITS &&
          header_.alignment >= word && offset % word == 0;
+}
+
+// Exception tables outside a group may describe functions within it; those entries are never reached.
+bool may_refer_to_discarded(const OpenInput& input, u32 section) {
+  return input.states[section] == SectionState::frames ||
+         input.object->section_name(section).starts_with(".gcc_except_table");
 }
 
 GotEntry got_entry(const Program& program, Term term, Traits traits) {

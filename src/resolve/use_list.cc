@@ -11,6 +11,8 @@
 namespace reweld {
 namespace {
 
+constexpr Roles kWanted{Role::strong_reference, Role::root};
+
 Roles roles_of(const ElfSymbol& symbol) {
   const bool weak = symbol.binding() != STB_GLOBAL;
   Roles roles;
@@ -64,7 +66,7 @@ class UseReader {
     const ObjectFile& object = *input_.object;
     if (elf_machine_of(content) != program_.arch.elf_machine)
       object.reject("is for another machine than ", program_.arch.name);
-    if (object.is_only_bytecode()) throw NeedsPlugin{object.name()};
+    if (needs_plugin(object.bytecode())) throw NeedsPlugin{object.name()};
 
     reserve(object.symbols().size() - object.first_global() + object.groups().size() / 8 + 4);
     std::vector<u32> default_versions;
@@ -74,6 +76,13 @@ class UseReader {
     promote_locals(object);
     add_section_boundaries(object);
     add_warnings(object);
+  }
+
+  // -r can pass GCC's code on as it is. A library that also has machine code is no reason to stop linking
+  // incrementally.
+  [[nodiscard]] bool needs_plugin(Bytecode bytecode) const {
+    if (options_.plugin.empty()) return bytecode == Bytecode::only && options_.kind != OutputKind::relocatable;
+    return bytecode == Bytecode::only || (bytecode != Bytecode::none && !program_.inputs[input_.id].lazy);
   }
 
   [[nodiscard]] bool is_wrapped(std::string_view name) const {
@@ -186,8 +195,7 @@ class UseReader {
     add_warnings(library);
   }
 
-  void read_options() {
-    constexpr Roles kWanted{Role::strong_reference, Role::root};
+  void add_linker_symbols() {
     for (const LinkerSymbol& symbol : kLinkerSymbols) {
       if (symbol.landmark == Landmark::dynamic && !program_.is_dynamic) continue;
       if (symbol.landmark == Landmark::frame_index && !options_.eh_frame_header) continue;
@@ -203,6 +211,10 @@ class UseReader {
     add(entry_name(options_), options_.entry || !options_.is_shared_library() ? kWanted : Role::root);
     add(options_.init_function, Role::root);
     add(options_.fini_function, Role::root);
+  }
+
+  void read_options() {
+    if (options_.kind != OutputKind::relocatable) add_linker_symbols();
     for (const std::string& name : options_.undefined) add(name, kWanted);
     for (const std::string& name : options_.required) add(name, kWanted);
 

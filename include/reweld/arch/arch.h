@@ -32,6 +32,7 @@ struct Reference {
 struct DynamicRelocationTypes {
   u32 word, relative, indirect, copy, got_entry, plt_entry;
   u32 module, module_offset, thread_offset, negated_thread_offset, descriptor;
+  u32 displacement = 0;  // If the loader can patch a call in code that is not position-independent.
 };
 
 // The addresses that one PLT entry, or the header, is made from.
@@ -44,6 +45,7 @@ struct PltEntry {
   u32 index;
   bool position_independent;
   bool ibt;
+  bool indirect = false;  // For an IFUNC of the output's own, which is never bound lazily.
 };
 
 inline constexpr u64 kPltEntrySize = 16;  // The header's too.
@@ -76,6 +78,7 @@ struct Arch {
 };
 
 const Arch& x86_64_arch();
+const Arch& i386_arch();
 
 // Null if there is no such target.
 const Arch* find_arch(Machine machine);

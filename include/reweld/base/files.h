@@ -40,6 +40,9 @@ class File {
   // Takes over an open descriptor. `path` is what messages call it.
   static File adopt(std::string path, int descriptor);
 
+  // Empty and nameless, and shared with child processes. `description` stands for its path in messages.
+  static File in_memory(std::string description);
+
   File(File&& other) noexcept : path_(std::move(other.path_)), descriptor_(std::exchange(other.descriptor_, -1)) {}
   File& operator=(File&& other) noexcept;
   ~File();

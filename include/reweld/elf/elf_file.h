@@ -45,6 +45,9 @@ class ElfFile {
   // Cheaper than the whole name, which may be as long as a template's.
   [[nodiscard]] char section_name_initial(u32 index) const { return section_names_.initial(sections_[index].name); }
 
+  // As they are in the file.
+  [[nodiscard]] Bytes stored_bytes(u32 index) const;
+
   // A section named .gnu.warning.NAME holds a warning for whoever uses the symbol NAME.
   struct SymbolWarning {
     std::string_view symbol;
@@ -58,8 +61,6 @@ class ElfFile {
   }
 
  protected:
-  // As they are in the file.
-  [[nodiscard]] Bytes stored_bytes(u32 index) const;
   [[nodiscard]] StringTable string_table(u32 index) const;
   // The names are checked against the table that the section links to. A file has one such section.
   std::span<const ElfSymbol> read_symbols(u32 index);

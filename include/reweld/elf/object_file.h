@@ -12,6 +12,15 @@ struct SectionGroup {
   bool comdat;
 };
 
+struct SectionOffset {
+  u32 section;
+  u64 offset;
+  auto operator<=>(const SectionOffset&) const = default;
+};
+
+// Whether an object holds a compiler's intermediate code, for link-time optimisation.
+enum class Bytecode : u8 { none, beside_machine_code, only };
+
 struct GnuProperties {
   u32 features = 0;  // GNU_PROPERTY_X86_FEATURE_1_*
   u32 isa_needed = 0;
@@ -48,8 +57,7 @@ class ObjectFile final : public ElfFile {
     for (size_t at = 4; at + 4 <= members.size(); at += 4) visit(load<u32>(&members[at]));
   }
 
-  // Holds GCC's intermediate code and no machine code.
-  [[nodiscard]] bool is_only_bytecode() const;
+  [[nodiscard]] Bytecode bytecode() const;
   [[nodiscard]] GnuProperties properties() const;
 
   // Decompresses sections, which changes their headers, and gives relocations explicit addends.

@@ -44,8 +44,9 @@ struct InputFile : FileRecord {
   std::string archive;  // The archive that it is, or the thin archive that lists it.
   bool lazy = false;    // Its members are loaded only if something needs them.
   bool found_by_search = false;
-  u32 group = 0;
-  u32 last_position = 0;  // Of the last argument that names it; an archive may be named several times.
+  // The arguments that name it, counted so that a group is one. An archive may be named several times.
+  std::vector<u32> positions;
+  std::vector<u8> made;  // An object that stands for it, from -b binary or the LTO plugin.
   mutable std::optional<MappedFile> mapping;
   mutable std::unique_ptr<SharedLibrary> library;
 

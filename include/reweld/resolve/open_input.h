@@ -27,12 +27,6 @@ struct LocalGotEntry {
   auto operator<=>(const LocalGotEntry&) const = default;
 };
 
-struct SectionOffset {
-  u32 section;
-  u64 offset;
-  auto operator<=>(const SectionOffset&) const = default;
-};
-
 // Data of a shared library that the executable holds a copy of.
 struct CopiedData {
   u32 leader;             // The use that the copy relocation names.

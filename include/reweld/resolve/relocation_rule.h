@@ -54,6 +54,8 @@ class RelocationRule {
   std::span<const Relocation> relocations_;
 };
 
+bool may_refer_to_discarded(const OpenInput& input, u32 section);
+
 // One word of a GOT entry: its content, which is also the addend of its dynamic relocation if it has one.
 struct GotWord {
   enum class Value : u8 { zero, one, address, thread_offset, module_offset };

@@ -1,0 +1,71 @@
+#include "reweld/elf/compression.h"
+
+#include <zlib.h>
+#include <zstd.h>
+
+#include "reweld/elf/elf_file.h"
+#include "reweld/elf/object_builder.h"
+
+namespace reweld {
+namespace {
+
+// The fastest setting of both libraries. Others gain a tenth and take several times as long.
+constexpr int kLevel = 1;
+
+// With the three words in front that give the method, and the size and alignment of the original.
+std::vector<u8> compressed(Bytes plain, u64 alignment, u32 method, ElfClass elf_class) {
+  const u64 word = elf_class.word_size();
+  uLongf size = method == ELFCOMPRESS_ZLIB ? compressBound(plain.size()) : ZSTD_compressBound(plain.size());
+  std::vector<u8> packed(3 * word + size);
+  elf_class.write_word(packed.data(), method);
+  elf_class.write_word(&packed[word], plain.size());
+  elf_class.write_word(&packed[2 * word], alignment);
+  // With room for the worst case, only memory can run out.
+  if (method == ELFCOMPRESS_ZLIB) {
+    if (compress2(&packed[3 * word], &size, plain.data(), plain.size(), kLevel) != Z_OK) throw std::bad_alloc();
+  } else {
+    size = ZSTD_compress(&packed[3 * word], size, plain.data(), plain.size(), kLevel);
+    if (ZSTD_isError(size) != 0) throw std::bad_alloc();
+  }
+  packed.resize(3 * word + size);
+  packed.shrink_to_fit();
+  return packed;
+}
+
+}  // namespace
+
+std::vector<u8> compress_debug_sections(Bytes image, u32 method, const Workers& workers) {
+  const ElfFile file("the output", image);
+  const ElfClass elf_class = file.elf_class();
+  const FileHeader& header = file.header();
+  std::vector<SectionHeader> sections(file.sections().begin(), file.sections().end());
+  std::vector<std::vector<u8>> packed(sections.size());
+  workers.for_each(sections.size(), [&](size_t i) {
+    if (sections[i].is_allocated() || !file.section_name(i).starts_with(".debug")) return;
+    packed[i] = compressed(file.stored_bytes(i), sections[i].alignment, method, elf_class);
+  });
+
+  // What is loaded stays where it is, and everything else is laid out again behind it.
+  auto stays = [&](const SectionHeader& section) { return section.is_allocated() && header.type != ET_REL; };
+  u64 fixed = std::max(elf_class.file_header_size(),
+                       header.program_headers + header.program_header_count * elf_class.program_header_size());
+  for (const SectionHeader& section : sections) {
+    if (stays(section)) fixed = std::max(fixed, section.offset + (section.type == SHT_NOBITS ? 0 : section.size));
+  }
+  const Bytes loaded = image.first(std::min<u64>(fixed, image.size()));
+  std::vector<u8> result(loaded.begin(), loaded.end());
+  for (u32 i = 1; i < sections.size(); i++) {
+    if (stays(sections[i])) continue;
+    const bool gains = !packed[i].empty() && packed[i].size() < sections[i].size;
+    if (gains) {
+      sections[i].flags |= SHF_COMPRESSED;
+      sections[i].alignment = elf_class.word_size();
+    }
+    append_section(result, sections[i], gains ? Bytes(packed[i]) : file.stored_bytes(i));
+  }
+  const u32 names = header.section_names == SHN_XINDEX ? sections[0].link : header.section_names;
+  append_section_headers(result, elf_class, header, std::move(sections), names);
+  return result;
+}
+
+}  // namespace reweld

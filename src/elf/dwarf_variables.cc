@@ -1,0 +1,146 @@
+// Line tables cover only code. Where a variable was declared is in .debug_info, a tree of entries whose fields are
+// described by the abbreviations in .debug_abbrev.
+#include <optional>
+
+#include "dwarf_reader.h"
+
+namespace reweld {
+namespace {
+
+constexpr u64 kTagMember = 0x0d;
+constexpr u64 kTagVariable = 0x34;
+constexpr u64 kFormFlagPresent = 0x19;
+constexpr u64 kFormImplicitConstant = 0x21;
+constexpr u64 kCompilationUnit = 1;
+enum Attribute : u8 {
+  kLocation = 0x02,
+  kLineTable = 0x10,
+  kFile = 0x3a,
+  kLine = 0x3b,
+  kSpecification = 0x47,
+  kAddressBase = 0x73,
+};
+enum Operation : u8 { kAddress = 0x03, kConstant4 = 0x0c, kConstant8 = 0x0e, kAddressIndex = 0xa1 };
+
+// Fields may take no room, so their number bounds the work per byte.
+constexpr size_t kMaxFields = 128;
+
+struct Abbreviation {
+  struct Field {
+    u64 attribute;
+    u64 form;
+    u64 constant;
+  };
+  u64 tag = 0;
+  std::vector<Field> fields;
+};
+using Abbreviations = std::map<u64, Abbreviation>;
+
+// All the tables, by offset.
+std::map<u64, Abbreviations> read_abbreviations(const ObjectFile& object) {
+  const DwarfSection section(object, ".debug_abbrev");
+  std::map<u64, Abbreviations> tables;
+  u64 start = 0;
+  for (DwarfReader reader(section); !reader.at_end();) {
+    const u64 code = reader.unsigned_leb();
+    if (code == 0) {
+      start = reader.position();
+      continue;
+    }
+    Abbreviation& abbreviation = tables[start][code] = {reader.unsigned_leb()};
+    reader.skip(1);  // Whether it has children: a flat walk visits them anyway.
+    while (true) {
+      Abbreviation::Field field{reader.unsigned_leb(), reader.unsigned_leb(), 0};
+      if (field.form == 0) break;
+      if (field.form == kFormImplicitConstant) field.constant = reader.signed_leb();
+      if (abbreviation.fields.size() == kMaxFields) object.reject("a DWARF abbreviation has too many fields");
+      abbreviation.fields.push_back(field);
+    }
+  }
+  return tables;
+}
+
+class VariableFinder {
+ public:
+  VariableFinder(const ObjectFile& object, SourceLines& lines)
+      : object_(object), lines_(lines), addresses_(object, ".debug_addr"), tables_(read_abbreviations(object)) {}
+
+  void read_unit(DwarfReader unit, u64 start) {
+    if (unit.version() >= 5 && (unit.fixed(2) & 0xff) != kCompilationUnit) return;
+    const Abbreviations& abbreviations = tables_[unit.offset()];
+    if (unit.version() < 5) unit.skip(1);  // The size of an address.
+    declarations_.clear();
+    while (!unit.at_end()) {
+      const u64 offset = unit.position() - start;
+      const u64 code = unit.unsigned_leb();
+      if (code == 0) continue;
+      const auto abbreviation = abbreviations.find(code);
+      if (abbreviation == abbreviations.end()) object_.reject("a DWARF entry has no abbreviation");
+      read_entry(unit, abbreviation->second, offset);
+    }
+  }
+
+ private:
+  struct Declaration {
+    std::optional<u64> file;
+    std::optional<u64> line;
+  };
+
+  void read_entry(DwarfReader& unit, const Abbreviation& abbreviation, u64 offset) {
+    Declaration own;
+    Declaration earlier;  // A definition states only what differs from its declaration.
+    SectionOffset place{};
+    for (const Abbreviation::Field& field : abbreviation.fields) {
+      const bool is_stored = field.form != kFormImplicitConstant && field.form != kFormFlagPresent;
+      const DwarfValue value = is_stored ? unit.value(field.form) : DwarfValue{field.constant};
+      switch (field.attribute) {
+        case kLineTable: files_ = lines_.tables[value.number]; break;
+        case kAddressBase: address_base_ = value.number; break;
+        case kFile: own.file = value.number; break;
+        case kLine: own.line = value.number; break;
+        case kSpecification: earlier = declarations_[value.number]; break;
+        case kLocation: place = static_place(unit.last(value.block_size)); break;
+        default: break;
+      }
+    }
+    if (abbreviation.tag != kTagVariable && abbreviation.tag != kTagMember) return;
+    declarations_[offset] = own;
+    const u64 file = own.file.value_or(earlier.file.value_or(files_.count));
+    if (place.section == 0 || file >= files_.count) return;
+    const u64 line = own.line.value_or(earlier.line.value_or(0));
+    lines_.variables[place] = {static_cast<u32>(files_.first + file), static_cast<u32>(line)};
+  }
+
+  // A thread-local's location begins with its offset as a constant.
+  [[nodiscard]] SectionOffset static_place(DwarfReader location) const {
+    const u64 word = object_.elf_class().word_size();
+    switch (location.at_end() ? 0 : location.fixed(1)) {
+      case kAddress: return location.pointer(word);
+      case kConstant4: return location.pointer(4);
+      case kConstant8: return location.pointer(8);
+      case kAddressIndex: return addresses_.relocated(address_base_ + word * location.unsigned_leb(), 0);
+      default: return {};
+    }
+  }
+
+  const ObjectFile& object_;
+  SourceLines& lines_;
+  const DwarfSection addresses_;
+  std::map<u64, Abbreviations> tables_;
+  SourceLines::FileRange files_{};
+  u64 address_base_ = 0;
+  std::map<u64, Declaration> declarations_;  // By offset in the unit.
+};
+
+}  // namespace
+
+void read_variable_lines(const ObjectFile& object, SourceLines& lines) {
+  const DwarfSection section(object, ".debug_info");
+  VariableFinder finder(object, lines);
+  for (DwarfReader reader(section); !reader.at_end();) {
+    const u64 start = reader.position();
+    finder.read_unit(reader.unit(), start);
+  }
+}
+
+}  // namespace reweld
