@@ -11,6 +11,7 @@ compiler = meson.get_compiler('cpp')
 # Linked statically where possible: loading shared libraries would cost more than a small patch does.
 libraries = [
   dependency('threads'),
+  compiler.find_library('dl'),
   dependency('libxxhash').partial_dependency(compile_args: true, includes: true),
   dependency('lmdb', static: true),
   dependency('boost', modules: ['filesystem'], static: true),

@@ -1,5 +1,7 @@
 sources += files(
   'history.cc',
   'invocation.cc',
+  'lto.cc',
+  'plugin_host.cc',
   'report.cc',
 )
