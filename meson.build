@@ -30,9 +30,8 @@ subdir('src')
 cli = static_library('cli', cli_sources, dependencies: core,
   cpp_args: '-DREWELD_LIBEXEC_FROM_BIN="@0@"'.format(libexec_from_bin))
 # The C library stays shared, because LTO plugins are loaded at run time.
-# Switch on once link(), verify() and inspect_state() exist:
-# executable('reweld', link_whole: cli, dependencies: core, install: true,
-#   link_args: ['-static-libstdc++', '-static-libgcc', '-Wl,--gc-sections'])
+executable('reweld', link_whole: cli, dependencies: core, install: true,
+  link_args: ['-static-libstdc++', '-static-libgcc', '-Wl,--gc-sections'])
 
 subdir('packaging')
 subdir('tests')

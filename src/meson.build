@@ -1,5 +1,5 @@
 sources = []
-foreach folder : ['base', 'elf', 'options', 'arch', 'resolve', 'state', 'link', 'watch', 'cli']
+foreach folder : ['base', 'elf', 'options', 'arch', 'resolve', 'layout', 'render', 'state', 'patch', 'link', 'watch', 'cli']
   subdir(folder)
 endforeach
 

@@ -58,6 +58,7 @@ void resolve_also(Program& program, std::span<const InputId> inputs, TimeTrace& 
 }
 
 void reconsider_exports(Program& program) {
+  program.exports_changed = true;
   for (u32 i = 0; i < program.symbols.size(); i++) {
     const Symbol& symbol = program.symbols[SymbolId{i}];
     if (!symbol.is(Trait::defined)) continue;

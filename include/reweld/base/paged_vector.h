@@ -88,8 +88,8 @@ class PagedVector {
   }
 
  private:
-  // What one LMDB page holds after its header.
-  static constexpr size_t kPerPage = 4080 / sizeof(T);
+  // What one LMDB page holds after its header and a value's padding.
+  static constexpr size_t kPerPage = 4072 / sizeof(T);
 
   struct Page {
     const T* data = nullptr;

@@ -18,6 +18,7 @@ struct LinkRequest {
   bool for_watcher = false;
   // Frees nothing, because the process is about to end.
   bool skip_teardown = false;
+  std::vector<std::shared_ptr<void>> leftovers;  // What was not freed.
 };
 
 // Links in the current directory, in whichever mode fits. Empty if it failed; the diagnostics say why.

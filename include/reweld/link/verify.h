@@ -1,6 +1,9 @@
 #pragma once
 
+#include <span>
 #include <string>
+
+#include "reweld/state/state_directory.h"
 
 namespace reweld {
 
@@ -14,5 +17,8 @@ struct Verdict {
 // Links the recorded inputs afresh in the recorded placement and compares the result with `output`.
 // Changes the current directory to that of the recorded link.
 Verdict verify(const std::string& output);
+// The same, for a caller that holds the lock and is in the link's directory.
+Verdict verify_locked(const StateDirectory& directory, const std::string& output,
+                      std::span<const std::string> arguments);
 
 }  // namespace reweld

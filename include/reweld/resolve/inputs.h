@@ -51,6 +51,7 @@ class Inputs {
   }
 
   [[nodiscard]] const Catalog& catalog() const { return catalog_; }
+  Catalog release_catalog() { return std::move(catalog_); }
   [[nodiscard]] const InputFile& file_of(InputId id) const { return catalog_.files[sources_[index_of(id)].file]; }
   [[nodiscard]] const Member& member_of(InputId id) const { return file_of(id).members[sources_[index_of(id)].member]; }
   [[nodiscard]] Bytes content_of(InputId id) const;

@@ -34,6 +34,7 @@ class Program {
   std::vector<Warning> warnings;
   const bool is_dynamic;
   LostDefinitions lost_definitions;
+  bool exports_changed = false;  // Version scripts or dynamic lists differ from the previous link's.
   // Names further sections that --gc-sections must keep.
   std::function<bool(const OpenInput&, u32 section)> is_extra_root;
 

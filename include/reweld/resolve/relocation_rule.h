@@ -83,4 +83,10 @@ void for_each_got_entry(Roles needs, Visit visit) {
   }
 }
 
+inline u32 got_word_count(Roles needs) {
+  u32 words = 0;
+  for_each_got_entry(needs, [&](Term term) { words += got_word_count(term); });
+  return words;
+}
+
 }  // namespace reweld

@@ -1,0 +1,39 @@
+#pragma once
+
+#include <functional>
+
+#include "reweld/layout/layout.h"
+
+// What the linker's own parts of the output consist of. Layout asks in order to size them, and rendering to fill them.
+namespace reweld {
+
+// An entry in the local half of .symtab: one of an object's local symbols, or a global one that was made local.
+struct LocalSymbol {
+  std::string_view name;
+  u32 index;  // Among the object's symbols, if `use` is kNoUse.
+  u32 use;
+};
+void for_each_local_symbol(const Program& program, const OpenInput& input,
+                           const std::function<void(const LocalSymbol&)>& visit);
+
+// Calls `emit(section, word)` for each RELR word. An even word is an offset in that section; an odd one is a bitmap.
+void encode_packed_relocations(std::span<const SectionOffset> sorted, u64 word_size,
+                               const std::function<void(u32, u64)>& emit);
+
+std::vector<DynamicEntry> dynamic_entries(const Program& program, const Layout& layout, u64 relative_count);
+std::vector<ProgramHeader> program_headers(const Program& program, const Layout& layout);
+
+std::vector<u8> property_note(const Program& program);
+std::vector<u8> build_id_note(const BuildIdStyle& style, Hash digest);
+std::vector<u8> package_note(std::string_view metadata);
+std::string linker_signature();
+// One abbreviation, for a childless compile unit with a description.
+inline constexpr std::array<u8, 8> kFillerAbbreviation{1, 0x11, 0, 0x5a, 0x08, 0, 0, 0};
+
+inline constexpr u64 kFrameIndexHeaderSize = 12;
+inline constexpr u64 kFrameIndexEntrySize = 8;
+
+// Without its version.
+std::string_view dynamic_name_of(const Program& program, SymbolId id);
+
+}  // namespace reweld

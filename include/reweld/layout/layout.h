@@ -1,0 +1,120 @@
+#pragma once
+
+#include <map>
+
+#include "reweld/base/paged_vector.h"
+#include "reweld/layout/output_section.h"
+#include "reweld/resolve/program.h"
+
+namespace reweld {
+
+// Where a symbol and its table entries are. Indices that may be absent count from 1.
+struct SymbolPlace {
+  u64 value = 0;    // Of its definition or copy.
+  u64 address = 0;  // What references get, which may be its PLT entry instead.
+  Roles got_entries;
+  u32 got = 0;          // An offset in .got.
+  u32 relocations = 0;  // The offset of those entries' dynamic relocations.
+  u32 plt = 0;
+  u32 symtab = 0;
+  u32 symtab_name = 0;
+  u32 dynamic = 0;
+  u32 dynamic_name = 0;
+  u32 dynamic_shape = 0;  // Everything about it that the order of .dynsym and the version tables depend on.
+  SectionId section = SectionId::none;
+  u16 relocation_count = 0;
+  bool operator==(const SymbolPlace&) const = default;
+};
+
+// Merged strings or constants of one kind. A patch never changes a pool: what it renders gets private copies.
+struct Pool {
+  SectionId section = SectionId::none;
+  bool strings = false;
+  u64 entry_size = 0;
+  u64 alignment = 0;
+  Extent extent;
+  Hash content;
+};
+
+// One input's stretch of a dense section or a chain.
+struct Run {
+  InputId input{};
+  u32 priority = 0;
+  Extent extent;
+  u64 last_unit = 0;  // In a chain, from the run's start to its last unit.
+  u8 alignment_log2 = 0;
+  bool movable = false;      // It can be shifted by moving its bytes, since nothing points into it.
+  bool long_length = false;  // The last unit is 64-bit DWARF.
+  bool extensible = true;    // The last unit was found.
+  bool edited = false;
+  bool operator==(const Run&) const = default;
+};
+
+// The runs of a section, by offset.
+using Roster = std::vector<Run>;
+
+// What a layout was made for. If any of it changes, a patch gives up.
+struct LayoutPremises {
+  bool padded = false;
+  bool dynamic = false;
+  bool ibt_plt = false;
+  bool operator==(const LayoutPremises&) const = default;
+};
+
+// The part of placement that concerns the whole output, and that a patch takes over from the previous link.
+class Layout {
+ public:
+  LayoutPremises premises;
+  std::vector<OutputSection> sections;
+  std::vector<Pool> pools;
+  std::vector<u8> uses_pools;  // By input.
+  u64 file_size = 0;
+  u64 abandoned_bytes = 0;      // Left behind by sections that moved within the file.
+  u64 filler_abbreviation = 0;  // In .debug_abbrev.
+  Hash inputs_digest;
+  Hash digest;  // Of every link since the last full one; the build id is made from it.
+
+  std::vector<DynamicEntry> library_names;  // DT_NEEDED, DT_SONAME and the like.
+  u32 version_need_count = 0;
+
+  PagedVector<SymbolPlace> symbols{Table::symbol_places};
+  PagedVector<SymbolId> plt_symbols{Table::plt_symbols};
+  PagedVector<SymbolId> symtab_symbols{Table::symtab_symbols};
+  PagedVector<SymbolId> dynamic_symbols{Table::dynamic_symbols};  // Without the null symbol.
+
+  const OutputSection& operator[](SectionId id) const { return sections[index_of(id)]; }
+  OutputSection& operator[](SectionId id) { return sections[index_of(id)]; }
+  const SymbolPlace& operator[](SymbolId id) const { return symbols[index_of(id)]; }
+
+  // `none` if there is no such section.
+  [[nodiscard]] SectionId find(std::string_view name) const;
+  SectionId add(OutputSection section);
+  [[nodiscard]] std::vector<SectionId> ids() const;
+
+  [[nodiscard]] const Roster& roster(SectionId id) const;
+  void set_roster(SectionId id, Roster roster) { new_rosters_[id] = std::move(roster); }
+  [[nodiscard]] bool has_new_roster(SectionId id) const { return new_rosters_.contains(id); }
+
+  // The thread-local block, by address.
+  [[nodiscard]] Extent thread_block() const;
+  [[nodiscard]] u64 thread_alignment() const;
+  // The entry that calls go to.
+  [[nodiscard]] u64 plt_address(u32 plt) const;
+
+  void load(const Store& store);
+  void save(Store& store) const;
+
+  static void fields(auto& self, auto& visit) {
+    visit(self.premises, self.sections, self.pools, self.uses_pools, self.file_size, self.abandoned_bytes,
+          self.filler_abbreviation, self.inputs_digest, self.digest, self.library_names, self.version_need_count);
+  }
+
+ private:
+  const Store* store_ = nullptr;
+  mutable std::map<SectionId, Roster> stored_rosters_;
+  std::map<SectionId, Roster> new_rosters_;
+  mutable std::map<std::string, SectionId, std::less<>> ids_by_name_;
+  mutable size_t named_count_ = 0;
+};
+
+}  // namespace reweld

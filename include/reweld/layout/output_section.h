@@ -1,0 +1,165 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "reweld/elf/format.h"
+
+namespace reweld {
+
+// The sections that the linker knows by name have fixed ids. Any others follow them.
+enum class SectionId : u16 {
+  none,
+  file_header,
+  interpreter,
+  property_note,
+  build_id_note,
+  package_note,
+  sysv_hash,
+  gnu_hash,
+  dynamic_symbols,
+  dynamic_strings,
+  symbol_versions,
+  version_definitions,
+  version_needs,
+  dynamic_relocations,
+  packed_relocations,
+  plt_relocations,
+  init,
+  plt,
+  plt_calls,
+  text,
+  fini,
+  spare_code,  // A spare is room from which a patch cuts new sections.
+  rodata,
+  frame_index,
+  frames,
+  except_table,
+  spare_constants,
+  tdata,
+  tbss,
+  preinit_array,
+  init_array,
+  fini_array,
+  relro_data,
+  dynamic,
+  got,
+  plt_got,
+  data,
+  spare_data,
+  bss,
+  large_bss,
+  large_rodata,
+  large_data,
+  comment,
+  debug_aranges,
+  debug_info,
+  debug_abbrev,
+  debug_line,
+  debug_frame,
+  debug_loc,
+  debug_loclists,
+  debug_ranges,
+  debug_rnglists,
+  debug_addr,
+  debug_str_offsets,
+  debug_macro,
+  debug_line_str,
+  local_symbols,  // These two are the halves of .symtab.
+  global_symbols,
+  symbol_strings,
+  section_names,
+  section_headers,
+  debug_str,
+  first_named,
+};
+
+// How a section's space is handed out.
+enum class Packing : u8 {
+  table,  // The linker writes all of it.
+  slots,  // Each contribution lies anywhere, with slack behind it. Freed space is used again.
+  dense,  // In link order with no gaps, because the program or a tool walks through it.
+  chain,  // Debug units. Each input has one stretch, and the inputs stand in the same order in every chain.
+};
+
+// What stands in the space that nothing uses. Readers walk over it, so it has to be valid in its section's format.
+enum class Filler : u8 {
+  zeros,
+  traps,
+  nops,
+  frame,
+  relocation,
+  packed_relocation,
+  symbol,
+  debug_unit,
+  macro_unit,
+  // The rest lengthen the unit before the gap.
+  line_program,
+  address_ranges,
+  location_list,
+  address_pairs,
+  unit_padding,
+};
+
+struct Extent {
+  u64 offset = 0;
+  u64 size = 0;
+  [[nodiscard]] u64 end() const { return offset + size; }
+  auto operator<=>(const Extent&) const = default;
+};
+
+struct SectionFacts {
+  u32 type = SHT_NULL;
+  u64 flags = 0;
+  u64 alignment = 1;
+  u64 entry_size = 0;
+  Packing packing = Packing::table;
+  Filler filler = Filler::zeros;
+  bool present = false;
+  bool has_header = true;
+  bool relro = false;
+  bool padded = false;  // Its header covers the reserve too.
+  // Without a header of its own, that of a neighbour, which serves for the symbols that mark its place.
+  u16 header_index = 0;
+
+  u64 address = 0;
+  u64 load_address = 0;
+  u64 offset = 0;
+  u64 size = 0;
+  u64 capacity = 0;
+  u64 gap_bytes = 0;  // Of a chain.
+};
+
+struct OutputSection : SectionFacts {
+  std::string name;
+  std::vector<Extent> holes;  // Sorted, and never touching each other or the end.
+
+  [[nodiscard]] bool is_allocated() const { return (flags & SHF_ALLOC) != 0; }
+  [[nodiscard]] bool is_in_file() const { return type != SHT_NOBITS; }
+  [[nodiscard]] bool is_thread_local() const { return (flags & SHF_TLS) != 0; }
+  // .eh_frame ends with a zero length.
+  [[nodiscard]] u64 terminator_size() const { return filler == Filler::frame ? 4 : 0; }
+  [[nodiscard]] u64 visible_size() const { return padded ? capacity : size + terminator_size(); }
+
+  static void fields(auto& self, auto& visit) {
+    using Facts =
+        std::conditional_t<std::is_const_v<std::remove_reference_t<decltype(self)>>, const SectionFacts, SectionFacts>;
+    visit(static_cast<Facts&>(self), self.name, self.holes);
+  }
+};
+
+// A filler covers gaps of at least `smallest` bytes, in steps of `step`.
+struct GapRule {
+  u64 smallest = 1;
+  u64 step = 1;
+  [[nodiscard]] bool allows(u64 gap) const { return gap == 0 || (gap >= smallest && gap % step == 0); }
+  [[nodiscard]] u64 round_up(u64 gap) const { return (std::max(gap, smallest) + step - 1) / step * step; }
+};
+GapRule gap_rule(Filler filler, ElfClass elf_class);
+
+// Takes space in a section of slots: the first hole that fits, or else the end. The result may be larger than asked,
+// so as to leave no hole too small for its filler.
+Extent allocate(OutputSection& section, u64 size, u64 alignment, GapRule rule);
+void release(OutputSection& section, Extent extent);
+
+}  // namespace reweld

@@ -1,0 +1,105 @@
+#pragma once
+
+#include "reweld/base/time_trace.h"
+#include "reweld/layout/layout.h"
+
+namespace reweld {
+
+enum class Content : u8 {
+  section,
+  pooled_section,  // Takes no space of its own.
+  common,
+  copy,
+  frames,
+  local_got,
+  dynamic_relocations,
+  packed_relocations,
+  local_symbols,
+  symbol_names,
+  signature,  // The linker's name, in .comment.
+  filler_abbreviation,
+};
+
+// A piece of an output section that one input fills.
+struct Contribution {
+  u64 key = 0;  // Tells which of its previous slots it continues.
+  u64 size = 0;
+  u64 offset = 0;
+  u64 capacity = 0;
+  u32 index = 0;  // Of the section, use or copy.
+  u32 priority = 0;
+  SectionId output = SectionId::none;
+  Content content = Content::section;
+  u8 alignment_log2 = 0;
+  bool wants_slack = true;
+  u32 pooled = 0;  // Its place among the input's pooled sections.
+
+  [[nodiscard]] u64 alignment() const { return u64{1} << alignment_log2; }
+};
+
+// A section cut into strings or constants, each of which is found in a pool.
+class PooledSection {
+ public:
+  u32 pool = 0;
+  Bytes bytes;
+  std::vector<u32> starts;   // Of the pieces, and then the end.
+  std::vector<u32> targets;  // Their offsets in the pool.
+  std::vector<u32> owned;    // The pieces that were first seen here.
+
+  void build_index();
+  [[nodiscard]] u64 offset_in_pool(u64 offset) const {
+    const u64 within = std::min<u64>(offset, bytes.size() - 1);
+    u32 piece = first_in_block_[within / kBlock];
+    while (starts[piece + 1] <= within) piece++;
+    return targets[piece] + (offset - starts[piece]);
+  }
+
+ private:
+  static constexpr u64 kBlock = 32;
+  std::vector<u32> first_in_block_;
+};
+
+struct InputPlacement {
+  std::vector<Contribution> contributions;
+  std::vector<u32> by_section;  // Each section's contribution, from 1.
+  std::vector<PooledSection> pooled;
+
+  [[nodiscard]] const Contribution* of_section(u32 section) const {
+    return by_section[section] == 0 ? nullptr : &contributions[by_section[section] - 1];
+  }
+  // For the kinds of content that an input has at most one of.
+  [[nodiscard]] const Contribution* find(Content content) const;
+};
+
+struct Location {
+  SectionId section = SectionId::none;  // None for an absolute value.
+  u64 address = 0;
+};
+
+// Where everything goes: the layout, and the details for the inputs that are open.
+struct Placement {
+  Layout layout;
+  std::vector<InputPlacement> inputs;  // By id.
+
+  // The tables that hold no address, if this link makes them anew. Then all of .dynsym is written too.
+  std::map<SectionId, std::vector<u8>> dynamic_tables;
+
+  // In a patch: the symbols whose table entries are to be written, and those of them whose users must follow.
+  std::vector<SymbolId> stale_symbols;
+  std::vector<SymbolId> moved_symbols;
+  std::vector<u32> new_dynamic_indices;  // By old index, if .dynsym changed.
+
+  const InputPlacement& operator[](InputId id) const { return inputs[index_of(id)]; }
+  InputPlacement& operator[](InputId id) { return inputs[index_of(id)]; }
+
+  [[nodiscard]] u64 address_of(const Contribution& contribution) const {
+    return layout[contribution.output].address + contribution.offset;
+  }
+  // Of a byte in an input section. Nowhere if the section is not in the output.
+  [[nodiscard]] Location locate(const OpenInput& input, u32 section, u64 offset) const;
+};
+
+// Lays out a whole program, `padded` for later patches or else compactly.
+Placement place(const Program& program, bool padded, TimeTrace& trace);
+
+}  // namespace reweld

@@ -1,0 +1,41 @@
+#pragma once
+
+#include "reweld/base/time_trace.h"
+#include "reweld/link/link.h"
+#include "reweld/resolve/program.h"
+#include "reweld/state/database.h"
+#include "reweld/state/seal.h"
+
+namespace reweld {
+
+// What the three ways of linking share.
+struct Session {
+  LinkRequest& request;
+  Diagnostics& diagnostics;
+  TimeTrace& trace;
+  Workers workers;
+  LinkReport report;
+  std::vector<std::string> files;  // All that the link depends on, once they are known.
+
+  [[nodiscard]] const Options& options() const { return request.options; }
+  // The output's time, if this is the watcher's link.
+  std::optional<i64> output_time;
+
+  // Passes the program's warnings on, and throws if they are fatal.
+  void issue_warnings(const Program& program);
+  void count_inputs(const Program& program);
+
+  // Keeps what is large from being freed piece by piece, if the process is about to end.
+  template <class T>
+  void dispose(std::unique_ptr<T> object) {
+    if (request.skip_teardown) request.leftovers.push_back(std::move(object));
+  }
+};
+
+void link_one_shot(Session& session, Catalog catalog);
+void link_fully(Session& session, Catalog catalog, const StateDirectory& directory);
+// If it gives up, it has written nothing and `catalog` is as it was.
+void link_by_patching(Session& session, Catalog& catalog, const StateDirectory& directory, const Seal& seal,
+                      Database& database);
+
+}  // namespace reweld

@@ -1,0 +1,46 @@
+#pragma once
+
+#include <functional>
+
+#include "reweld/render/image.h"
+#include "reweld/state/database.h"
+#include "reweld/state/seal.h"
+
+// How a result gets the output's name. Whenever the process is killed, the name leads to the old program, the new
+// one or nothing; and no file that anyone else holds is ever written to.
+namespace reweld {
+
+struct Destination {
+  const StateDirectory& directory;
+  const std::string& output;
+  std::optional<i64> time;  // The output's modification time, if it is not to be now.
+};
+
+// The files of a full link, under names that mean nothing until `publish`. They go again if that is never reached.
+class NewState {
+ public:
+  explicit NewState(const StateDirectory& directory);
+  NewState(const NewState&) = delete;
+  ~NewState();
+
+  void write_image(Bytes image) const;
+  [[nodiscard]] const std::string& database_path() const { return database_; }
+  // False if the file system has no hard links. The output is then in place, without state.
+  [[nodiscard]] bool publish(const Destination& destination) const;
+
+ private:
+  std::string image_;
+  std::string database_;
+};
+
+bool is_current_image(const std::string& output, const Seal& seal);
+
+// Applies the staged writes, and commits the database. Returns the number of bytes written.
+u64 publish_patch(const Destination& destination, Seal seal, const Image& image, u64 file_size, Database& database);
+// For a link that changed nothing, when the output is the current image.
+void refresh_output(const Destination& destination, Seal seal, Database& database);
+
+// Without state. `check` runs just before the old output goes, and may throw.
+void write_output(const std::string& output, Bytes image, bool executable, const std::function<void()>& check);
+
+}  // namespace reweld

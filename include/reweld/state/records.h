@@ -1,0 +1,51 @@
+#pragma once
+
+#include "reweld/render/render.h"
+
+namespace reweld {
+
+// Where one contribution lies.
+struct Slot {
+  u64 key = 0;
+  u64 offset = 0;  // Out of date in a dense section or a chain, where the roster counts.
+  u64 size = 0;
+  u64 capacity = 0;
+  u32 index = 0;
+  SectionId output = SectionId::none;
+  Content content = Content::section;
+  u8 unused = 0;
+};
+
+// What the database holds of a program, apart from its symbols and the records of single inputs.
+struct ProgramRecord {
+  Hash fingerprint;
+  Hash exports_fingerprint;
+  Machine machine = Machine::unknown;
+  std::vector<Input> inputs;
+  SymbolTable::Extent symbols;
+  SymbolTable::Extent symbols_after_full_link;
+  std::vector<Warning> warnings;
+
+  static void fields(auto& self, auto& visit) {
+    visit(self.fingerprint, self.exports_fingerprint, self.machine, self.inputs, self.symbols,
+          self.symbols_after_full_link, self.warnings);
+  }
+};
+
+std::vector<FileRecord> load_catalog(const Store& store);
+ProgramRecord load_program(const Store& store);
+
+// A record of an input as the previous link left it. Empty unless the input was loaded.
+template <class T>
+std::span<const T> stored_record(const Store& store, Table table, const Inputs& inputs, InputId id) {
+  if (!inputs.before(id).loaded) return {};
+  return store.get_array<T>({table, static_cast<u32>(id), inputs.before(id).content});
+}
+
+// Enough for a link that changed nothing but names and stamps.
+void save_inputs(Store& store, const Program& program, const SymbolTable::Extent& after_full_link);
+// All that the link changed.
+void save_link(Store& store, const Program& program, const Placement& placement, const Rendering& rendering,
+               const SymbolTable::Extent& after_full_link);
+
+}  // namespace reweld

@@ -1,0 +1,97 @@
+#include "reweld/layout/contents.h"
+
+namespace reweld {
+namespace {
+
+bool is_listed(const Options& options, const OpenInput& input, u32 index) {
+  const ElfSymbol& symbol = input.object->symbols()[index];
+  if (symbol.type() == STT_SECTION || (!symbol.is_absolute() && !input.is_live(input.object->section_of(index))))
+    return false;
+  const std::string_view name = input.object->symbol_name(index);
+  return !name.empty() && (options.discard_locals == DiscardLocals::none || !name.starts_with(".L"));
+}
+
+std::vector<u8> note(u32 type, std::string_view owner, Bytes description) {
+  const Elf32_Nhdr header{static_cast<u32>(owner.size() + 1), static_cast<u32>(description.size()), type};
+  const u64 description_offset = sizeof header + align_up(header.n_namesz, 4);
+  std::vector<u8> bytes(description_offset + align_up(description.size(), 4));
+  store(bytes.data(), header);
+  copy_bytes(&bytes[sizeof header], as_bytes(owner));
+  copy_bytes(bytes.data() + description_offset, description);
+  return bytes;
+}
+
+}  // namespace
+
+void for_each_local_symbol(const Program& program, const OpenInput& input,
+                           const std::function<void(const LocalSymbol&)>& visit) {
+  const Options& options = program.options;
+  if (options.strip == Strip::all || input.library != nullptr) return;
+  if (input.object && options.discard_locals != DiscardLocals::all) {
+    for (u32 i = 1; i < input.object->first_global(); i++) {
+      if (is_listed(options, input, i)) visit({input.object->symbol_name(i), i, kNoUse});
+    }
+  }
+  for (u32 use = 0; use < input.uses.size(); use++) {
+    if (!program.wins(input, use)) continue;
+    const SymbolId id = input.uses[use].symbol;
+    const Symbol& symbol = program.symbols[id];
+    if (!symbol.is(Trait::local) || !symbol.live || symbol.is(Trait::alias) || symbol.definition.use != use) continue;
+    // A section's boundary moves without this object being open, so it cannot be listed here.
+    if (symbol.is(Trait::provided) && (input.object || !symbol.is(Trait::referenced))) continue;
+    visit({program.symbols.name(id), 0, use});
+  }
+}
+
+void encode_packed_relocations(std::span<const SectionOffset> sorted, u64 word_size,
+                               const std::function<void(u32, u64)>& emit) {
+  const u64 bitmap_span = (8 * word_size - 1) * word_size;
+  for (size_t i = 0; i < sorted.size();) {
+    const u32 section = sorted[i].section;
+    emit(section, sorted[i].offset);
+    for (u64 base = sorted[i++].offset + word_size;; base += bitmap_span) {
+      u64 bitmap = 0;
+      for (; i < sorted.size() && sorted[i].section == section && sorted[i].offset - base < bitmap_span; i++) {
+        bitmap |= u64{2} << ((sorted[i].offset - base) / word_size);
+      }
+      if (bitmap == 0) break;
+      emit(section, bitmap | 1);
+    }
+  }
+}
+
+std::vector<u8> property_note(const Program& program) {
+  const GnuProperties properties = program.demands().properties;
+  std::vector<u32> words;
+  for (const auto& [type, value] : {std::pair<u32, u32>(GNU_PROPERTY_X86_FEATURE_1_AND, properties.features),
+                                    std::pair(kPropertyIsaNeeded, properties.isa_needed)}) {
+    if (value == 0) continue;
+    words.insert(words.end(), {type, 4, value});
+    if (program.arch.elf_class.is_wide()) words.push_back(0);
+  }
+  return words.empty() ? std::vector<u8>{} : note(NT_GNU_PROPERTY_TYPE_0, "GNU", bytes_of_all(words));
+}
+
+std::vector<u8> build_id_note(const BuildIdStyle& style, Hash digest) {
+  if (style.kind == BuildIdStyle::Kind::none) return {};
+  std::string id = style.fixed_bytes;
+  if (style.kind != BuildIdStyle::Kind::fixed) {
+    while (id.size() < style.size) id += as_text(bytes_of(combine(digest, id.size())));
+    id.resize(style.size);
+  }
+  return note(NT_GNU_BUILD_ID, "GNU", as_bytes(id));
+}
+
+std::vector<u8> package_note(std::string_view metadata) {
+  constexpr u32 kPackagingMetadata = 0xcafe1a7e;
+  return metadata.empty() ? std::vector<u8>{} : note(kPackagingMetadata, "FDO", as_bytes(concat(metadata, '\0')));
+}
+
+std::string linker_signature() { return "Linker: reweld " REWELD_VERSION; }
+
+std::string_view dynamic_name_of(const Program& program, SymbolId id) {
+  const std::string_view name = program.symbols.name(id);
+  return name.substr(0, name.find('@'));
+}
+
+}  // namespace reweld

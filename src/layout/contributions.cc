@@ -1,0 +1,191 @@
+// What each input puts into the output.
+#include <bit>
+
+#include "reweld/layout/contents.h"
+#include "reweld/layout/steps.h"
+#include "reweld/resolve/relocation_rule.h"
+
+namespace reweld {
+namespace {
+
+u8 log2_of(u64 alignment) { return std::countr_zero(std::max<u64>(alignment, 1)); }
+
+bool can_be_pooled(const ObjectFile& object, u32 section, const OutputSection& output) {
+  const SectionHeader& header = object.sections()[section];
+  return (header.flags & (SHF_MERGE | SHF_WRITE)) == SHF_MERGE && header.type == SHT_PROGBITS &&
+         header.entry_size != 0 && header.size != 0 && header.size % header.entry_size == 0 &&
+         header.size <= INT32_MAX && object.relocations(section).empty() && output.packing == Packing::slots &&
+         output.filler == Filler::zeros;
+}
+
+class Lister {
+ public:
+  Lister(const Program& program, const OpenInput& input, const Layout& layout)
+      : program_(program), input_(input), layout_(layout), elf_class_(program.arch.elf_class) {}
+
+  InputPlacement list(bool use_pools) {
+    if (input_.object) {
+      list_sections(*input_.object, use_pools);
+      list_commons(*input_.object);
+      list_tables();
+    } else if (input_.library != nullptr) {
+      list_copies();
+    } else {
+      add(Content::signature, SectionId::comment, linker_signature().size() + 1);
+      if (layout_.premises.padded && layout_[SectionId::debug_info].present) {
+        add(Content::filler_abbreviation, SectionId::debug_abbrev, kFillerAbbreviation.size());
+      }
+    }
+    add(Content::dynamic_relocations, SectionId::dynamic_relocations,
+        input_.dynamic_relocation_count * elf_class_.relocation_size());
+    list_symbols();
+    return std::move(placed_);
+  }
+
+ private:
+  void add(Content content, SectionId output, u64 size, u64 alignment = 1) {
+    if (size == 0) return;
+    placed_.contributions.push_back({.key = index_of(content),
+                                     .size = size,
+                                     .output = output,
+                                     .content = content,
+                                     .alignment_log2 = log2_of(alignment)});
+  }
+
+  void add_for_symbol(Content content, u32 index, SymbolId id, SectionId output, u64 size, u8 alignment_log2) {
+    placed_.contributions.push_back({.key = program_.symbols[id].name_hash.low,
+                                     .size = std::max<u64>(size, 1),
+                                     .index = index,
+                                     .output = output,
+                                     .content = content,
+                                     .alignment_log2 = alignment_log2,
+                                     .wants_slack = false});
+  }
+
+  void list_sections(const ObjectFile& object, bool use_pools) {
+    placed_.by_section.resize(object.sections().size());
+    placed_.contributions.reserve(std::ranges::count(input_.states, SectionState::live) + 8);
+    for (u32 i = 1; i < object.sections().size(); i++) {
+      if (!input_.is_live(i)) continue;
+      const SectionHeader& header = object.sections()[i];
+      const SectionId output = known_output_of(object, i);
+      Contribution contribution{
+          .key = layout_.premises.padded ? hash_text(object.section_name(i)).low : 0,
+          .size = header.size,
+          .index = i,
+          .priority = priority_of(object, i, output),
+          .output = output,
+          // Debug units follow each other directly, and a gap would be read as one.
+          .alignment_log2 = layout_[output].packing == Packing::chain ? u8{0} : log2_of(header.alignment),
+          // Template instances and single functions are many and small; free space serves them.
+          .wants_slack = (header.flags & SHF_GROUP) == 0 &&
+                         (header.size >= 256 || object.section_name(i) == layout_[output].name)};
+      if (use_pools && can_be_pooled(object, i, layout_[output])) {
+        contribution.content = Content::pooled_section;
+        contribution.size = 0;
+        contribution.pooled = placed_.pooled.size();
+        placed_.pooled.emplace_back().bytes = object.contents(i);
+      }
+      placed_.contributions.push_back(contribution);
+      placed_.by_section[i] = placed_.contributions.size();
+    }
+  }
+
+  void list_commons(const ObjectFile& object) {
+    for (u32 use = 0; use < input_.uses.size(); use++) {
+      const Use& entry = input_.uses[use];
+      if (!entry.roles.has(Role::common) || !program_.wins(input_, use)) continue;
+      const ElfSymbol& symbol = object.symbols()[input_.origins[use]];
+      const SectionId output = symbol.type() == STT_TLS
+                                   ? SectionId::tbss
+                                   : (symbol.section == kLargeCommon ? SectionId::large_bss : SectionId::bss);
+      add_for_symbol(Content::common, use, entry.symbol, output, entry.common.size(),
+                     program_.symbols[entry.symbol].common_alignment_log2);
+    }
+  }
+
+  void list_copies() {
+    for (u32 i = 0; i < input_.copies.size(); i++) {
+      u64 size = 0;
+      for (const u32 use : input_.copies[i].uses)
+        size = std::max(size, input_.library->symbols()[input_.origins[use]].size);
+      const u32 leader = input_.copies[i].leader;
+      const LibrarySymbol& symbol = input_.library->symbols()[input_.origins[leader]];
+      add_for_symbol(Content::copy, i, input_.uses[leader].symbol,
+                     symbol.read_only ? SectionId::relro_data : SectionId::bss, size, log2_of(symbol.alignment));
+    }
+  }
+
+  void list_tables() {
+    const u64 word = elf_class_.word_size();
+    u64 frame_bytes = 0;
+    for (const u32 index : input_.live_frames) frame_bytes += input_.frames[index].size;
+    add(Content::frames, SectionId::frames, frame_bytes);
+    u64 got_words = 0;
+    for (const LocalGotEntry& entry : input_.local_got) got_words += got_word_count(entry.term);
+    add(Content::local_got, SectionId::got, got_words * word, word);
+    u64 packed_words = 0;
+    encode_packed_relocations(input_.packed_relocations, word, [&](u32, u64) { packed_words++; });
+    add(Content::packed_relocations, SectionId::packed_relocations, packed_words * word);
+  }
+
+  void list_symbols() {
+    u64 count = 0;
+    u64 name_bytes = 0;
+    for_each_local_symbol(program_, input_, [&](const LocalSymbol& symbol) {
+      count++;
+      name_bytes += symbol.name.size() + 1;
+    });
+    add(Content::local_symbols, SectionId::local_symbols, count * elf_class_.symbol_size());
+    add(Content::symbol_names, SectionId::symbol_strings, name_bytes);
+  }
+
+  const Program& program_;
+  const OpenInput& input_;
+  const Layout& layout_;
+  ElfClass elf_class_;
+  InputPlacement placed_;
+};
+
+}  // namespace
+
+InputPlacement list_contributions(const Program& program, const OpenInput& input, const Layout& layout,
+                                  bool use_pools) {
+  return Lister(program, input, layout).list(use_pools);
+}
+
+void assign_outputs(const OpenInput& input, InputPlacement& placed, Layout& layout, const AdjustSection& adjust) {
+  for (Contribution& contribution : placed.contributions) {
+    if (contribution.content != Content::section && contribution.content != Content::pooled_section) continue;
+    const ObjectFile& object = *input.object;
+    if (contribution.output == SectionId::none)
+      contribution.output = layout.find(object.section_name(contribution.index));
+    if (contribution.output == SectionId::none)
+      contribution.output = layout.add(section_named_after(object, contribution.index));
+    OutputSection& output = layout[contribution.output];
+    const SectionHeader& header = object.sections()[contribution.index];
+    if (!output.present || !can_hold(output, header)) adjust(output, header);
+  }
+}
+
+u64 slack_for(const Contribution& contribution, GapRule rule, bool edited) {
+  if (!contribution.wants_slack || contribution.size == 0 || contribution.content == Content::filler_abbreviation)
+    return 0;
+  // Every thread pays for slack here, and a library loaded by dlopen has little room.
+  if (contribution.output == SectionId::tdata || contribution.output == SectionId::tbss) return 0;
+  const u64 wanted = std::min(contribution.size / (edited ? 4 : 16), 256 * kKiB);
+  return rule.round_up(align_up(wanted + (edited ? 64 : 16), 8));
+}
+
+u64 count_frames(const OpenInput& input) {
+  return std::ranges::count_if(input.live_frames, [&](u32 index) { return input.frames[index].cie != index; });
+}
+
+const Contribution* InputPlacement::find(Content content) const {
+  for (auto at = contributions.rbegin(); at != contributions.rend() && at->content > Content::copy; ++at) {
+    if (at->content == content) return &*at;
+  }
+  return nullptr;
+}
+
+}  // namespace reweld

@@ -1,0 +1,89 @@
+#include "reweld/layout/layout.h"
+
+#include "reweld/base/serialization.h"
+
+namespace reweld {
+namespace {
+
+// Leaves room below the reserved section indices.
+constexpr size_t kMaxOutputSections = 65000;
+
+}  // namespace
+
+SectionId Layout::find(std::string_view name) const {
+  for (; named_count_ < sections.size(); named_count_++) {
+    if (named_count_ >= index_of(SectionId::first_named))
+      ids_by_name_.emplace(sections[named_count_].name, static_cast<SectionId>(named_count_));
+  }
+  const auto found = ids_by_name_.find(name);
+  return found == ids_by_name_.end() ? SectionId::none : found->second;
+}
+
+SectionId Layout::add(OutputSection section) {
+  if (sections.size() >= kMaxOutputSections) fail("the output would have more than ", kMaxOutputSections, " sections");
+  sections.push_back(std::move(section));
+  return static_cast<SectionId>(sections.size() - 1);
+}
+
+std::vector<SectionId> Layout::ids() const {
+  std::vector<SectionId> all;
+  for (size_t id = 1; id < sections.size(); id++) all.push_back(static_cast<SectionId>(id));
+  return all;
+}
+
+const Roster& Layout::roster(SectionId id) const {
+  if (const auto changed = new_rosters_.find(id); changed != new_rosters_.end()) return changed->second;
+  const auto [stored, is_new] = stored_rosters_.try_emplace(id);
+  if (is_new && store_ != nullptr) {
+    const std::span<const Run> runs = store_->get_array<Run>({Table::rosters, static_cast<u32>(id)});
+    stored->second.assign(runs.begin(), runs.end());
+  }
+  return stored->second;
+}
+
+Extent Layout::thread_block() const {
+  u64 start = UINT64_MAX;
+  u64 end = 0;
+  for (const OutputSection& section : sections) {
+    if (!section.present || !section.is_thread_local()) continue;
+    start = std::min(start, section.address);
+    end = std::max(end, section.address + section.visible_size());
+  }
+  return start == UINT64_MAX ? Extent{} : Extent{start, end - start};
+}
+
+u64 Layout::thread_alignment() const {
+  u64 alignment = 1;
+  for (const OutputSection& section : sections) {
+    if (section.present && section.is_thread_local()) alignment = std::max(alignment, section.alignment);
+  }
+  return alignment;
+}
+
+u64 Layout::plt_address(u32 plt) const {
+  if (premises.ibt_plt) return (*this)[SectionId::plt_calls].address + (plt - 1) * kPltEntrySize;
+  return (*this)[SectionId::plt].address + plt * kPltEntrySize;
+}
+
+void Layout::load(const Store& store) {
+  store_ = &store;
+  std::array<u64, 4> sizes{};
+  RecordReader(store.get({Table::layout}))(*this, sizes);
+  symbols.attach(store, sizes[0]);
+  plt_symbols.attach(store, sizes[1]);
+  symtab_symbols.attach(store, sizes[2]);
+  dynamic_symbols.attach(store, sizes[3]);
+}
+
+void Layout::save(Store& store) const {
+  RecordWriter writer;
+  writer(*this, std::array<u64, 4>{symbols.size(), plt_symbols.size(), symtab_symbols.size(), dynamic_symbols.size()});
+  store.put({Table::layout}, writer.bytes());
+  for (const auto& [id, roster] : new_rosters_) store.put({Table::rosters, static_cast<u32>(id)}, bytes_of_all(roster));
+  symbols.save(store);
+  plt_symbols.save(store);
+  symtab_symbols.save(store);
+  dynamic_symbols.save(store);
+}
+
+}  // namespace reweld

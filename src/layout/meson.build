@@ -1,0 +1,16 @@
+sources += files(
+  'addresses.cc',
+  'contents.cc',
+  'contributions.cc',
+  'dynamic_section.cc',
+  'dynamic_tables.cc',
+  'layout.cc',
+  'output_section.cc',
+  'place.cc',
+  'pools.cc',
+  'runs.cc',
+  'section_rules.cc',
+  'segments.cc',
+  'symbol_entries.cc',
+  'symbol_values.cc',
+)

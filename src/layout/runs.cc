@@ -1,0 +1,113 @@
+// Dense sections and chains are made of runs: all that one input has for the section, at one priority.
+#include <algorithm>
+
+#include "reweld/layout/steps.h"
+
+namespace reweld {
+namespace {
+
+bool is_in_run(const Layout& layout, const Contribution& contribution) {
+  const Packing packing = layout[contribution.output].packing;
+  return packing == Packing::dense || packing == Packing::chain;
+}
+
+// Its bytes mean the same anywhere, and no record of a site points into it.
+bool is_position_free(const Program& program, const OpenInput& input, u32 section) {
+  const std::span<const Formula> formulas = program.arch.unloaded_formulas;
+  const bool holds_packed =
+      std::ranges::find(input.packed_relocations, section, &SectionOffset::section) != input.packed_relocations.end();
+  return !holds_packed && std::ranges::all_of(input.object->relocations(section), [&](const Relocation& relocation) {
+    return relocation.symbol < input.subjects.size() && input.use_of(relocation.symbol) == kNoUse &&
+           relocation.type < formulas.size() && formulas[relocation.type].field != Field::none &&
+           formulas[relocation.type].term == Term::address && formulas[relocation.type].base == Base::zero;
+  });
+}
+
+std::vector<bool> sections_with_symbols(const ObjectFile& object) {
+  std::vector<bool> found(object.sections().size());
+  for (u32 i = 0; i < object.symbols().size(); i++) found[object.section_of(i)] = true;
+  return found;
+}
+
+// A gap behind the run is covered by lengthening its last unit.
+void find_last_unit(Run& run, Bytes units, u64 offset_in_run) {
+  u64 at = 0;
+  while (at + 4 <= units.size()) {
+    run.last_unit = offset_in_run + at;
+    run.long_length = load<u32>(&units[at]) == UINT32_MAX && at + 12 <= units.size();
+    const u64 length = run.long_length ? load<u64>(&units[at + 4]) : load<u32>(&units[at]);
+    at += (run.long_length ? 12 : 4) + std::min<u64>(length, units.size());
+  }
+  run.extensible = at == units.size();
+}
+
+bool has_unit_lengths(Filler filler) { return filler >= Filler::line_program && filler != Filler::address_pairs; }
+
+bool ends_with_terminator(Bytes units, Filler filler, ElfClass elf_class) {
+  constexpr u64 kListHeaderSize = 12;
+  if (filler == Filler::location_list) return units.size() > kListHeaderSize && units.back() == 0;
+  if (filler != Filler::address_ranges && filler != Filler::address_pairs) return true;
+  const u64 size = 2 * elf_class.word_size();
+  return units.size() >= size && std::ranges::all_of(units.last(size), [](u8 byte) { return byte == 0; });
+}
+
+}  // namespace
+
+Runs form_runs(const Program& program, const OpenInput& input, InputPlacement& placed, const Layout& layout) {
+  std::map<std::pair<SectionId, u32>, Run> runs;
+  std::vector<bool> has_symbols;
+  for (Contribution& contribution : placed.contributions) {
+    if (!is_in_run(layout, contribution)) continue;
+    const OutputSection& output = layout[contribution.output];
+    contribution.offset = 0;
+    if (output.packing == Packing::chain && contribution.size == 0) continue;
+    const Run empty{.input = input.id,
+                    .priority = contribution.priority,
+                    .movable = output.packing == Packing::dense && layout.premises.padded};
+    Run& run = runs.try_emplace({contribution.output, contribution.priority}, empty).first->second;
+    contribution.offset = align_up(run.extent.size, contribution.alignment());
+    run.extent.size = contribution.offset + contribution.size;
+    run.alignment_log2 = std::max(run.alignment_log2, contribution.alignment_log2);
+    if (run.movable) {
+      if (has_symbols.empty()) has_symbols = sections_with_symbols(*input.object);
+      run.movable = !has_symbols[contribution.index] && is_position_free(program, input, contribution.index);
+    } else if (output.packing == Packing::chain && layout.premises.padded) {
+      const Bytes units = input.object->contents(contribution.index);
+      if (has_unit_lengths(output.filler)) find_last_unit(run, units, contribution.offset);
+      run.extensible = run.extensible && ends_with_terminator(units, output.filler, program.arch.elf_class);
+    }
+  }
+  Runs listed;
+  for (const auto& [key, run] : runs) listed.emplace_back(key.first, run);
+  return listed;
+}
+
+u64 pack_densely(const Program& program, Roster& roster) {
+  std::ranges::sort(roster, {},
+                    [&](const Run& run) { return std::pair(run.priority, program.inputs[run.input].order); });
+  u64 size = 0;
+  for (Run& run : roster) {
+    run.extent.offset = align_up(size, u64{1} << run.alignment_log2);
+    size = run.extent.end();
+  }
+  return size;
+}
+
+void settle_in_runs(const Program& program, Placement& placement, std::span<const SectionId> sections) {
+  std::vector<std::map<std::pair<SectionId, u32>, u64>> offsets(program.inputs.size());
+  for (const SectionId id : sections) {
+    for (const Run& run : placement.layout.roster(id)) {
+      if (program.find_open(run.input) != nullptr) offsets[index_of(run.input)][{id, run.priority}] = run.extent.offset;
+    }
+  }
+  const std::vector<const OpenInput*> inputs = program.rendered();
+  program.workers.for_each(inputs.size(), [&](size_t i) {
+    for (Contribution& contribution : placement[inputs[i]->id].contributions) {
+      if (!is_in_run(placement.layout, contribution)) continue;
+      contribution.offset += offsets[index_of(inputs[i]->id)][{contribution.output, contribution.priority}];
+      contribution.capacity = contribution.size;
+    }
+  });
+}
+
+}  // namespace reweld

@@ -1,0 +1,124 @@
+// The program headers follow from the sections alone, so a patch simply derives them again.
+#include <algorithm>
+
+#include "reweld/layout/contents.h"
+
+namespace reweld {
+namespace {
+
+u32 permissions_of(const OutputSection& section) {
+  return PF_R | ((section.flags & SHF_WRITE) != 0 ? PF_W : 0) | ((section.flags & SHF_EXECINSTR) != 0 ? PF_X : 0);
+}
+
+// A reserve in the file is mapped too; one in memory only would cost address space for nothing.
+u64 span_of(const OutputSection& section) { return section.is_in_file() ? section.capacity : section.visible_size(); }
+
+ProgramHeader segment_at(u32 type, const OutputSection& section, u64 size) {
+  return {type, permissions_of(section), section.offset, section.address, section.load_address, size,
+          size, section.alignment};
+}
+
+bool continues(const ProgramHeader& segment, const OutputSection& section) {
+  return segment.flags == permissions_of(section) &&
+         section.address - segment.address == section.load_address - segment.load_address &&
+         section.address - segment.address == section.offset - segment.offset &&
+         segment.file_size == segment.memory_size;
+}
+
+void add_loads(std::vector<ProgramHeader>& headers, const std::vector<const OutputSection*>& sections, u64 page_size) {
+  const size_t first = headers.size();
+  for (const OutputSection* section : sections) {
+    if (span_of(*section) == 0 || (section->is_thread_local() && !section->is_in_file())) continue;
+    const bool extends_zeros = headers.size() != first && !section->is_in_file() &&
+                               headers.back().flags == permissions_of(*section) &&
+                               section->address - headers.back().address - headers.back().memory_size < kMaxAlignment &&
+                               headers.back().file_size != headers.back().memory_size;
+    if (headers.size() == first || !(extends_zeros || continues(headers.back(), *section)))
+      headers.push_back(segment_at(PT_LOAD, *section, 0));
+    ProgramHeader& segment = headers.back();
+    segment.memory_size = section->address + span_of(*section) - segment.address;
+    if (section->is_in_file()) segment.file_size = segment.memory_size;
+    segment.alignment = std::max({segment.alignment, section->alignment, page_size});
+  }
+  // A section may be aligned more strictly than its place in the file, if a script or an option put it there.
+  for (ProgramHeader& segment : std::span(headers).subspan(first)) {
+    while ((segment.address - segment.offset) % segment.alignment != 0) segment.alignment /= 2;
+  }
+}
+
+void add_thread_block(std::vector<ProgramHeader>& headers, const std::vector<const OutputSection*>& sections,
+                      const Layout& layout) {
+  const auto first = std::ranges::find_if(sections, &OutputSection::is_thread_local);
+  if (first == sections.end()) return;
+  ProgramHeader segment = segment_at(PT_TLS, **first, 0);
+  for (const OutputSection* section : sections) {
+    if (section->is_thread_local() && section->is_in_file())
+      segment.file_size = section->address + section->visible_size() - segment.address;
+  }
+  segment.flags = PF_R;
+  segment.memory_size = layout.thread_block().size;
+  segment.alignment = layout.thread_alignment();
+  headers.push_back(segment);
+}
+
+// The loader protects whole pages only, so the range runs to the end of its last page.
+void add_relro(std::vector<ProgramHeader>& headers, const std::vector<const OutputSection*>& sections, u64 page_size) {
+  std::optional<ProgramHeader> segment;
+  for (const OutputSection* section : sections) {
+    if (!section->relro || !section->is_in_file() || span_of(*section) == 0) continue;
+    if (!segment) segment = segment_at(PT_GNU_RELRO, *section, 0);
+    segment->file_size = section->address + span_of(*section) - segment->address;
+  }
+  if (!segment) return;
+  segment->flags = PF_R;
+  segment->alignment = 1;
+  segment->memory_size = align_up(segment->address + segment->file_size, page_size) - segment->address;
+  for (ProgramHeader& load : headers) {
+    if (load.type != PT_LOAD || segment->address - load.address >= load.memory_size) continue;
+    load.memory_size = std::max(load.memory_size, segment->address + segment->memory_size - load.address);
+    segment->file_size = std::min(segment->memory_size, load.address + load.file_size - segment->address);
+  }
+  headers.push_back(*segment);
+}
+
+}  // namespace
+
+std::vector<ProgramHeader> program_headers(const Program& program, const Layout& layout) {
+  const Options& options = program.options;
+  std::vector<const OutputSection*> sections;
+  for (const OutputSection& section : layout.sections) {
+    if (section.present && section.is_allocated()) sections.push_back(&section);
+  }
+  std::ranges::stable_sort(sections, {}, &OutputSection::address);
+
+  std::vector<ProgramHeader> headers;
+  auto add_section = [&](u32 type, const OutputSection& section) {
+    if (section.present && section.size != 0) headers.push_back(segment_at(type, section, section.size));
+  };
+  const bool has_interpreter = !program.interpreter().empty();
+  if (has_interpreter) headers.push_back(segment_at(PT_PHDR, layout[SectionId::file_header], 0));
+  add_section(PT_INTERP, layout[SectionId::interpreter]);
+  add_loads(headers, sections, options.page_size);
+  add_section(PT_DYNAMIC, layout[SectionId::dynamic]);
+  for (const OutputSection* section : sections) {
+    if (section->type == SHT_NOTE) add_section(PT_NOTE, *section);
+  }
+  add_thread_block(headers, sections, layout);
+  add_section(PT_GNU_PROPERTY, layout[SectionId::property_note]);
+  add_section(PT_GNU_EH_FRAME, layout[SectionId::frame_index]);
+  const u32 stack_permissions = PF_R | PF_W | (program.demands().executable_stack ? PF_X : 0);
+  headers.push_back(
+      {.type = PT_GNU_STACK, .flags = stack_permissions, .memory_size = options.stack_size, .alignment = 16});
+  if (options.relro) add_relro(headers, sections, options.page_size);
+
+  if (has_interpreter) {
+    const ElfClass elf_class = program.arch.elf_class;
+    ProgramHeader& own = headers.front();
+    for (u64* place : {&own.offset, &own.address, &own.load_address}) *place += elf_class.file_header_size();
+    own.file_size = own.memory_size = headers.size() * elf_class.program_header_size();
+    own.alignment = elf_class.word_size();
+  }
+  return headers;
+}
+
+}  // namespace reweld

@@ -1,0 +1,100 @@
+// The entries that a global symbol has in the GOT, the PLT and the symbol table.
+#include "reweld/layout/steps.h"
+#include "reweld/resolve/relocation_rule.h"
+
+namespace reweld {
+namespace {
+
+u32 narrowed(u64 offset) {
+  if (offset > UINT32_MAX) fail("a table of the output exceeds the limit of 4 GiB");
+  return offset;
+}
+
+class EntryKeeper {
+ public:
+  EntryKeeper(const Program& program, Placement& placement)
+      : program_(program), placement_(placement), layout_(placement.layout), elf_class_(program.arch.elf_class) {}
+
+  void update(SymbolId id) {
+    const Symbol& symbol = program_.symbols[id];
+    const SymbolPlace old = layout_[id];
+    SymbolPlace place = old;
+    update_got(symbol, place);
+    update_name(symbol, place);
+    update_index(id, symbol.needs.has(Role::plt), place, &SymbolPlace::plt, layout_.plt_symbols);
+    update_index(id, symbol.is(Trait::listed), place, &SymbolPlace::symtab, layout_.symtab_symbols);
+    layout_.symbols.set(index_of(id), place);
+    note(id, place.got != old.got || place.got_entries != old.got_entries || place.plt != old.plt ||
+                 symbol.needs.has(Role::size));
+  }
+
+ private:
+  void note(SymbolId id, bool moved) {
+    if (program_.previous == nullptr) return;
+    placement_.stale_symbols.push_back(id);
+    if (moved) placement_.moved_symbols.push_back(id);
+  }
+
+  [[nodiscard]] u64 got_size(Roles entries) const { return got_word_count(entries) * elf_class_.word_size(); }
+
+  // With no slack, and only in sections whose holes hold whole entries.
+  u32 resize(SectionId id, u32 offset, u64 old_size, u64 size) {
+    if (size == old_size) return offset;
+    release(layout_[id], {offset, old_size});
+    return size == 0 ? 0 : narrowed(allocate(layout_[id], size, 1, {}).offset);
+  }
+
+  void update_got(const Symbol& symbol, SymbolPlace& place) {
+    const Roles entries = symbol.needs & kGotNeeds;
+    if (entries.empty() && place.got_entries.empty()) return;
+    u16 count = 0;
+    for_each_got_entry(entries,
+                       [&](Term term) { count += got_entry(program_, term, symbol.traits).relocation_count(); });
+    const u64 each = elf_class_.relocation_size();
+    place.got = resize(SectionId::got, place.got, got_size(place.got_entries), got_size(entries));
+    place.relocations =
+        resize(SectionId::dynamic_relocations, place.relocations, place.relocation_count * each, count * each);
+    place.got_entries = entries;
+    place.relocation_count = count;
+  }
+
+  void update_name(const Symbol& symbol, SymbolPlace& place) {
+    const u64 size = symbol.name_size + 1;
+    place.symtab_name = resize(SectionId::symbol_strings, place.symtab_name, place.symtab != 0 ? size : 0,
+                               symbol.is(Trait::listed) ? size : 0);
+  }
+
+  // These tables have no filler, so the last entry takes the place of one that goes.
+  void update_index(SymbolId id, bool wanted, SymbolPlace& place, u32 SymbolPlace::*index,
+                    PagedVector<SymbolId>& table) {
+    if (wanted == (place.*index != 0)) return;
+    if (wanted) {
+      table.push_back(id);
+      place.*index = table.size();
+      return;
+    }
+    const SymbolId last = table[table.size() - 1];
+    if (last != id) {
+      table.edit(place.*index - 1) = last;
+      layout_.symbols.edit(index_of(last)).*index = place.*index;
+      note(last, index == &SymbolPlace::plt);
+    }
+    table.pop_back();
+    place.*index = 0;
+  }
+
+  const Program& program_;
+  Placement& placement_;
+  Layout& layout_;
+  ElfClass elf_class_;
+};
+
+}  // namespace
+
+void update_symbol_entries(const Program& program, Placement& placement) {
+  placement.layout.symbols.grow_to(program.symbols.size());
+  EntryKeeper keeper(program, placement);
+  program.symbols.for_each_touched(Workers(1), [&](SymbolId id) { keeper.update(id); });
+}
+
+}  // namespace reweld

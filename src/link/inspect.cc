@@ -1,0 +1,62 @@
+#include "reweld/link/inspect.h"
+
+#include "reweld/layout/steps.h"
+#include "reweld/state/publish.h"
+#include "reweld/state/recorded_command.h"
+#include "reweld/state/records.h"
+
+namespace reweld {
+namespace {
+
+bool has_same_content(const FileRecord& file, const std::string& path) {
+  const std::optional<FileStatus> status = status_of(path);
+  if (!status || (file.trusted && status->stamp == file.stamp)) return status.has_value();
+  if (file.format == FileFormat::shared_library || status->stamp.size != file.stamp.size)
+    return status->stamp == file.stamp;
+  const MappedFile mapping(path);
+  return mapping.bytes().size() == file.stamp.size && std::ranges::all_of(file.members, [&](const Member& member) {
+           return hash_bytes(mapping.bytes().subspan(member.offset, member.size)) == member.content;
+         });
+}
+
+std::vector<SectionUsage> usage_of_sections(const Store& store) {
+  Layout layout;
+  layout.load(store);
+  std::vector<u64> slack(layout.sections.size());
+  const ProgramRecord program = load_program(store);
+  for (u32 id = 0; id < program.inputs.size(); id++) {
+    for (const Slot& slot : store.get_array<Slot>({Table::slots, id, program.inputs[id].content}))
+      slack[index_of(slot.output)] += slot.capacity - slot.size;
+  }
+  std::vector<SectionUsage> sections;
+  for (const SectionId id : sections_in_order(layout)) {
+    const OutputSection& section = layout[id];
+    if (!section.has_header) continue;
+    SectionUsage usage{section.name, 0, slack[index_of(id)], section.gap_bytes,
+                       (section.capacity - section.size) % kMaxAlignment};
+    for (const Extent hole : section.holes) usage.holes += hole.size;
+    usage.used = section.size - usage.slack - usage.holes +
+                 (id == SectionId::local_symbols ? layout[SectionId::global_symbols].size : 0);
+    sections.push_back(usage);
+  }
+  return sections;
+}
+
+}  // namespace
+
+std::optional<StateSummary> inspect_state(const std::string& output) {
+  const std::optional<StateDirectory> directory = StateDirectory::open(output);
+  if (!directory) return std::nullopt;
+  const std::optional<Seal> seal = check_seal(*directory).seal;
+  const std::optional<RecordedCommand> command = read_recorded_command(directory->path());
+  if (!seal || !command) return std::nullopt;
+  const Database database(directory->path_of(kDatabaseFileName));
+  StateSummary summary{is_current_image(output, *seal), {}, usage_of_sections(database)};
+  for (const FileRecord& file : load_catalog(database)) {
+    if (!has_same_content(file, file.path.starts_with('/') ? file.path : concat(command->directory, '/', file.path)))
+      summary.changed_inputs.push_back(file.path);
+  }
+  return summary;
+}
+
+}  // namespace reweld

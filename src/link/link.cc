@@ -1,0 +1,196 @@
+// Chooses how to link.
+#include "reweld/link/link.h"
+
+#include <unistd.h>
+
+#include <algorithm>
+#include <cstdlib>
+
+#include "reweld/link/session.h"
+#include "reweld/link/verify.h"
+#include "reweld/options/command_line.h"
+#include "reweld/resolve/steps.h"
+#include "reweld/state/recorded_command.h"
+#include "reweld/state/records.h"
+
+namespace reweld {
+namespace {
+
+constexpr int kMaxAttempts = 5;
+
+// Another link came between the watcher reading the command and getting the lock. The watcher hears of that link.
+struct CommandOutdated {};
+
+bool environment_is(const char* name, std::string_view value) {
+  const char* found = std::getenv(name);
+  return found != nullptr && found == value;
+}
+
+std::string current_directory() {
+  const std::unique_ptr<char, decltype(&std::free)> path(getcwd(nullptr, 0), &std::free);
+  if (!path) fail_with_errno("find", "the current directory");
+  return path.get();
+}
+
+bool is_configure_probe(const std::string& output) {
+  const std::string path = output.starts_with('/') ? output : concat(current_directory(), '/', output);
+  constexpr std::array kProbeDirectories{"/meson-private/", "/CMakeScratch/TryCompile-", "/CMakeFiles/CMakeTmp/",
+                                         "/CompilerIdC/", "/CompilerIdCXX/"};
+  return file_name_of(output).starts_with("conftest") || file_name_of(output).starts_with("libconftest") ||
+         std::ranges::any_of(kProbeDirectories,
+                             [&](const char* part) { return path.find(part) != std::string::npos; }) ||
+         (file_name_of(output) == "a.out" &&
+          status_of("conftest.c").has_value() + status_of("conftest.cpp").has_value() != 0);
+}
+
+// Empty if the link can keep state.
+std::string reason_for_one_shot(const Options& options) {
+  if (options.incremental == false) return "--no-incremental was given";
+  if (!options.incremental && environment_is("REWELD_INCREMENTAL", "0")) return "REWELD_INCREMENTAL is 0";
+  if (options.kind == OutputKind::relocatable) return "-r makes an object, not a program";
+  if (options.layout_script || !options.section_starts.empty()) return "a script or an option chooses addresses";
+  const std::optional<FileStatus> output = status_of(options.output);
+  if (output && !output->regular) return "the output is not a regular file";
+  return is_configure_probe(options.output) ? "this looks like a build system's probe" : "";
+}
+
+class Linker {
+ public:
+  Linker(LinkRequest& request, Diagnostics& diagnostics, TimeTrace& trace)
+      : session_{request, diagnostics, trace, Workers(request.options.threads)}, options_(request.options) {
+    session_.report.output = options_.output;
+  }
+  Linker(const Linker&) = delete;
+  ~Linker() {
+    if (directory_) directory_->remove_if_empty();
+  }
+
+  LinkReport run() {
+    std::string& reason = session_.report.reason;
+    reason = reason_for_one_shot(options_);
+    directory_ = reason.empty() ? StateDirectory::create(options_.output) : StateDirectory::open(options_.output);
+    if (reason.empty() && !directory_) reason = "the output's directory cannot hold state";
+    if (session_.request.for_watcher) require_recorded_command();
+
+    if (reason.empty()) {
+      link_with_state();
+    } else {
+      link_one_shot(session_, find({}));
+    }
+    finish();
+    return session_.report;
+  }
+
+ private:
+  void require_recorded_command() const {
+    const std::optional<RecordedCommand> recorded =
+        directory_ ? read_recorded_command(directory_->path()) : std::nullopt;
+    if (!recorded || recorded->arguments != session_.request.arguments) throw CommandOutdated{};
+  }
+
+  Catalog find(CatalogRequest request) {
+    const auto span = session_.trace.span("find inputs");
+    Catalog catalog = find_inputs(options_, std::move(request), session_.workers);
+    if (catalog.files.empty() && catalog.listings.empty()) fail("no input files");
+    const std::optional<FileStatus> output = status_of(options_.output);
+    std::optional<i64> newest;
+    session_.files = options_.files_read;
+    std::ranges::copy(catalog.listings, std::back_inserter(session_.files));
+    for (const InputFile& file : catalog.files) {
+      if (output && file.stamp.inode == output->stamp.inode && file.stamp.device == output->stamp.device)
+        fail(file.path, ": is both an input and the output");
+      session_.files.push_back(file.path);
+      newest = std::max(newest.value_or(0), file.stamp.modified);
+    }
+    // make then still runs its own rule, with whatever else that does.
+    if (session_.request.for_watcher && newest) session_.output_time = std::max<i64>(*newest - 1, 0);
+    return catalog;
+  }
+
+  void link_with_state() {
+    std::string& reason = session_.report.reason;
+    const SealCheck check = check_seal(*directory_);
+    reason = check.objection;
+    std::unique_ptr<Database> database;
+    if (check.seal) database = std::make_unique<Database>(directory_->path_of(kDatabaseFileName));
+    Catalog catalog = find({database ? load_catalog(*database) : std::vector<FileRecord>{}, true});
+    if (options_.layout_script) {
+      reason = reason_for_one_shot(options_);
+      return link_one_shot(session_, std::move(catalog));
+    }
+    if (reason.empty()) {
+      try {
+        link_by_patching(session_, catalog, *directory_, *check.seal, *database);
+        return session_.dispose(std::move(database));
+      } catch (const GiveUp& given_up) {
+        reason = given_up.reason;
+      }
+    }
+    database.reset();
+    link_fully(session_, std::move(catalog), *directory_);
+    directory_->prune_neighbours();
+  }
+
+  void finish() {
+    LinkReport& report = session_.report;
+    const bool keeps_state = report.mode != LinkMode::one_shot;
+    if (keeps_state) {
+      record_command(directory_->path(), {current_directory(), session_.request.arguments, session_.files});
+    } else if (directory_) {
+      directory_->remove();
+      directory_.reset();
+    }
+    report.milliseconds = session_.trace.milliseconds();
+    if (keeps_state && environment_is("REWELD_VERIFY", "1")) {
+      const Verdict verdict = verify_locked(*directory_, options_.output, session_.request.arguments);
+      if (verdict.kind != Verdict::Kind::holds)
+        fail("verification of ", options_.output, " failed: ", verdict.explanation);
+    }
+    if (!options_.time_trace_file.empty()) session_.trace.write(options_.time_trace_file);
+    deliver_report(report, options_.explain, keeps_state ? directory_->path() : "");
+  }
+
+  Session session_;
+  Options& options_;
+  std::optional<StateDirectory> directory_;
+};
+
+}  // namespace
+
+void Session::issue_warnings(const Program& program) {
+  for (const Warning& warning : program.warnings) {
+    diagnostics.warn(warning.input > InputId::linker ? concat(program.inputs.name_of(warning.input), ": ", warning.text)
+                                                     : warning.text);
+  }
+  if (options().fatal_warnings && !options().suppress_warnings && diagnostics.has(Severity::warning))
+    fail("warnings are errors because of --fatal-warnings");
+}
+
+void Session::count_inputs(const Program& program) {
+  report.inputs_read = std::ranges::count_if(program.inputs.catalog().files,
+                                             [](const InputFile& file) { return file.mapping.has_value(); });
+  report.bytes_loaded = 0;
+  for (const Input& input : program.inputs.rows()) report.bytes_loaded += input.loaded ? input.size : 0;
+  if (report.mode != LinkMode::patched && report.changed.empty() && program.previous == nullptr)
+    report.bytes_changed = report.bytes_loaded;
+}
+
+std::optional<LinkReport> link(LinkRequest& request, Diagnostics& diagnostics) {
+  TimeTrace trace;
+  for (int attempt = 1;; attempt++) {
+    try {
+      return Linker(request, diagnostics, trace).run();
+    } catch (const InputChanged& changed) {
+      if (attempt == kMaxAttempts) fail(changed.path, ": keeps changing while it is being linked");
+    } catch (const CommandOutdated&) {
+      return std::nullopt;
+    } catch (const NeedsPlugin& needs) {
+      fail(needs.input, ": holds intermediate code for link-time optimisation, but no plugin was given");
+    }
+    // Scripts among the inputs have added to the options.
+    diagnostics.clear();
+    request.options = parse_command_line(request.arguments, diagnostics);
+  }
+}
+
+}  // namespace reweld

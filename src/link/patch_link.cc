@@ -1,0 +1,132 @@
+// Links that start from the previous one.
+#include "reweld/link/session.h"
+#include "reweld/patch/patch.h"
+#include "reweld/resolve/resolve.h"
+#include "reweld/state/publish.h"
+
+namespace reweld {
+namespace {
+
+// Symbols are never removed from the database, and their lists of mentions leave their old places behind.
+bool is_mostly_garbage(const SymbolTable::Extent& now, const SymbolTable::Extent& after_full_link) {
+  constexpr u64 kAllowance = 250'000;
+  return now.symbols > 3 * after_full_link.symbols + kAllowance ||
+         now.mentions > 4 * (after_full_link.mentions + kAllowance);
+}
+
+class PatchLink {
+ public:
+  PatchLink(Session& session, Catalog catalog, ProgramRecord record, const Destination& destination, const Seal& seal,
+            Database& database)
+      : session_(session),
+        destination_(destination),
+        seal_(seal),
+        database_(database),
+        record_(std::move(record)),
+        program_(session.options(), Inputs(std::move(catalog), std::move(record_.inputs), session.options()),
+                 one_thread_, &database) {
+    program_.symbols.attach(database, record_.symbols);
+    program_.warnings = std::move(record_.warnings);
+  }
+
+  void run() {
+    const Inputs& inputs = program_.inputs;
+    const bool same_exports = record_.exports_fingerprint == session_.options().exports_fingerprint;
+    list_changes();
+    if (inputs.fresh().empty() && inputs.removed().empty() && same_exports) {
+      save_inputs(database_, program_, record_.symbols_after_full_link);
+      return publish(LinkMode::unchanged, seal_.images[seal_.current].size);
+    }
+    if (is_mostly_garbage(record_.symbols, record_.symbols_after_full_link))
+      give_up("most of the recorded symbols are out of use");
+    if (!same_exports) reconsider_exports(program_);
+    patch();
+  }
+
+  Catalog release_catalog() { return program_.inputs.release_catalog(); }
+
+ private:
+  void list_changes() {
+    const Inputs& inputs = program_.inputs;
+    LinkReport& report = session_.report;
+    u64 loaded = 0;
+    for (const Input& input : inputs.rows()) loaded += input.loaded ? input.size : 0;
+    for (const InputId id : inputs.fresh()) {
+      report.changed.push_back(inputs.name_of(id));
+      report.bytes_changed += inputs[id].loaded ? inputs[id].size : 0;
+    }
+    if (report.bytes_changed > 4 * kMiB && report.bytes_changed > loaded / 4)
+      give_up("over a quarter of the input changed, so a full link is cheaper");
+  }
+
+  void patch() {
+    Diagnostics unused;
+    resolve(program_, unused, session_.trace);
+    before_.load(database_);
+    placement_ = place_changes(program_, before_, session_.trace);
+    // Only members or libraries that are not loaded changed.
+    const bool is_same = placement_.layout.inputs_digest == before_.inputs_digest && program_.rendered().size() == 1 &&
+                         !has_new_symbols();
+    if (is_same) placement_.layout.digest = before_.digest;
+    {
+      const MappedFile old_image(destination_.directory.path_of(kImageFileNames[seal_.current]));
+      rendering_ = render_changes(program_, placement_, before_, old_image.bytes(), image_, session_.trace);
+    }
+    {
+      const auto span = session_.trace.span("write database");
+      save_link(database_, program_, placement_, rendering_, record_.symbols_after_full_link);
+    }
+    if (is_same) image_ = Image::staged();
+    publish(is_same ? LinkMode::unchanged : LinkMode::patched, placement_.layout.file_size);
+  }
+
+  // A library that is not needed can still cause an export.
+  [[nodiscard]] bool has_new_symbols() const { return !placement_.dynamic_tables.empty(); }
+
+  void publish(LinkMode mode, u64 file_size) {
+    const auto span = session_.trace.span("publish");
+    session_.issue_warnings(program_);
+    session_.count_inputs(program_);
+    program_.inputs.catalog().check_unchanged();
+    session_.report.mode = mode;
+    if (mode == LinkMode::unchanged && is_current_image(destination_.output, seal_)) {
+      Destination same = destination_;
+      if (session_.request.for_watcher) same.time = seal_.images[seal_.current].modified;
+      return refresh_output(same, seal_, database_);
+    }
+    session_.report.bytes_written = publish_patch(destination_, seal_, image_, file_size, database_);
+  }
+
+  Session& session_;
+  Destination destination_;
+  const Seal& seal_;
+  Database& database_;
+  ProgramRecord record_;
+  Workers one_thread_{1};  // The stored tables are read a page at a time, by one thread.
+  Program program_;
+  Layout before_;
+  Placement placement_;
+  Image image_ = Image::staged();
+  Rendering rendering_;
+};
+
+}  // namespace
+
+void link_by_patching(Session& session, Catalog& catalog, const StateDirectory& directory, const Seal& seal,
+                      Database& database) {
+  ProgramRecord record = load_program(database);
+  if (record.fingerprint != session.options().fingerprint || record.machine != catalog.arch->machine)
+    give_up("the options changed");
+  auto link = std::make_unique<PatchLink>(session, std::move(catalog), std::move(record),
+                                          Destination{directory, session.options().output, session.output_time}, seal,
+                                          database);
+  try {
+    link->run();
+  } catch (const GiveUp&) {
+    catalog = link->release_catalog();
+    throw;
+  }
+  session.dispose(std::move(link));
+}
+
+}  // namespace reweld

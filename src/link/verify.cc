@@ -1,0 +1,193 @@
+// Checks that the output is what the inputs give in the recorded placement. Nothing else is taken from the database.
+#include "reweld/link/verify.h"
+
+#include <unistd.h>
+
+#include <algorithm>
+#include <boost/filesystem/operations.hpp>
+
+#include "reweld/layout/contents.h"
+#include "reweld/link/adopt.h"
+#include "reweld/options/command_line.h"
+#include "reweld/resolve/resolve.h"
+#include "reweld/resolve/steps.h"
+#include "reweld/state/database.h"
+#include "reweld/state/recorded_command.h"
+#include "reweld/state/seal.h"
+
+namespace reweld {
+namespace {
+
+// Names what an offset within an output section belongs to.
+class Explainer {
+ public:
+  Explainer(const Program& program, const Placement& placement, SectionId id, u64 offset)
+      : program_(program), placement_(placement), layout_(placement.layout), id_(id), offset_(offset) {}
+
+  [[nodiscard]] std::string explain() const {
+    for (const OpenInput* input : program_.rendered()) {
+      for (const Contribution& part : placement_[input->id].contributions) {
+        if (part.output == id_ && covers(part.offset, part.capacity))
+          return concat(", input ", program_.inputs.name_of(input->id), within(*input, part));
+      }
+    }
+    for (u32 index = 0; index < program_.symbols.size(); index++) {
+      if (has_entry_here(SymbolId{index}))
+        return concat(", the entry of symbol ", program_.readable(program_.symbols.name(SymbolId{index})));
+    }
+    return "";
+  }
+
+ private:
+  [[nodiscard]] bool covers(u64 start, u64 size) const { return offset_ - start < size; }
+
+  [[nodiscard]] std::string within(const OpenInput& input, const Contribution& part) const {
+    if (part.content != Content::section) return "";
+    const ObjectFile& object = *input.object;
+    std::string text;
+    for (u32 i = 0; i < object.symbols().size() && text.empty(); i++) {
+      const ElfSymbol& symbol = object.symbols()[i];
+      if (object.section_of(i) == part.index && covers(part.offset + symbol.value, symbol.size))
+        text = concat(", symbol ", program_.readable(object.symbol_name(i)));
+    }
+    const Relocation* nearest = nullptr;
+    for (const Relocation& relocation : object.relocations(part.index)) {
+      if (covers(part.offset + relocation.offset, program_.arch.elf_class.word_size()) &&
+          (nearest == nullptr || relocation.offset > nearest->offset))
+        nearest = &relocation;
+    }
+    return nearest == nullptr
+               ? text
+               : concat(text, ", at its reference to ", program_.readable(object.display_name(nearest->symbol)));
+  }
+
+  [[nodiscard]] bool has_entry_here(SymbolId id) const {
+    const SymbolPlace& place = layout_[id];
+    const u64 each = layout_[id_].entry_size;
+    auto is_entry = [&](u32 number, u64 index) { return number != 0 && covers(index * each, each); };
+    switch (id_) {
+      case SectionId::got: return covers(place.got, got_word_count(place.got_entries) * each);
+      case SectionId::dynamic_relocations: return covers(place.relocations, place.relocation_count * each);
+      case SectionId::plt: return is_entry(place.plt, place.plt);
+      case SectionId::plt_calls:
+      case SectionId::plt_relocations: return is_entry(place.plt, place.plt - 1);
+      case SectionId::plt_got: return is_entry(place.plt, kReservedPltSlots + place.plt - 1);
+      case SectionId::dynamic_symbols: return is_entry(place.dynamic, place.dynamic);
+      case SectionId::global_symbols: return is_entry(place.symtab, place.symtab - 1);
+      case SectionId::dynamic_strings:
+        return place.dynamic != 0 && covers(place.dynamic_name, dynamic_name_of(program_, id).size() + 1);
+      case SectionId::symbol_strings:
+        return place.symtab != 0 && covers(place.symtab_name, program_.symbols[id].name_size + 1);
+      default: return false;
+    }
+  }
+
+  const Program& program_;
+  const Placement& placement_;
+  const Layout& layout_;
+  SectionId id_;
+  u64 offset_;
+};
+
+void compare(const Program& program, const Placement& placement, Bytes expected, Bytes found) {
+  if (expected.size() != found.size())
+    throw Mismatch{concat("the file has ", found.size(), " bytes instead of ", expected.size())};
+  if (as_text(expected) == as_text(found)) return;
+  const u64 at = std::ranges::mismatch(expected, found).in1 - expected.begin();
+  std::string place = "between sections";
+  const Layout& layout = placement.layout;
+  for (const SectionId id : layout.ids()) {
+    const OutputSection& section = layout[id];
+    if (!section.present || !section.is_in_file() || at - section.offset >= section.capacity) continue;
+    const std::string& name = layout[id == SectionId::global_symbols ? SectionId::local_symbols : id].name;
+    place = concat(name.empty() ? "in the headers or a reserve" : "in section " + name, " at ",
+                   hex(at - section.offset), Explainer(program, placement, id, at - section.offset).explain());
+  }
+  throw Mismatch{
+      concat("the byte at ", hex(at), " is ", hex(found[at]), " instead of ", hex(expected[at]), ", ", place)};
+}
+
+// The same inputs under the same ids, with nothing known about them.
+Inputs same_inputs_afresh(Options& options, const ProgramRecord& record, const Workers& workers) {
+  std::vector<Input> rows = record.inputs;
+  for (Input& row : rows) {
+    row.loaded = false;
+    row.demands = {};
+  }
+  Inputs inputs(find_inputs(options, {{}, true}, workers), std::move(rows), options);
+  if (!inputs.fresh().empty()) fail(inputs.name_of(inputs.fresh().front()), " has changed since the link");
+  if (!inputs.removed().empty()) fail("an input has gone since the link");
+  if (options.fingerprint != record.fingerprint || options.exports_fingerprint != record.exports_fingerprint)
+    fail("a script has changed since the link");
+  return inputs;
+}
+
+// A patch may keep dead sections of unchanged inputs.
+void keep_placed_sections(Program& program, const Store& store, const ProgramRecord& record) {
+  std::vector<std::vector<bool>> placed(record.inputs.size());
+  for (u32 id = 0; id < record.inputs.size(); id++) {
+    for (const Slot& slot : store.get_array<Slot>({Table::slots, id, record.inputs[id].content})) {
+      if (slot.content != Content::section && slot.content != Content::pooled_section) continue;
+      placed[id].resize(std::max<size_t>(placed[id].size(), slot.index + size_t{1}));
+      placed[id][slot.index] = true;
+    }
+  }
+  program.is_extra_root = [placed = std::move(placed)](const OpenInput& input, u32 section) {
+    return section < placed[index_of(input.id)].size() && placed[index_of(input.id)][section];
+  };
+}
+
+void check(const StateDirectory& directory, const std::string& output, std::span<const std::string> arguments,
+           Diagnostics& diagnostics) {
+  const SealCheck seal = check_seal(directory);
+  if (!seal.seal) fail(seal.objection);
+  const Database database(directory.path_of(kDatabaseFileName));
+  const ProgramRecord record = load_program(database);
+  Options options = parse_command_line(arguments, diagnostics);
+  const Workers workers(options.threads);
+  Program program(options, same_inputs_afresh(options, record, workers), workers, nullptr);
+  if (options.gc_sections) keep_placed_sections(program, database, record);
+  TimeTrace trace;
+  resolve(program, diagnostics, trace);
+
+  const MappedFile found(output);
+  const Placement placement = adopt_placement(program, database, record, found.bytes());
+  Image image = Image::whole(placement.layout.file_size);
+  for (const Pool& pool : placement.layout.pools) {
+    const u64 offset = placement.layout[pool.section].offset + pool.extent.offset;
+    image.put(offset, found.bytes().subspan(offset, pool.extent.size));
+  }
+  render(program, placement, image, diagnostics, trace);
+  compare(program, placement, image.bytes(), found.bytes());
+  if (!std::ranges::equal(program.warnings, record.warnings, {}, &Warning::text, &Warning::text))
+    throw Mismatch{"the recorded warnings are not those of a full link"};
+}
+
+}  // namespace
+
+Verdict verify_locked(const StateDirectory& directory, const std::string& output,
+                      std::span<const std::string> arguments) {
+  Diagnostics diagnostics;
+  try {
+    check(directory, output, arguments, diagnostics);
+    return {};
+  } catch (const Mismatch& mismatch) {
+    return {Verdict::Kind::differs, mismatch.explanation};
+  } catch (const ErrorsReported&) {
+    return {Verdict::Kind::differs, concat("a full link of the same inputs fails:\n", diagnostics.format(false, 1))};
+  } catch (const Error& error) {
+    return {Verdict::Kind::cannot_check, error.what()};
+  }
+}
+
+Verdict verify(const std::string& output) {
+  const std::string path = boost::filesystem::absolute(output).string();
+  const std::optional<StateDirectory> directory = StateDirectory::open(path);
+  const std::optional<RecordedCommand> command = directory ? read_recorded_command(directory->path()) : std::nullopt;
+  if (!command) return {Verdict::Kind::cannot_check, "no incremental link of it is recorded"};
+  if (chdir(command->directory.c_str()) != 0)
+    return {Verdict::Kind::cannot_check, concat("the link's directory, ", command->directory, ", is gone")};
+  return verify_locked(*directory, path, command->arguments);
+}
+
+}  // namespace reweld

@@ -1,0 +1,9 @@
+sources += files(
+  'frame_index.cc',
+  'place_changes.cc',
+  'render_changes.cc',
+  'runs.cc',
+  'sections.cc',
+  'sites.cc',
+  'slots.cc',
+)

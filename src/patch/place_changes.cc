@@ -1,0 +1,110 @@
+#include <algorithm>
+
+#include "reweld/layout/contents.h"
+#include "reweld/layout/steps.h"
+#include "reweld/patch/patch.h"
+#include "reweld/resolve/resolve.h"
+
+namespace reweld {
+namespace {
+
+void list_open_inputs(const Program& program, Placement& placement) {
+  Layout& layout = placement.layout;
+  std::vector<const OpenInput*> inputs = program.rendered();
+  // The linker comes last, because what it adds depends on which sections there are.
+  std::ranges::rotate(inputs, inputs.begin() + 1);
+  layout.uses_pools.resize(program.inputs.size());
+  for (const OpenInput* input : inputs) {
+    layout.uses_pools[index_of(input->id)] = 0;
+    placement[input->id] = list_contributions(program, *input, layout, false);
+    assign_outputs(*input, placement[input->id], layout, [&](OutputSection& section, const SectionHeader& header) {
+      if (!can_hold(section, header)) give_up(section.name, " needs another type or other permissions");
+      admit_section(layout, section);
+    });
+  }
+  if (layout[SectionId::debug_info].present && !layout[SectionId::debug_abbrev].present)
+    admit_section(layout, layout[SectionId::debug_abbrev]);
+}
+
+void adopt_roster(const Program& program, Layout& layout, SectionId id, Roster roster) {
+  OutputSection& section = layout[id];
+  section.size = roster.empty() ? 0 : roster.back().extent.end();
+  section.gap_bytes = 0;
+  for (size_t i = 0; i < roster.size(); i++) {
+    const u64 alignment = u64{1} << roster[i].alignment_log2;
+    if (alignment > section.alignment) {
+      const u64 start = section.is_allocated() ? section.address : section.offset;
+      if (start % alignment != 0 || alignment > program.options.page_size)
+        give_up(section.name, " needs a stricter alignment than it has");
+      section.alignment = alignment;
+    }
+    const u64 gap = section.packing == Packing::chain ? gap_behind(roster, i) : 0;
+    if (gap != 0 && !(roster[i].extensible && gap_rule(section.filler, program.arch.elf_class).allows(gap))) {
+      give_up(section.name, " would have a gap that no filler can cover");
+    }
+    section.gap_bytes += gap;
+  }
+  layout.set_roster(id, std::move(roster));
+}
+
+u64 count_all_frames(const Program& program, const Layout& before) {
+  if (!before[SectionId::frame_index].present) return 0;
+  u64 count = (before[SectionId::frame_index].size - kFrameIndexHeaderSize) / kFrameIndexEntrySize;
+  for (u32 index = 0; index < program.inputs.size(); index++) {
+    if (is_replaced(program, InputId{index}))
+      count -= stored_record<FrameEntry>(*program.previous, Table::frames, program.inputs, InputId{index}).size();
+  }
+  for (const OpenInput* input : program.rendered()) count += count_frames(*input);
+  return count;
+}
+
+// Debuggers read past filler, and private copies of strings add up, so there comes a point to start afresh.
+void limit_waste(const Layout& layout) {
+  u64 total = layout.abandoned_bytes;
+  u64 waste = layout.abandoned_bytes;
+  for (const OutputSection& section : layout.sections) {
+    if (section.is_allocated()) continue;
+    total += section.size;
+    waste += section.gap_bytes;
+    for (const Extent hole : section.holes) waste += hole.size;
+  }
+  if (waste > 4 * kMiB && waste > total / 3) give_up("over a third of the debug information has become filler");
+}
+
+}  // namespace
+
+Placement place_changes(Program& program, const Layout& before, TimeTrace& trace) {
+  const auto span = trace.span("place changes");
+  if (premises_of(program, true).dynamic != before.premises.dynamic)
+    give_up("the output changes between static and dynamic");
+  if (premises_of(program, true) != before.premises) give_up("indirect branch tracking is switched on or off");
+  Placement placement;
+  Layout& layout = placement.layout;
+  layout.load(*program.previous);
+  placement.inputs.resize(program.inputs.size());
+
+  RunPlan plan;
+  do {
+    if (!plan.displaced.empty()) resolve_also(program, plan.displaced, trace);
+    list_open_inputs(program, placement);
+    plan = plan_runs(program, placement, before);
+  } while (!plan.displaced.empty());
+  std::vector<SectionId> planned;
+  for (auto& [id, roster] : plan.rosters) {
+    adopt_roster(program, layout, id, std::move(roster));
+    planned.push_back(id);
+  }
+  settle_in_runs(program, placement, planned);
+  place_in_slots(program, placement);
+
+  update_symbol_entries(program, placement);
+  if (program.exports_changed || dynamic_symbols_changed(program, layout)) build_dynamic_tables(program, placement);
+  size_tables(program, placement, count_all_frames(program, before));
+  fit_sections(program, layout);
+  limit_waste(layout);
+  locate_symbols(program, placement);
+  advance_digest(program, layout);
+  return placement;
+}
+
+}  // namespace reweld

@@ -1,0 +1,149 @@
+// The order matters, since later writes count: first what is carried over from the old image, then filler, then
+// whatever is rendered anew.
+#include <algorithm>
+
+#include "reweld/patch/patch.h"
+
+namespace reweld {
+namespace {
+
+class ChangeRenderer {
+ public:
+  ChangeRenderer(const Program& program, const Placement& placement, const Layout& before, Bytes old_image,
+                 Image& image)
+      : program_(program),
+        placement_(placement),
+        layout_(placement.layout),
+        before_(before),
+        old_image_(old_image),
+        image_(image) {}
+
+  Rendering render() {
+    for (const SectionId id : layout_.ids()) {
+      if (layout_[id].present && layout_[id].is_in_file()) carry_over(id);
+    }
+    mend_relocations(SectionId::dynamic_relocations);
+    mend_relocations(SectionId::plt_relocations);
+    for (const SectionId id : layout_.ids()) {
+      if (layout_[id].present && layout_[id].is_in_file()) fill_freed_space(id);
+    }
+
+    Problems problems;
+    Diagnostics unused;
+    Rendering rendering = render_inputs(program_, placement_, image_, problems);
+    stop_if_any(problems, program_, unused);
+    rewrite_sites(program_, placement_, image_);
+    for (const SectionId id : layout_.ids()) {
+      if (layout_[id].packing == Packing::chain && layout_.has_new_roster(id)) cover_changed_gaps(id);
+    }
+    const Evaluator evaluator(program_, layout_);
+    for (const SymbolId id : placement_.stale_symbols) render_symbol_entries(program_, layout_, evaluator, id, image_);
+    render_dynamic_tables(program_, placement_, image_);
+    patch_frame_index(program_, layout_, before_, rendering, old_image_, image_);
+    render_headers(program_, layout_, image_, 0);
+    return rendering;
+  }
+
+ private:
+  [[nodiscard]] const OutputSection& old_section(SectionId id) const {
+    return before_[index_of(id) < before_.sections.size() && before_[id].present ? id : SectionId::none];
+  }
+
+  void carry_over(SectionId id) {
+    const OutputSection& old = old_section(id);
+    const OutputSection& section = layout_[id];
+    if (old.offset != section.offset && !section.is_allocated()) {
+      image_.put(section.offset, old_image_.subspan(old.offset, std::min(old.size, section.size)));
+      image_.region(old.offset, old.visible_size());
+    }
+    if (section.packing != Packing::dense || !layout_.has_new_roster(id)) return;
+
+    std::map<std::pair<InputId, u32>, u64> old_offsets;
+    for (const Run& run : before_.roster(id)) old_offsets[{run.input, run.priority}] = run.extent.offset;
+    const Roster& roster = layout_.roster(id);
+    for (size_t i = 0; i < roster.size(); i++) {
+      const Run& run = roster[i];
+      const u64 from = old_offsets[{run.input, run.priority}];
+      if (program_.find_open(run.input) != nullptr) {
+        fill(program_, layout_, section, run.extent, image_);
+      } else if (from != run.extent.offset) {
+        image_.put(section.offset + run.extent.offset, old_image_.subspan(old.offset + from, run.extent.size));
+        if (section.is_allocated() && run.extent.size != 0)
+          shifts_[section.address + from + run.extent.size] = {run.extent.size, run.extent.offset - from};
+      }
+      fill(program_, layout_, section, {run.extent.end(), gap_behind(roster, i)}, image_);
+    }
+  }
+
+  // One flat pass, for the symbols whose numbers changed and the runs that shifted.
+  void mend_relocations(SectionId id) {
+    const std::vector<u32>& indices = placement_.new_dynamic_indices;
+    if (indices.empty() && shifts_.empty()) return;
+    const ElfClass elf_class = program_.arch.elf_class;
+    const OutputSection& table = old_section(id);
+    const u64 shifted_start = shifts_.empty() ? 0 : shifts_.begin()->first - shifts_.begin()->second.size;
+    const u64 shifted_end = shifts_.empty() ? 0 : shifts_.rbegin()->first;
+    for (u64 at = table.offset; at < table.offset + table.size; at += table.entry_size) {
+      const Relocation old = elf_class.read_relocation(&old_image_[at]);
+      Relocation relocation = old;
+      if (!indices.empty()) relocation.symbol = indices[old.symbol];
+      if (old.offset >= shifted_start && old.offset < shifted_end) {
+        const auto& [end, shift] = *shifts_.upper_bound(old.offset);
+        if (end - old.offset <= shift.size) relocation.offset += shift.distance;
+      }
+      if (relocation.symbol != old.symbol || relocation.offset != old.offset)
+        elf_class.write(image_.region(at, table.entry_size).data(), relocation);
+    }
+  }
+
+  void fill_freed_space(SectionId id) {
+    const OutputSection& old = old_section(id);
+    const OutputSection& section = layout_[id];
+    for (const Extent hole : section.holes) {
+      if (!std::ranges::binary_search(old.holes, hole)) fill(program_, layout_, section, hole, image_);
+    }
+    const bool stayed = old.offset == section.offset;
+    if (section.padded) {
+      const u64 end = stayed && old.capacity == section.capacity ? std::max(old.size, section.size) : section.capacity;
+      fill(program_, layout_, section, {section.size, end - section.size}, image_);
+    } else if (stayed && section.size < old.size) {
+      image_.region(section.offset + section.size, old.size - section.size);
+    }
+  }
+
+  void cover_changed_gaps(SectionId id) {
+    std::vector<u64> old_gaps(program_.inputs.size());
+    const Roster& old = before_.roster(id);
+    for (size_t i = 0; i < old.size(); i++) {
+      if (program_.find_open(old[i].input) == nullptr) old_gaps[index_of(old[i].input)] = gap_behind(old, i);
+    }
+    const Roster& roster = layout_.roster(id);
+    for (size_t i = 0; i < roster.size(); i++) {
+      const u64 gap = gap_behind(roster, i);
+      if (gap != old_gaps[index_of(roster[i].input)]) cover_gap(program_, layout_, layout_[id], roster[i], gap, image_);
+    }
+  }
+
+  struct Shift {
+    u64 size;
+    u64 distance;
+  };
+
+  const Program& program_;
+  const Placement& placement_;
+  const Layout& layout_;
+  const Layout& before_;
+  Bytes old_image_;
+  Image& image_;
+  std::map<u64, Shift> shifts_;  // By the old address of the run's end.
+};
+
+}  // namespace
+
+Rendering render_changes(const Program& program, const Placement& placement, const Layout& before, Bytes old_image,
+                         Image& image, TimeTrace& trace) {
+  const auto span = trace.span("render changes");
+  return ChangeRenderer(program, placement, before, old_image, image).render();
+}
+
+}  // namespace reweld

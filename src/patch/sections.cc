@@ -1,0 +1,89 @@
+// Room for output sections that appear or outgrow their reserves.
+#include <algorithm>
+
+#include "reweld/layout/steps.h"
+#include "reweld/patch/patch.h"
+
+namespace reweld {
+namespace {
+
+using Id = SectionId;
+
+// Past this, moving a section costs more than a full link's fresh reserves are worth.
+constexpr u64 kLargestMovedSection = 16 * kMiB;
+
+Id spare_for(const OutputSection& section) {
+  if (!section.is_in_file() || section.packing != Packing::dense) return Id::none;
+  if (section.flags == SHF_ALLOC) return Id::spare_constants;
+  if (section.flags == (SHF_ALLOC | SHF_WRITE)) return Id::spare_data;
+  return section.flags == (SHF_ALLOC | SHF_EXECINSTR) ? Id::spare_code : Id::none;
+}
+
+void cut_from_spare(Layout& layout, OutputSection& section, u64 page_size) {
+  OutputSection& spare = layout[spare_for(section)];
+  const u64 padding = align_up(spare.address, std::max<u64>(section.alignment, 64)) - spare.address;
+  const u64 capacity = align_up(2 * section.size + 2 * kKiB, 64);
+  if (padding + capacity > spare.capacity || section.alignment > page_size)
+    give_up("there is no room for the new section ", section.name);
+  section.address = section.load_address = spare.address + padding;
+  section.offset = spare.offset + padding;
+  section.capacity = capacity;
+  for (u64* start : {&spare.address, &spare.load_address, &spare.offset}) *start += padding + capacity;
+  spare.capacity -= padding + capacity;
+}
+
+bool is_overfull(const OutputSection& section) { return section.size + section.terminator_size() > section.capacity; }
+
+void move_to_end(Layout& layout, Id id) {
+  OutputSection& section = layout[id];
+  const bool is_last = section.capacity != 0 && section.offset + section.capacity == layout.file_size;
+  if (!is_last) {
+    if (section.capacity > kLargestMovedSection) give_up(section.name, " has used up its reserve");
+    layout.abandoned_bytes += section.capacity;
+    section.offset = align_up(layout.file_size, section.alignment);
+  }
+  // One that keeps growing must not keep moving.
+  OutputSection larger = section;
+  const u64 step = std::max<u64>(section.entry_size, 1);
+  larger.size += is_last ? 0 : section.size / 4 / step * step;
+  section.capacity = capacity_for(larger, id);
+  layout.file_size = section.offset + (section.is_in_file() ? section.capacity : 0);
+}
+
+}  // namespace
+
+void admit_section(Layout& layout, OutputSection& section) {
+  if (section.is_allocated() && spare_for(section) == Id::none)
+    give_up("the layout has no place for the new section ", section.name);
+  section.header_index = 1;
+  for (const OutputSection& other : layout.sections) {
+    if (other.present && other.has_header)
+      section.header_index = std::max<u16>(section.header_index, other.header_index + 1);
+  }
+  section.present = true;
+}
+
+void fit_sections(const Program& program, Layout& layout) {
+  size_section_tables(program, layout);
+  // The two halves of .symtab must stay together.
+  if (layout[Id::local_symbols].present &&
+      (is_overfull(layout[Id::local_symbols]) || is_overfull(layout[Id::global_symbols]))) {
+    move_to_end(layout, Id::local_symbols);
+    move_to_end(layout, Id::global_symbols);
+  }
+  for (const Id id : layout.ids()) {
+    OutputSection& section = layout[id];
+    if (!section.present) {
+      const bool is_stripped = id == Id::local_symbols || id == Id::symbol_strings;
+      if (section.size != 0 && !is_stripped) give_up("the layout has no place for the new section ", section.name);
+    } else if (section.is_allocated() && section.capacity == 0 && id >= Id::first_named) {
+      cut_from_spare(layout, section, program.options.page_size);
+    } else if (section.is_allocated() && is_overfull(section)) {
+      give_up(section.name, " has used up its reserve");
+    } else if (!section.is_allocated() && (is_overfull(section) || section.capacity == 0)) {
+      move_to_end(layout, id);
+    }
+  }
+}
+
+}  // namespace reweld

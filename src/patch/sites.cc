@@ -1,0 +1,41 @@
+// Stores again, from their records, the sites in closed objects whose symbols moved.
+#include <algorithm>
+
+#include "reweld/patch/patch.h"
+
+namespace reweld {
+
+void rewrite_sites(const Program& program, const Placement& placement, Image& image) {
+  std::map<InputId, std::vector<SymbolId>> moved_by_user;
+  for (const SymbolId id : placement.moved_symbols) {
+    program.symbols.for_each_mention(id, [&](const Mention& mention) {
+      if (!program.is_loaded(mention) || program.inputs[mention.input].kind != InputKind::object ||
+          program.find_open(mention.input) != nullptr)
+        return;
+      std::vector<SymbolId>& moved = moved_by_user[mention.input];
+      if (moved.empty() || moved.back() != id) moved.push_back(id);
+    });
+  }
+
+  const Layout& layout = placement.layout;
+  const Evaluator evaluator(program, layout);
+  for (const auto& [user, moved] : moved_by_user) {
+    const std::span<const Site> sites = stored_record<Site>(*program.previous, Table::sites, program.inputs, user);
+    for (const SymbolId id : moved) {
+      for (const Site& site : std::ranges::equal_range(sites, id, {}, &Site::symbol)) {
+        const OutputSection& section = layout[site.section];
+        const Formula formula = site.formula();
+        const u64 value = evaluator.evaluate(formula, evaluator.target_of(id, formula.term), site.addend,
+                                             section.address + site.offset);
+        if (site.section == SectionId::none ||
+            !store_field(image.region(section.offset + site.offset, size_of(formula.field)).data(), formula.field,
+                         value)) {
+          give_up(program.inputs.name_of(user), " cannot reach the new address of ",
+                  program.readable(program.symbols.name(id)));
+        }
+      }
+    }
+  }
+}
+
+}  // namespace reweld

@@ -1,0 +1,76 @@
+#include <algorithm>
+
+#include "reweld/layout/steps.h"
+#include "reweld/patch/patch.h"
+
+namespace reweld {
+namespace {
+
+bool has_slot(const Layout& layout, SectionId output, u64 size) {
+  return layout[output].packing == Packing::slots && size != 0;
+}
+
+// Alignment beyond what the loader or the thread library gives the section cannot be met by choosing an address.
+void require_alignment(const Program& program, const Layout& layout, const Contribution& contribution) {
+  const OutputSection& section = layout[contribution.output];
+  const u64 limit =
+      section.is_thread_local() ? layout.thread_alignment() : std::max(section.alignment, program.options.page_size);
+  if (contribution.alignment() > limit) give_up(section.name, " needs a stricter alignment than it has");
+}
+
+// Frees the slots that the input no longer fits or has, and leaves the capacity 0 where one is still needed.
+void keep_fitting_slots(const Program& program, Placement& placement, InputId id) {
+  Layout& layout = placement.layout;
+  std::vector<Slot> slots;
+  std::ranges::copy_if(stored_record<Slot>(*program.previous, Table::slots, program.inputs, id),
+                       std::back_inserter(slots),
+                       [&](const Slot& slot) { return has_slot(layout, slot.output, slot.capacity); });
+  std::ranges::stable_sort(slots, {}, &Slot::key);
+
+  for (Contribution& contribution : placement[id].contributions) {
+    if (!has_slot(layout, contribution.output, contribution.size)) continue;
+    require_alignment(program, layout, contribution);
+    // Slots with one key are handed out in order; a taken one is marked by its size.
+    const auto slot = std::ranges::partition_point(slots, [&](const Slot& other) {
+      return other.key < contribution.key || (other.key == contribution.key && other.size == 0);
+    });
+    if (slot == slots.end() || slot->key != contribution.key) continue;
+    slot->size = 0;
+    const OutputSection& section = layout[contribution.output];
+    const bool fits = slot->output == contribution.output && contribution.size <= slot->capacity &&
+                      gap_rule(section.filler, program.arch.elf_class).allows(slot->capacity - contribution.size) &&
+                      (section.address + slot->offset) % contribution.alignment() == 0;
+    if (!fits) continue;
+    contribution.offset = slot->offset;
+    contribution.capacity = std::exchange(slot->capacity, 0);
+  }
+  for (const Slot& slot : slots) release(layout[slot.output], {slot.offset, slot.capacity});
+}
+
+}  // namespace
+
+bool is_replaced(const Program& program, InputId id) {
+  return program.inputs.before(id).loaded && (program.find_open(id) != nullptr || !program.inputs[id].loaded);
+}
+
+void place_in_slots(const Program& program, Placement& placement) {
+  Layout& layout = placement.layout;
+  for (u32 index = 0; index < program.inputs.size(); index++) {
+    const InputId id{index};
+    if (is_replaced(program, id) || program.find_open(id) != nullptr) keep_fitting_slots(program, placement, id);
+  }
+  for (const OpenInput* input : program.rendered()) {
+    for (Contribution& contribution : placement[input->id].contributions) {
+      if (!has_slot(layout, contribution.output, contribution.size) || contribution.capacity != 0) continue;
+      OutputSection& section = layout[contribution.output];
+      const GapRule rule = gap_rule(section.filler, program.arch.elf_class);
+      const Extent slot =
+          allocate(section, contribution.size + slack_for(contribution, rule, true), contribution.alignment(), rule);
+      contribution.offset = slot.offset;
+      contribution.capacity = slot.size;
+      if (contribution.content == Content::filler_abbreviation) layout.filler_abbreviation = slot.offset;
+    }
+  }
+}
+
+}  // namespace reweld

@@ -1,0 +1,31 @@
+#include "reweld/render/image.h"
+
+#include <algorithm>
+
+namespace reweld {
+
+Image Image::whole(u64 size) {
+  Image image;
+  image.is_whole_ = true;
+  image.whole_ = ZeroedMemory(size);
+  return image;
+}
+
+MutableBytes Image::stage(u64 offset, u64 size) {
+  if (size == 0) return {};
+  // The first block is small, so that a small patch does not pay for clearing a huge page.
+  if (size > unused_.size())
+    unused_ = blocks_.emplace_back(std::max(size, blocks_.empty() ? 128 * kKiB : 32 * kMiB)).bytes();
+  const MutableBytes taken = unused_.first(size);
+  unused_ = unused_.subspan(size);
+  Write* last = writes_.empty() ? nullptr : &writes_.back();
+  if (last != nullptr && last->offset + last->bytes.size() == offset &&
+      std::to_address(last->bytes.end()) == taken.data()) {
+    last->bytes = {last->bytes.data(), last->bytes.size() + size};
+  } else {
+    writes_.push_back({offset, taken});
+  }
+  return taken;
+}
+
+}  // namespace reweld

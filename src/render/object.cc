@@ -1,0 +1,278 @@
+// One object's bytes: its sections, relocated, its frames, and its own GOT entries and dynamic relocations.
+#include <algorithm>
+
+#include "reweld/layout/contents.h"
+#include "reweld/render/render.h"
+
+namespace reweld {
+namespace {
+
+class ObjectRenderer {
+ public:
+  ObjectRenderer(const Program& program, const Placement& placement, const OpenInput& input, Image& image,
+                 Problems& problems)
+      : program_(program),
+        placement_(placement),
+        layout_(placement.layout),
+        input_(input),
+        object_(*input.object),
+        placed_(placement[input.id]),
+        image_(image),
+        problems_(problems),
+        evaluator_(program, layout_),
+        elf_class_(program.arch.elf_class) {}
+
+  RenderedInput render() {
+    locate_locals();
+    if (const Contribution* relocations = placed_.find(Content::dynamic_relocations)) {
+      first_relocation_ = next_relocation_ = claim(*relocations);
+      relocations_offset_ = relocations->offset;
+    }
+    if (const Contribution* got = placed_.find(Content::local_got)) render_local_got(*got);
+    for (const Contribution& contribution : placed_.contributions) {
+      if (contribution.content == Content::section) render_section(contribution);
+      if (contribution.content == Content::pooled_section) render_pieces(contribution);
+      if (contribution.content == Content::common) claim(contribution);
+      if (contribution.content == Content::frames) render_frames(contribution);
+      if (contribution.content == Content::packed_relocations) render_packed_relocations(contribution);
+    }
+    std::ranges::stable_sort(result_.sites, {}, &Site::symbol);
+    std::ranges::sort(result_.frames);
+    return std::move(result_);
+  }
+
+ private:
+  struct Local {
+    u64 address = 0;
+    // A section symbol of a pooled section: the addend picks the piece, and `address` is the pool's.
+    const PooledSection* pieces = nullptr;
+  };
+
+  // A stretch of an input section, and where it is in the output.
+  struct Window {
+    u32 section;
+    SectionId output;
+    u8* bytes;   // Of the section's offset 0, even if that lies outside the stretch.
+    u64 offset;  // Likewise, in the output section.
+  };
+
+  u8* claim(const Contribution& contribution) { return claim_slot(program_, layout_, contribution, image_); }
+
+  void locate_locals() {
+    locals_.resize(object_.first_global());
+    for (u32 i = 0; i < locals_.size(); i++) {
+      const ElfSymbol& symbol = object_.symbols()[i];
+      const u32 section = object_.section_of(i);
+      const Contribution* contribution = placed_.of_section(section);
+      if (symbol.type() == STT_SECTION && contribution != nullptr && contribution->content == Content::pooled_section) {
+        const PooledSection& pieces = placed_.pooled[contribution->pooled];
+        locals_[i] = {layout_[contribution->output].address + layout_.pools[pieces.pool].extent.offset, &pieces};
+      } else {
+        locals_[i].address = section == 0 ? symbol.value : placement_.locate(input_, section, symbol.value).address;
+      }
+    }
+    is_self_contained_.resize(input_.uses.size());
+    for (u32 use = 0; use < input_.uses.size() && layout_.premises.padded; use++) {
+      is_self_contained_[use] =
+          program_.wins(input_, use) && !program_.symbols[input_.uses[use].symbol].traits.has_any(
+                                            {Trait::provided, Trait::preemptible, Trait::indirect});
+    }
+  }
+
+  [[nodiscard]] u64 local_address(u32 symbol, i64 addend) const {
+    const Local& local = locals_[symbol];
+    return local.pieces == nullptr ? local.address : local.address + local.pieces->offset_in_pool(addend) - addend;
+  }
+
+  [[nodiscard]] Target target_of(u32 symbol, Term term, i64 addend) const {
+    const u32 use = input_.subjects[symbol].use;
+    if (use != kNoUse && term != Term::got_module) return evaluator_.target_of(input_.uses[use].symbol, term);
+    if (is_got_entry(term)) {
+      const auto entry =
+          std::ranges::lower_bound(input_.local_got, LocalGotEntry{term == Term::got_module ? 0 : symbol, term});
+      return {.got = local_got_[entry - input_.local_got.begin()]};
+    }
+    const u64 address = local_address(symbol, addend);
+    return {address, address, 0, object_.symbols()[symbol].size};
+  }
+
+  void render_local_got(const Contribution& contribution) {
+    u8* const bytes = claim(contribution);
+    u64 offset = 0;
+    for (const LocalGotEntry& entry : input_.local_got) {
+      local_got_.push_back(placement_.address_of(contribution) + offset);
+      evaluator_.write_got_entry(entry.term, input_.subjects[entry.symbol].traits, local_address(entry.symbol, 0), 0,
+                                 local_got_.back(), bytes + offset, next_relocation_);
+      offset += got_word_count(entry.term) * elf_class_.word_size();
+    }
+  }
+
+  // The address of the object's own symbol changes only when the object is rendered again anyway.
+  void record_site(u32 use, SectionId section, u64 offset, Formula formula, i64 addend) {
+    if (use == kNoUse || !layout_.premises.padded || formula.term == Term::got_base || formula.term == Term::got_module)
+      return;
+    if (is_self_contained_[use] && !is_got_entry(formula.term)) return;
+    result_.sites.push_back(Site::of(input_.uses[use].symbol, section, offset, formula, addend));
+  }
+
+  // Returns the value stored.
+  u64 store_relocation(const Window& window, const Relocation& relocation, u64 at, Formula formula, i64 addend) {
+    const u64 address = layout_[window.output].address + window.offset + at;
+    const u64 value = evaluator_.evaluate(formula, target_of(relocation.symbol, formula.term, addend), addend, address);
+    if (!store_field(window.bytes + at, formula.field, value)) {
+      problems_.add(&Problems::relocations,
+                    {RelocationFault::overflow, input_.id, window.section, relocation, value, formula.field});
+    }
+    record_site(input_.subjects[relocation.symbol].use, window.output, window.offset + at, formula, addend);
+    return value;
+  }
+
+  void add_dynamic_relocation(const Relocation& relocation) {
+    elf_class_.write(next_relocation_, relocation);
+    next_relocation_ += elf_class_.relocation_size();
+  }
+
+  void apply(const Window& window, const Relocation& relocation, const Action& action) {
+    const Reference& reference = action.reference;
+    if (reference.rewrite != nullptr) reference.rewrite(window.bytes + relocation.offset);
+    if (reference.formula.field == Field::none) return;
+    const u64 at = relocation.offset + reference.shift;
+    const u64 address = layout_[window.output].address + window.offset + at;
+    const u32 use = input_.subjects[relocation.symbol].use;
+    if (action.at_load == AtLoad::symbolic) {
+      elf_class_.write_word(window.bytes + at, elf_class_.has_addends() ? 0 : reference.addend);
+      return add_dynamic_relocation(
+          {address, program_.arch.dynamic.word, layout_[input_.uses[use].symbol].dynamic, reference.addend});
+    }
+    const u64 value = store_relocation(window, relocation, at, reference.formula, reference.addend);
+    if (action.at_load != AtLoad::relative) return;
+    if (elf_class_.has_addends()) {
+      const u64 addend_offset =
+          relocations_offset_ + (next_relocation_ - first_relocation_) + offsetof(Relocation, addend);
+      record_site(use, SectionId::dynamic_relocations, addend_offset, reference.formula, reference.addend);
+    }
+    add_dynamic_relocation({address, program_.arch.dynamic.relative, 0, static_cast<i64>(value)});
+  }
+
+  void render_section(const Contribution& contribution) {
+    u8* const bytes = claim(contribution);
+    if (bytes == nullptr) return;
+    const Window window{contribution.index, contribution.output, bytes, contribution.offset};
+    copy_bytes(bytes, object_.contents(window.section));
+    if (object_.relocations(window.section).empty()) return;
+    if (!object_.sections()[window.section].is_allocated()) return relocate_unloaded(window);
+    RelocationRule(program_, input_, window.section).for_each([&](const Relocation& relocation, const Action& action) {
+      apply(window, relocation, action);
+    });
+  }
+
+  // Debug information has most of a program's relocations, and nearly all of those are plain local offsets.
+  void relocate_unloaded(const Window& window) {
+    const std::span<const Formula> formulas = program_.arch.unloaded_formulas;
+    const u64 size = object_.contents(window.section).size();
+    // Code that is not in the output gets the address 0, or 1 in the lists that a 0 would end.
+    const u64 tombstone = window.output == SectionId::debug_ranges || window.output == SectionId::debug_loc ? 1 : 0;
+    for (const Relocation& relocation : object_.relocations(window.section)) {
+      const Formula formula = relocation.type < formulas.size() ? formulas[relocation.type] : Formula{};
+      if (formula.field == Field::none || relocation.symbol >= input_.subjects.size() || relocation.offset > size ||
+          size_of(formula.field) > size - relocation.offset) [[unlikely]] {
+        const RelocationFault fault =
+            formula.field == Field::none ? RelocationFault::unknown_type : RelocationFault::malformed;
+        if (relocation.type != 0) problems_.add(&Problems::relocations, {fault, input_.id, window.section, relocation});
+        continue;
+      }
+      const Subject subject = input_.subjects[relocation.symbol];
+      u8* const place = window.bytes + relocation.offset;
+      const bool stored =
+          subject.traits.has(Trait::discarded)
+              ? store_field(place, formula.field, tombstone)
+              : subject.use == kNoUse && formula.term == Term::address && formula.base == Base::zero &&
+                    store_field(place, formula.field,
+                                local_address(relocation.symbol, relocation.addend) + relocation.addend);
+      if (!stored) store_relocation(window, relocation, relocation.offset, formula, relocation.addend);
+    }
+  }
+
+  void render_pieces(const Contribution& contribution) {
+    const PooledSection& section = placed_.pooled[contribution.pooled];
+    const u64 pool = layout_[contribution.output].offset + layout_.pools[section.pool].extent.offset;
+    for (const u32 piece : section.owned) {
+      image_.put(pool + section.targets[piece],
+                 section.bytes.subspan(section.starts[piece], section.starts[piece + 1] - section.starts[piece]));
+    }
+  }
+
+  void render_frames(const Contribution& contribution) {
+    u8* const bytes = claim(contribution);
+    std::vector<u32> offsets(input_.frames.size());
+    u32 offset = 0;
+    for (const u32 index : input_.live_frames) {
+      const FrameRecord& record = input_.frames[index];
+      offsets[index] = offset;
+      copy_bytes(bytes + offset, object_.contents(record.section).subspan(record.offset, record.size));
+      const Window window{record.section, SectionId::frames, bytes + offset - record.offset,
+                          contribution.offset + offset - record.offset};
+      RelocationRule(program_, input_, record.section)
+          .for_each(record.first_relocation, record.first_relocation + record.relocation_count,
+                    [&](const Relocation& relocation, const Action& action) {
+                      const u64 end = relocation.offset + size_of(action.reference.formula.field);
+                      if (end > record.offset + record.size || action.reference.rewrite != nullptr)
+                        object_.reject(".eh_frame has a relocation that does not suit it");
+                      apply(window, relocation, action);
+                    });
+      if (record.cie != index) {
+        store<u32>(bytes + offset + 4, offset + 4 - offsets[record.cie]);
+        if (layout_[SectionId::frame_index].present) index_frame(record, placement_.address_of(contribution) + offset);
+      }
+      offset += record.size;
+    }
+  }
+
+  void index_frame(const FrameRecord& record, u64 address) {
+    const Relocation& start = object_.relocations(record.section)[record.first_relocation];
+    const u64 function =
+        placement_.locate(input_, record.function, object_.symbols()[start.symbol].value + start.addend).address;
+    const u64 origin = layout_[SectionId::frame_index].address;
+    if (elf_class_.is_wide() &&
+        !(range_of(Field::signed32).holds(function - origin) && range_of(Field::signed32).holds(address - origin))) {
+      object_.reject("a function lies more than 2 GiB from .eh_frame_hdr");
+    }
+    result_.frames.push_back({static_cast<i32>(function - origin), static_cast<i32>(address - origin)});
+  }
+
+  void render_packed_relocations(const Contribution& contribution) {
+    u8* next = claim(contribution);
+    encode_packed_relocations(input_.packed_relocations, elf_class_.word_size(), [&](u32 section, u64 word) {
+      elf_class_.write_word(next, word % 2 != 0 ? word : placement_.locate(input_, section, word).address);
+      next += elf_class_.word_size();
+    });
+  }
+
+  const Program& program_;
+  const Placement& placement_;
+  const Layout& layout_;
+  const OpenInput& input_;
+  const ObjectFile& object_;
+  const InputPlacement& placed_;
+  Image& image_;
+  Problems& problems_;
+  Evaluator evaluator_;
+  ElfClass elf_class_;
+
+  std::vector<Local> locals_;
+  std::vector<bool> is_self_contained_;  // By use.
+  std::vector<u64> local_got_;
+  u8* first_relocation_ = nullptr;
+  u8* next_relocation_ = nullptr;
+  u64 relocations_offset_ = 0;
+  RenderedInput result_;
+};
+
+}  // namespace
+
+RenderedInput render_object(const Program& program, const Placement& placement, const OpenInput& input, Image& image,
+                            Problems& problems) {
+  return ObjectRenderer(program, placement, input, image, problems).render();
+}
+
+}  // namespace reweld

@@ -1,0 +1,70 @@
+#include "reweld/state/records.h"
+
+#include "reweld/base/serialization.h"
+
+namespace reweld {
+namespace {
+
+std::vector<Slot> slots_of(const InputPlacement& placed) {
+  std::vector<Slot> slots;
+  slots.reserve(placed.contributions.size());
+  for (const Contribution& part : placed.contributions) {
+    slots.push_back({part.key, part.offset, part.size, part.capacity, part.index, part.output, part.content});
+  }
+  return slots;
+}
+
+void erase_outdated(Store& store, const Inputs& inputs, InputId id) {
+  const Input& before = inputs.before(id);
+  if (before.kind == InputKind::absent) return;
+  const bool is_gone = inputs[id].kind == InputKind::absent || inputs.is_fresh(id);
+  if (is_gone) store.erase({Table::uses, static_cast<u32>(id), before.content});
+  if (!before.loaded || (!is_gone && inputs[id].loaded)) return;
+  for (const Table table : {Table::slots, Table::sites, Table::frames})
+    store.erase({table, static_cast<u32>(id), before.content});
+}
+
+}  // namespace
+
+std::vector<FileRecord> load_catalog(const Store& store) {
+  std::vector<FileRecord> files;
+  RecordReader(store.get({Table::catalog}))(files);
+  return files;
+}
+
+ProgramRecord load_program(const Store& store) {
+  ProgramRecord record;
+  RecordReader(store.get({Table::program}))(record);
+  return record;
+}
+
+void save_inputs(Store& store, const Program& program, const SymbolTable::Extent& after_full_link) {
+  RecordWriter catalog;
+  catalog(program.inputs.catalog().files);
+  store.put({Table::catalog}, catalog.bytes());
+  RecordWriter record;
+  record(ProgramRecord{program.options.fingerprint, program.options.exports_fingerprint, program.arch.machine,
+                       program.inputs.rows(), program.symbols.extent(), after_full_link, program.warnings});
+  store.put({Table::program}, record.bytes());
+}
+
+void save_link(Store& store, const Program& program, const Placement& placement, const Rendering& rendering,
+               const SymbolTable::Extent& after_full_link) {
+  save_inputs(store, program, after_full_link);
+  program.symbols.save(store);
+  placement.layout.save(store);
+  for (u32 index = 0; index < program.inputs.size(); index++) {
+    const InputId id{index};
+    erase_outdated(store, program.inputs, id);
+    const OpenInput* input = program.find_open(id);
+    if (input == nullptr) continue;
+    const Hash content = program.inputs[id].content;
+    store.put({Table::uses, index, content}, bytes_of_all(input->uses));
+    if (!program.inputs[id].loaded) continue;
+    store.put({Table::slots, index, content}, bytes_of_all(slots_of(placement[id])));
+    store.put({Table::sites, index, content}, bytes_of_all(rendering.inputs[index].sites));
+    store.put({Table::frames, index, content}, bytes_of_all(rendering.inputs[index].frames));
+  }
+}
+
+}  // namespace reweld
