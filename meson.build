@@ -27,7 +27,7 @@ libexec_from_bin = run_command(relative_path, get_option('prefix') / get_option(
 
 subdir('src')
 
-cli = static_library('cli', cli_sources, dependencies: core,
+cli = static_library('cli', cli_sources, dependencies: core, cpp_pch: 'src/pch/standard_library.h',
   cpp_args: '-DREWELD_LIBEXEC_FROM_BIN="@0@"'.format(libexec_from_bin))
 # The C library stays shared, because LTO plugins are loaded at run time.
 executable('reweld', link_whole: cli, dependencies: core, install: true,

@@ -5,6 +5,7 @@ endforeach
 
 headers = include_directories('../include')
 core = declare_dependency(
-  link_with: static_library('reweld', sources, include_directories: headers, dependencies: libraries),
+  link_with: static_library('reweld', sources, include_directories: headers, dependencies: libraries,
+    cpp_pch: 'pch/standard_library.h'),
   include_directories: headers,
   dependencies: libraries)

@@ -3,6 +3,7 @@
 #include <sched.h>
 
 #include <atomic>
+#include <condition_variable>
 #include <exception>
 #include <mutex>
 #include <thread>
@@ -16,33 +17,90 @@ unsigned usable_processors() {
   return sched_getaffinity(0, sizeof processors, &processors) == 0 ? CPU_COUNT(&processors) : 1;
 }
 
+struct Loop {
+  const std::function<void(size_t)>& body;
+  const size_t count;
+  std::atomic<size_t> next = 0;
+  // The rest is guarded by the pool's mutex.
+  unsigned threads_within = 0;
+  size_t failed_index = count;
+  std::exception_ptr failure;
+};
+
 }  // namespace
 
-Workers::Workers(unsigned count) : count_(count != 0 ? count : usable_processors()) {}
+class Workers::Pool {
+ public:
+  ~Pool() {
+    {
+      const std::lock_guard lock(mutex_);
+      stopping_ = true;
+    }
+    changed_.notify_all();
+    for (std::thread& thread : threads_) thread.join();
+  }
 
-void Workers::for_each(size_t count, const std::function<void(size_t)>& body) const {
-  std::atomic<size_t> next = 0;
-  std::mutex mutex;
-  std::exception_ptr failure;
-  size_t failed_index = count;
-  auto work = [&] {
-    for (size_t i = next++; i < count; i = next++) {
+  void run(Loop& loop, size_t threads_wanted) {
+    std::unique_lock lock(mutex_);
+    while (threads_.size() + 1 < threads_wanted) threads_.emplace_back([this] { serve(); });
+    loops_.push_back(&loop);
+    changed_.notify_all();
+    take_part(loop, lock);
+    // A task of an older loop might take long, or need a lock that this thread holds.
+    while (loop.threads_within != 0) help_or_wait(&loop, lock);
+    std::erase(loops_, &loop);
+  }
+
+ private:
+  void serve() {
+    std::unique_lock lock(mutex_);
+    while (!stopping_) help_or_wait(nullptr, lock);
+  }
+
+  // Only with loops that began after `own`. The oldest comes first, since its tasks are the largest.
+  void help_or_wait(const Loop* own, std::unique_lock<std::mutex>& lock) {
+    const auto first = own == nullptr ? loops_.begin() : std::ranges::find(loops_, own);
+    const auto open = std::find_if(first, loops_.end(), [](const Loop* loop) { return loop->next < loop->count; });
+    open == loops_.end() ? changed_.wait(lock) : take_part(**open, lock);
+  }
+
+  void take_part(Loop& loop, std::unique_lock<std::mutex>& lock) {
+    loop.threads_within++;
+    lock.unlock();
+    for (size_t i = loop.next++; i < loop.count; i = loop.next++) {
       try {
-        body(i);
+        loop.body(i);
       } catch (...) {
-        next = count;
-        const std::lock_guard lock(mutex);
-        if (i < failed_index) failure = std::current_exception();
-        failed_index = std::min(failed_index, i);
+        loop.next = loop.count;
+        const std::lock_guard guard(mutex_);
+        if (i < loop.failed_index) loop.failure = std::current_exception();
+        loop.failed_index = std::min(loop.failed_index, i);
       }
     }
-  };
-  {
-    std::vector<std::jthread> helpers;
-    for (size_t i = 1; i < std::min<size_t>(count_, count); i++) helpers.emplace_back(work);
-    work();
+    lock.lock();
+    if (--loop.threads_within == 0) changed_.notify_all();
   }
-  if (failure) std::rethrow_exception(failure);
+
+  std::mutex mutex_;
+  std::condition_variable changed_;
+  std::vector<Loop*> loops_;  // The oldest first.
+  std::vector<std::thread> threads_;
+  bool stopping_ = false;
+};
+
+Workers::Workers(unsigned count)
+    : count_(count != 0 ? count : usable_processors()), pool_(count_ > 1 ? std::make_unique<Pool>() : nullptr) {}
+
+Workers::~Workers() = default;
+
+void Workers::for_each(size_t count, const std::function<void(size_t)>& body) const {
+  if (!pool_ || count <= 1) {
+    for (size_t i = 0; i < count; i++) body(i);
+    return;
+  }
+  Loop loop{body, count};
+  pool_->run(loop, std::min<size_t>(count_, count));
+  if (loop.failure) std::rethrow_exception(loop.failure);
 }
 
 }  // namespace reweld

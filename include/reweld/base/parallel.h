@@ -2,17 +2,20 @@
 
 #include <algorithm>
 #include <functional>
+#include <memory>
 
 #include "reweld/base/types.h"
 
 namespace reweld {
 
 // Parallel loops on plain threads. oneTBB exists only as a shared library, and loading it and the shared C++ runtime
-// takes longer than a link that changes nothing.
+// takes longer than a link that changes nothing. Threads start when a loop first has work for them. Loops may nest.
 class Workers {
  public:
   // 0 means one thread for each processor that this process may use.
   explicit Workers(unsigned count);
+  Workers(const Workers&) = delete;
+  ~Workers();
 
   [[nodiscard]] unsigned count() const { return count_; }
 
@@ -28,8 +31,16 @@ class Workers {
     });
   }
 
+  // A thread that is done with its task helps with the loops of the others.
+  void side_by_side(std::initializer_list<std::function<void()>> tasks) const {
+    for_each(tasks.size(), [&](size_t i) { tasks.begin()[i](); });
+  }
+
  private:
+  class Pool;
+
   unsigned count_;
+  std::unique_ptr<Pool> pool_;  // Null if there is one thread.
 };
 
 }  // namespace reweld
