@@ -28,9 +28,9 @@ void SharedLibrary::read_dynamic_section(u32 index) {
     const u64 value = elf_class().read_word(&entries[at + word]);
     if (tag == DT_NULL) break;
     if (tag == DT_FLAGS_1 && (value & DF_1_PIE) != 0) reject("is an executable, and cannot be linked against");
-    if (tag != DT_SONAME && tag != DT_NEEDED) continue;
+    if (tag != DT_SONAME && tag != DT_NEEDED && tag != DT_RUNPATH && (tag != DT_RPATH || !run_path_.empty())) continue;
     if (!strings.contains(value)) reject("a library name lies outside the table of names");
-    (tag == DT_SONAME ? soname_ : needed_.emplace_back()) = strings[value];
+    (tag == DT_NEEDED ? needed_.emplace_back() : (tag == DT_SONAME ? soname_ : run_path_)) = strings[value];
   }
 }
 

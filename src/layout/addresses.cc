@@ -28,17 +28,6 @@ Id neighbour_of(const OutputSection& section, Id id) {
   return executable ? Id::fini : Id::frame_index;
 }
 
-std::vector<Id> all_in_order(const Layout& layout) {
-  std::vector<Id> ids = layout.ids();
-  std::ranges::stable_sort(ids, {}, [&](Id id) {
-    // The file ends with its section headers, or if it is padded with the section that patches make grow the most.
-    if (id == Id::section_headers && !layout.premises.padded) return std::pair(Id::first_named, true);
-    const Id neighbour = neighbour_of(layout[id], id);
-    return std::pair(neighbour, neighbour == id);
-  });
-  return ids;
-}
-
 bool is_reserved(const Program& program, const Layout& layout, Id id) {
   const Options& options = program.options;
   switch (id) {
@@ -111,8 +100,19 @@ class AddressCursor {
 
 }  // namespace
 
+std::vector<SectionId> all_sections_in_order(const Layout& layout) {
+  std::vector<Id> ids = layout.ids();
+  std::ranges::stable_sort(ids, {}, [&](Id id) {
+    // The file ends with its section headers, or if it is padded with the section that patches make grow the most.
+    if (id == Id::section_headers && !layout.premises.padded) return std::pair(Id::first_named, true);
+    const Id neighbour = neighbour_of(layout[id], id);
+    return std::pair(neighbour, neighbour == id);
+  });
+  return ids;
+}
+
 std::vector<SectionId> sections_in_order(const Layout& layout) {
-  std::vector<Id> ids = all_in_order(layout);
+  std::vector<Id> ids = all_sections_in_order(layout);
   std::erase_if(ids, [&](Id id) { return !layout[id].present; });
   return ids;
 }
@@ -189,7 +189,7 @@ u64 capacity_for(const OutputSection& section, SectionId id) {
 void assign_addresses(const Program& program, Layout& layout) {
   const ElfClass elf_class = program.arch.elf_class;
   const bool padded = layout.premises.padded;
-  const std::vector<Id> order = all_in_order(layout);
+  const std::vector<Id> order = all_sections_in_order(layout);
   number_section_headers(layout, order);
   size_section_tables(program, layout);
 

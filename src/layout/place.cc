@@ -110,8 +110,7 @@ void advance_digest(const Program& program, Layout& layout) {
 }
 
 Placement place(const Program& program, bool padded, TimeTrace& trace) {
-  if (program.options.layout_script || !program.options.section_starts.empty())
-    fail("choosing addresses is not supported");
+  const bool by_script = program.options.chooses_addresses();
   Placement placement;
   Layout& layout = placement.layout;
   layout.premises = premises_of(program, padded);
@@ -121,7 +120,8 @@ Placement place(const Program& program, bool padded, TimeTrace& trace) {
     const auto span = trace.span("list contributions");
     list_all_contributions(program, placement);
   }
-  {
+  // Only strings of one output section merge, and a script has yet to choose those.
+  if (!by_script) {
     const auto span = trace.span("merge strings");
     fill_pools(program, placement, {});
   }
@@ -134,8 +134,12 @@ Placement place(const Program& program, bool padded, TimeTrace& trace) {
   for (const OpenInput* input : program.rendered()) frame_count += count_frames(*input);
   size_tables(program, placement, frame_count);
   choose_present_sections(program, layout);
-  assign_addresses(program, layout);
-  locate_symbols(program, placement);
+  if (by_script) {
+    lay_out_by_script(program, placement);
+  } else {
+    assign_addresses(program, layout);
+    locate_symbols(program, placement);
+  }
   advance_digest(program, layout);
   return placement;
 }

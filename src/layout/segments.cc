@@ -6,20 +6,16 @@
 namespace reweld {
 namespace {
 
-u32 permissions_of(const OutputSection& section) {
-  return PF_R | ((section.flags & SHF_WRITE) != 0 ? PF_W : 0) | ((section.flags & SHF_EXECINSTR) != 0 ? PF_X : 0);
-}
-
 // A reserve in the file is mapped too; one in memory only would cost address space for nothing.
 u64 span_of(const OutputSection& section) { return section.is_in_file() ? section.capacity : section.visible_size(); }
 
 ProgramHeader segment_at(u32 type, const OutputSection& section, u64 size) {
-  return {type, permissions_of(section), section.offset, section.address, section.load_address, size,
+  return {type, section.permissions(), section.offset, section.address, section.load_address, size,
           size, section.alignment};
 }
 
 bool continues(const ProgramHeader& segment, const OutputSection& section) {
-  return segment.flags == permissions_of(section) &&
+  return segment.flags == section.permissions() &&
          section.address - segment.address == section.load_address - segment.load_address &&
          section.address - segment.address == section.offset - segment.offset &&
          segment.file_size == segment.memory_size;
@@ -30,7 +26,7 @@ void add_loads(std::vector<ProgramHeader>& headers, const std::vector<const Outp
   for (const OutputSection* section : sections) {
     if (span_of(*section) == 0 || (section->is_thread_local() && !section->is_in_file())) continue;
     const bool extends_zeros = headers.size() != first && !section->is_in_file() &&
-                               headers.back().flags == permissions_of(*section) &&
+                               headers.back().flags == section->permissions() &&
                                section->address - headers.back().address - headers.back().memory_size < kMaxAlignment &&
                                headers.back().file_size != headers.back().memory_size;
     if (headers.size() == first || !(extends_zeros || continues(headers.back(), *section)))
@@ -83,7 +79,15 @@ void add_relro(std::vector<ProgramHeader>& headers, const std::vector<const Outp
 
 }  // namespace
 
+ProgramHeader program_header_segment(ElfClass elf_class, const OutputSection& file_header, u64 count) {
+  ProgramHeader segment = segment_at(PT_PHDR, file_header, count * elf_class.program_header_size());
+  for (u64* place : {&segment.offset, &segment.address, &segment.load_address}) *place += elf_class.file_header_size();
+  segment.alignment = elf_class.word_size();
+  return segment;
+}
+
 std::vector<ProgramHeader> program_headers(const Program& program, const Layout& layout) {
+  if (layout.scripted && layout.scripted->lists_all_segments) return layout.scripted->segments;
   const Options& options = program.options;
   std::vector<const OutputSection*> sections;
   for (const OutputSection& section : layout.sections) {
@@ -93,12 +97,17 @@ std::vector<ProgramHeader> program_headers(const Program& program, const Layout&
 
   std::vector<ProgramHeader> headers;
   auto add_section = [&](u32 type, const OutputSection& section) {
-    if (section.present && section.size != 0) headers.push_back(segment_at(type, section, section.size));
+    if (section.present && section.is_allocated() && section.size != 0)
+      headers.push_back(segment_at(type, section, section.size));
   };
-  const bool has_interpreter = !program.interpreter().empty();
-  if (has_interpreter) headers.push_back(segment_at(PT_PHDR, layout[SectionId::file_header], 0));
+  const bool locates_headers = !program.interpreter().empty() && layout[SectionId::file_header].is_allocated();
+  if (locates_headers) headers.emplace_back();
   add_section(PT_INTERP, layout[SectionId::interpreter]);
-  add_loads(headers, sections, options.page_size);
+  if (layout.scripted) {
+    std::ranges::copy(layout.scripted->segments, std::back_inserter(headers));
+  } else {
+    add_loads(headers, sections, options.page_size);
+  }
   add_section(PT_DYNAMIC, layout[SectionId::dynamic]);
   for (const OutputSection* section : sections) {
     if (section->type == SHT_NOTE) add_section(PT_NOTE, *section);
@@ -111,13 +120,8 @@ std::vector<ProgramHeader> program_headers(const Program& program, const Layout&
       {.type = PT_GNU_STACK, .flags = stack_permissions, .memory_size = options.stack_size, .alignment = 16});
   if (options.relro) add_relro(headers, sections, options.page_size);
 
-  if (has_interpreter) {
-    const ElfClass elf_class = program.arch.elf_class;
-    ProgramHeader& own = headers.front();
-    for (u64* place : {&own.offset, &own.address, &own.load_address}) *place += elf_class.file_header_size();
-    own.file_size = own.memory_size = headers.size() * elf_class.program_header_size();
-    own.alignment = elf_class.word_size();
-  }
+  if (locates_headers)
+    headers.front() = program_header_segment(program.arch.elf_class, layout[SectionId::file_header], headers.size());
   return headers;
 }
 

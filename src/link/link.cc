@@ -48,7 +48,7 @@ std::string reason_for_one_shot(const Options& options) {
   if (options.incremental == false) return "--no-incremental was given";
   if (!options.incremental && environment_is("REWELD_INCREMENTAL", "0")) return "REWELD_INCREMENTAL is 0";
   if (options.kind == OutputKind::relocatable) return "-r makes an object, not a program";
-  if (options.layout_script || !options.section_starts.empty()) return "a script or an option chooses addresses";
+  if (options.chooses_addresses()) return "a script or an option chooses addresses";
   const std::optional<FileStatus> output = status_of(options.output);
   if (output && !output->regular) return "the output is not a regular file";
   return is_configure_probe(options.output) ? "this looks like a build system's probe" : "";

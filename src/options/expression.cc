@@ -139,9 +139,4 @@ std::optional<u64> constant_value(const Expression& expression) {
   return context.failed ? std::nullopt : std::optional(value);
 }
 
-void collect_symbols(const Expression& expression, std::vector<std::string>& names) {
-  if (expression.op == Operator::symbol) names.push_back(expression.name);
-  for (const Expression& operand : expression.operands) collect_symbols(operand, names);
-}
-
 }  // namespace reweld

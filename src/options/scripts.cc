@@ -34,6 +34,9 @@ bool is_under_sysroot(const Options& options, const std::string& path) {
 LayoutScript& own_layout_script(Options& options) {
   std::shared_ptr<LayoutScript>& script = options.layout_script;
   if (script.use_count() != 1) script = std::make_shared<LayoutScript>(script ? *script : LayoutScript());
+  for (const SymbolAssignment& simple : std::exchange(options.assignments, {})) {
+    script->commands.emplace_back(as_script_assignment(simple));
+  }
   return *script;
 }
 

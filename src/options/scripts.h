@@ -16,6 +16,8 @@ void define_symbol(Options& options, std::string_view assignment);
 
 // If scripts only give symbols simple values, moves those to Options::assignments, so that the link can be incremental.
 void simplify_layout_script(Options& options);
+// The way back, for when a later script needs the evaluator after all.
+ScriptAssignment as_script_assignment(const SymbolAssignment& simple);
 
 // Replaces a leading `=` or `$SYSROOT`.
 std::string expand_sysroot(const Options& options, std::string_view path);

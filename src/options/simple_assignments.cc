@@ -1,6 +1,7 @@
 #include <unordered_map>
 #include <utility>
 
+#include "reweld/base/error.h"
 #include "scripts.h"
 
 namespace reweld {
@@ -32,10 +33,10 @@ void simplify_layout_script(Options& options) {
   if (script == nullptr || script->replaces_default_layout || script->segments) return;
   if (!script->insertions.empty() || !script->regions.empty()) return;
 
-  std::vector<SymbolAssignment> simple = options.assignments;
+  std::vector<SymbolAssignment> simple;
   for (const LayoutCommand& command : script->commands) {
     const auto* assignment = std::get_if<ScriptAssignment>(&command);
-    if (assignment == nullptr || assignment->name.empty() || assignment->name == ".") return;
+    if (assignment == nullptr || !assignment->assigns_symbol()) return;
     simple.push_back({.name = assignment->name, .provide = assignment->provide, .hidden = assignment->hidden});
     if (!accumulate(assignment->value, simple.back())) return;
   }
@@ -47,6 +48,13 @@ void simplify_layout_script(Options& options) {
   }
   options.assignments = std::move(simple);
   options.layout_script.reset();
+}
+
+ScriptAssignment as_script_assignment(const SymbolAssignment& simple) {
+  Expression value{Operator::number, static_cast<u64>(simple.offset)};
+  if (!simple.base.empty())
+    value = {.op = Operator::add, .operands = {{Operator::symbol, 0, simple.base}, value}, .height = 2};
+  return {simple.name, std::move(value), simple.provide, simple.hidden, concat("the assignment to ", simple.name)};
 }
 
 }  // namespace reweld

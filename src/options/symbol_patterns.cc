@@ -79,12 +79,18 @@ std::optional<u32> SymbolPatterns::best_rank(std::string_view name) const {
 void VersionScript::begin_version(std::string name) {
   current_index_ = name.empty() ? 1 : static_cast<u16>(versions_.size() + 2);
   if (!name.empty()) versions_.push_back({std::move(name), {}});
+  own_patterns_.resize(versions_.size());
 }
 
 void VersionScript::add_pattern(const SymbolPattern& pattern, bool local) {
   patterns_.add(pattern, rank_of(pattern.glob, current_index_, local));
+  if (current_index_ != 1) own_patterns_.back().add(pattern, local ? 1 : 0);
   if (!local && !pattern.demangled && pattern.glob.is_literal())
     (exact_global_names_ += pattern.glob.pattern()) += '\0';
+}
+
+bool VersionScript::hides(std::string_view name, u16 version) const {
+  return own_patterns_[version - 2].best_rank(name) == 1U;
 }
 
 std::vector<std::string> VersionScript::exact_global_names() const {

@@ -40,6 +40,14 @@ void fill_unused_space(const Program& program, const Layout& layout, Image& imag
   }
 }
 
+void render_scripted_bytes(const Layout& layout, Image& image) {
+  if (!layout.scripted) return;
+  for (const auto& [section, extent, pattern] : layout.scripted->fills) {
+    const MutableBytes bytes = image.region(layout[section].offset + extent.offset, extent.size);
+    for (u64 at = 0; at < bytes.size(); at++) bytes[at] = pattern[at % pattern.size()];
+  }
+}
+
 void cover_chains(const Program& program, const Layout& layout, Image& image) {
   for (const SectionId id : layout.ids()) {
     if (layout[id].packing != Packing::chain || !layout.premises.padded) continue;
@@ -114,6 +122,7 @@ Rendering render(const Program& program, const Placement& placement, Image& imag
   {
     const auto span = trace.span("render inputs");
     fill_unused_space(program, layout, image);
+    render_scripted_bytes(layout, image);
     Problems problems;
     rendering = render_inputs(program, placement, image, problems);
     stop_if_any(problems, program, diagnostics);

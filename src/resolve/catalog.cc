@@ -1,8 +1,11 @@
 #include "reweld/resolve/catalog.h"
 
+#include <algorithm>
 #include <map>
+#include <set>
 #include <unordered_map>
 
+#include "library_path.h"
 #include "reweld/elf/archive.h"
 #include "reweld/elf/raw_binary.h"
 #include "reweld/options/command_line.h"
@@ -42,6 +45,7 @@ class Finder {
     catalog_.files.reserve(options_.inputs.size());
     for (const InputArgument& argument : std::vector(options_.inputs)) add(argument, 0);
     if (catalog_.arch == nullptr) catalog_.arch = &x86_64_arch();
+    if (options_.unresolved_in_libraries != Reaction::ignore) add_indirect_libraries();
     for (const size_t index : raw_binaries_) wrap(catalog_.files[index]);
     if (request_.hash_contents) hash_new_members(workers);
     return std::move(catalog_);
@@ -178,10 +182,33 @@ class Finder {
       const SharedLibrary& library = file.shared_library();
       file.soname = library.soname();
       file.needed = library.needed();
+      file.run_path = library.run_path();
       file.versions = library.versions();
     }
     file.lazy = argument.as_needed;
     append_once(std::move(file));
+  }
+
+  // They may define what the libraries lack, and may use the program's symbols. The list grows while it is walked.
+  void add_indirect_libraries() {
+    LibraryPath path(options_);
+    std::set<std::string> sought;
+    for (size_t i = 0; i < catalog_.files.size(); i++) {
+      for (const std::string& name : std::vector(catalog_.files[i].needed)) {
+        if (libraries_.contains(hash_text(name)) || !sought.insert(name).second || catalog_.has_library(name)) continue;
+        path.search(name, catalog_.files[i], [&](const std::string& candidate) { return try_indirect(candidate); });
+      }
+    }
+  }
+
+  bool try_indirect(const std::string& path) {
+    const std::optional<FileStatus> status = status_of(path);
+    if (!status || !status->regular) return false;
+    InputFile file = examine({path, *status});
+    if (file.format != FileFormat::shared_library || !suits_target(file)) return false;
+    file.indirect = file.found_by_search = true;
+    add_shared_library(std::move(file), {.as_needed = true});
+    return true;
   }
 
   // Its record is never trusted, because it describes the object around the file.
@@ -297,6 +324,13 @@ std::string InputFile::name_of(const Member& member) const {
 std::string_view InputFile::needed_name() const {
   if (!soname.empty()) return soname;
   return found_by_search ? file_name_of(path) : path;
+}
+
+bool Catalog::has_library(std::string_view name) const {
+  return std::ranges::any_of(files, [&](const InputFile& file) {
+    return file.format == FileFormat::shared_library &&
+           (file.soname == name || file_name_of(file.path) == file_name_of(name));
+  });
 }
 
 void Catalog::check_unchanged() const {

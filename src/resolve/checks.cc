@@ -1,6 +1,5 @@
 // Errors and warnings that no single relocation shows.
 #include <algorithm>
-#include <set>
 
 #include "reweld/resolve/linker_symbols.h"
 #include "reweld/resolve/steps.h"
@@ -79,33 +78,42 @@ void check_options(Program& program, Problems& problems) {
   }
 }
 
-// A library's references can be checked only if everything that it needs is in the link.
-std::set<InputId> checkable_libraries(const Program& program) {
-  std::vector<InputId> libraries;
-  std::set<std::string_view> names;
-  for (const InputId id : program.inputs.in_order()) {
-    if (program.inputs[id].kind != InputKind::shared_library) continue;
-    libraries.push_back(id);
-    names.insert(program.inputs.file_of(id).needed_name());
+void report_orphans(Program& program, Problems& problems) {
+  for (std::string& text : program.script.describe_orphans(program)) {
+    if (program.options.orphans == Orphans::error) {
+      problems.others.push_back(std::move(text));
+    } else {
+      program.warnings.push_back({InputId::linker, std::move(text)});
+    }
   }
-  std::erase_if(libraries, [&](InputId id) {
-    return !program.inputs[id].loaded ||
-           !std::ranges::all_of(program.inputs.file_of(id).needed,
-                                [&](const std::string& name) { return names.contains(name); });
-  });
-  return {libraries.begin(), libraries.end()};
+}
+
+void warn_of_missing_libraries(Program& program) {
+  for (const InputId id : program.inputs.in_order()) {
+    if (program.inputs[id].kind != InputKind::shared_library || !program.inputs[id].loaded) continue;
+    for (const std::string& name : program.inputs.file_of(id).needed) {
+      if (program.inputs.catalog().has_library(name)) continue;
+      program.warnings.push_back(
+          {InputId::linker, concat(program.inputs.name_of(id), ": needs ", name,
+                                   ", which cannot be found; name its directory with -rpath-link")});
+    }
+  }
 }
 
 void check_library_references(Program& program, Problems& problems) {
-  const std::set<InputId> libraries = checkable_libraries(program);
+  warn_of_missing_libraries(program);
   program.symbols.for_each_touched(Workers(1), [&](SymbolId id) {
     const Symbol& symbol = program.symbols[id];
     if (!symbol.is(Trait::seen_by_library) || symbol.traits.has_any({Trait::exported, Trait::imported}) ||
-        program.symbols.any_mention(id, [](const Mention& mention) { return mention.roles.has(Role::shared); })) {
+        program.symbols.any_mention(id, [](const Mention& mention) {
+          return mention.roles.has_any({Role::shared, Role::out_of_reach});
+        })) {
       return;
     }
     program.symbols.for_each_mention(id, [&](const Mention& mention) {
-      if (!mention.roles.has(Role::strong_reference) || !libraries.contains(mention.input)) return;
+      if (!mention.roles.has(Role::strong_reference) || !program.is_loaded(mention) ||
+          program.inputs[mention.input].kind != InputKind::shared_library)
+        return;
       if (program.options.unresolved_in_libraries == Reaction::error)
         return problems.library_references.push_back({id, mention.input});
       program.warnings.push_back({InputId::none, concat(program.inputs.name_of(mention.input), ": undefined symbol: ",
@@ -127,6 +135,7 @@ void check_link(Program& program, Problems& problems) {
     check_control_flow_protection(program, input->id, problems);
   }
   check_options(program, problems);
+  report_orphans(program, problems);
   add_optional_warnings(program);
   if (program.options.unresolved_in_libraries != Reaction::ignore) check_library_references(program, problems);
   std::ranges::stable_sort(program.warnings, {},

@@ -102,8 +102,10 @@ bool claim_definitions(Program& program) {
     if (input.id != InputId::linker) claim(program, input);
   });
   // Assigned symbols take after others.
-  if (any) claim(program, *program.find_open(InputId::linker));
-  return any;
+  if (!any) return false;
+  claim(program, *program.find_open(InputId::linker));
+  program.script.claim_symbols(program);
+  return true;
 }
 
 }  // namespace reweld

@@ -102,7 +102,9 @@ class Explainer {
       names.insert(file.needed.begin(), file.needed.end());
       if (!file.needed.empty()) directories.push_back(directory_of(file.path));
     }
-    for (const InputFile& file : program_.inputs.catalog().files) names.erase(file.needed_name());
+    for (const InputFile& file : program_.inputs.catalog().files) {
+      if (!file.indirect) names.erase(file.needed_name());
+    }
     for (const std::string_view name : names) {
       auto has_it = [&](const std::string& at) {
         return offers(concat(at, '/', name), name_, program_.arch.elf_machine);

@@ -14,7 +14,8 @@ bool is_excluded(const Options& options, const InputFile& file) {
 
 Input describe(const InputFile& file, const Member& member, Hash path, bool excluded) {
   const bool is_library = file.format == FileFormat::shared_library;
-  return {.content = is_library ? combine(member.content, file.needed_name()) : member.content,
+  return {.content =
+              is_library ? combine(combine(member.content, file.needed_name()), file.indirect ? 1 : 0) : member.content,
           .name = combine(path, std::string_view(file.member_names).substr(member.name_offset, member.name_size)),
           .size = is_library ? 0 : member.size,
           .kind = is_library ? InputKind::shared_library : InputKind::object,

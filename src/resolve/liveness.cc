@@ -25,8 +25,8 @@ bool is_kept_by_kind(const Program& program, const ObjectFile& object, u32 secti
   }
   return is_c_identifier(name) &&
          std::ranges::any_of(std::array{kSectionStartPrefix, kSectionStopPrefix}, [&](auto prefix) {
-           const Symbol& boundary = program.symbols[*program.symbols.find(concat(prefix, name))];
-           return boundary.is(Trait::provided) && boundary.is(Trait::referenced);
+           const std::optional<SymbolId> id = program.symbols.find(concat(prefix, name));
+           return id && program.symbols[*id].is(Trait::provided) && program.symbols[*id].is(Trait::referenced);
          });
 }
 
@@ -37,7 +37,8 @@ class ObjectMarker {
     list_companions();
     for (u32 i = 1; i < input.states.size(); i++) {
       if (input.states[i] == SectionState::dead &&
-          (is_kept_by_kind(program, object_, i) || (program.is_extra_root && program.is_extra_root(input, i)))) {
+          (is_kept_by_kind(program, object_, i) || program.script.keeps(program.inputs, input, i) ||
+           (program.is_extra_root && program.is_extra_root(input, i)))) {
         mark(i);
       }
     }

@@ -77,15 +77,19 @@ void prepare_object(Program& program, OpenInput& input) {
 
   input.states.assign(object.sections().size(), SectionState::ignored);
   discard_lost_groups(program, input);
-  const bool converts_lists = !program.options.layout_script && program.options.kind != OutputKind::relocatable;
+  const bool converts_lists = program.options.kind != OutputKind::relocatable;
   for (u32 i = 1; i < input.states.size(); i++) {
     const SectionHeader& header = object.sections()[i];
     if (input.states[i] == SectionState::discarded) continue;
     const bool follows_discarded = (header.flags & SHF_LINK_ORDER) != 0 && header.link < input.states.size() &&
                                    input.states[header.link] == SectionState::discarded;
     input.states[i] = follows_discarded ? SectionState::discarded : initial_state(program.options, object, i);
+    if (input.states[i] != SectionState::ignored && program.script.discards(program.inputs, input, i))
+      input.states[i] = SectionState::discarded;
     if (input.states[i] == SectionState::frames) read_frame_records(object, i, input.frames);
-    if (converts_lists && is_old_style_constructor_list(object, i)) reverse_entries(object, i);
+    if (converts_lists && is_old_style_constructor_list(object, i) &&
+        program.script.joins_array(program.inputs, input, i))
+      reverse_entries(object, i);
   }
 
   for (u32 use = 0; use < input.uses.size(); use++) {

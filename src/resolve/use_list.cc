@@ -167,7 +167,8 @@ class UseReader {
     std::set<std::string_view> names;
     for (u32 i = 1; i < object.sections().size(); i++) {
       if (object.sections()[i].is_allocated() && object.section_name_initial(i) != '.' &&
-          is_c_identifier(object.section_name(i)) && names.insert(object.section_name(i)).second) {
+          is_c_identifier(object.section_name(i)) && !program_.script.renames(program_.inputs, input_, i) &&
+          names.insert(object.section_name(i)).second) {
         add(compose(kSectionStartPrefix, object.section_name(i)), Role::provided);
         add(compose(kSectionStopPrefix, object.section_name(i)), Role::provided);
       }
@@ -181,6 +182,7 @@ class UseReader {
   void read_library() {
     const SharedLibrary& library = program_.inputs.file_of(input_.id).shared_library();
     input_.library = &library;
+    const Role definition = program_.inputs.file_of(input_.id).indirect ? Role::out_of_reach : Role::shared;
     reserve(2 * library.symbols().size());
     for (u32 i = 0; i < library.symbols().size(); i++) {
       const LibrarySymbol& symbol = library.symbols()[i];
@@ -189,8 +191,8 @@ class UseReader {
         add(symbol.name, symbol.weak || symbol.version != 0 ? Role::weak_reference : Role::strong_reference, i);
         continue;
       }
-      if (symbol.is_default_version) add(symbol.name, Role::shared, i);
-      if (symbol.version != 0) add(compose(symbol.name, '@', library.versions()[symbol.version]), Role::shared, i);
+      if (symbol.is_default_version) add(symbol.name, definition, i);
+      if (symbol.version != 0) add(compose(symbol.name, '@', library.versions()[symbol.version]), definition, i);
     }
     add_warnings(library);
   }
@@ -204,8 +206,10 @@ class UseReader {
       add(symbol.name, roles);
     }
     // GNU ld defines these whether or not anything asks, and tools look for them.
-    for (const char* name : {"_DYNAMIC", "_GLOBAL_OFFSET_TABLE_"}) add(name, Role::weak_reference);
-    if (!options_.is_shared_library()) {
+    if (program_.is_dynamic || !options_.has_own_layout()) {
+      for (const char* name : {"_DYNAMIC", "_GLOBAL_OFFSET_TABLE_"}) add(name, Role::weak_reference);
+    }
+    if (!options_.is_shared_library() && !options_.has_own_layout()) {
       for (const char* name : {"_edata", "__bss_start", "_end"}) add(name, Role::weak_reference);
     }
     add(entry_name(options_), options_.entry || !options_.is_shared_library() ? kWanted : Role::root);
@@ -218,6 +222,7 @@ class UseReader {
     for (const std::string& name : options_.undefined) add(name, kWanted);
     for (const std::string& name : options_.required) add(name, kWanted);
 
+    for (const auto& [name, roles] : program_.script.uses()) add(name, roles);
     std::set<std::string_view> assigned;
     for (u32 i = options_.assignments.size(); i-- > 0;) {
       const SymbolAssignment& assignment = options_.assignments[i];

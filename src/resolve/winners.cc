@@ -136,7 +136,9 @@ Exposure exposure_of_definition(const Program& program, SymbolId id) {
   const std::string_view name = program.symbols.name(id);
   const u16 version =
       definition.version != 0 ? definition.version : options.version_script.version_of(name).value_or(VER_NDX_GLOBAL);
-  if (version == VER_NDX_LOCAL) return {Trait::local};
+  const bool is_hidden_in_version = definition.version > VER_NDX_GLOBAL && !options.export_dynamic &&
+                                    options.version_script.hides(name.substr(0, name.find('@')), version);
+  if (version == VER_NDX_LOCAL || is_hidden_in_version) return {Trait::local};
   const bool is_listed =
       options.dynamic_list.matches(name) || (options.dynamic_list_data && definition.type == STT_OBJECT);
   Exposure exposure{.version = version};

@@ -26,10 +26,11 @@ class SharedLibrary final : public ElfFile {
 
   [[nodiscard]] const std::string& soname() const { return soname_; }
   [[nodiscard]] const std::vector<std::string>& needed() const { return needed_; }
+  [[nodiscard]] const std::string& run_path() const { return run_path_; }
   [[nodiscard]] const std::vector<std::string>& versions() const { return versions_; }
   [[nodiscard]] const std::vector<LibrarySymbol>& symbols() const { return symbols_; }
 
-  // Covers all of the above, and so no code and no address.
+  // Covers all of the above but the run path, and so no code and no address.
   [[nodiscard]] Hash interface_hash() const;
 
  private:
@@ -40,6 +41,7 @@ class SharedLibrary final : public ElfFile {
 
   std::string soname_;
   std::vector<std::string> needed_;
+  std::string run_path_;
   std::vector<std::string> versions_;
   std::vector<LibrarySymbol> symbols_;
 };

@@ -23,6 +23,8 @@ void encode_packed_relocations(std::span<const SectionOffset> sorted, u64 word_s
 std::vector<DynamicEntry> dynamic_entries(const Program& program, const Layout& layout, u64 relative_count);
 std::vector<ProgramHeader> program_headers(const Program& program, const Layout& layout);
 
+// PT_PHDR, for `count` program headers.
+ProgramHeader program_header_segment(ElfClass elf_class, const OutputSection& file_header, u64 count);
 std::vector<u8> property_note(const Program& program);
 std::vector<u8> build_id_note(const BuildIdStyle& style, Hash digest);
 std::vector<u8> package_note(std::string_view metadata);

@@ -61,6 +61,21 @@ struct LayoutPremises {
   bool operator==(const LayoutPremises&) const = default;
 };
 
+// Bytes that a script writes itself: `pattern`, repeated.
+struct ScriptedBytes {
+  SectionId section = SectionId::none;
+  Extent extent;
+  std::string pattern;
+};
+
+// What a link that chooses addresses adds to a layout. Such a link keeps no state.
+struct ScriptedParts {
+  std::vector<ProgramHeader> segments;  // Those that load, or all that PHDRS lists.
+  bool lists_all_segments = false;
+  std::vector<ScriptedBytes> fills;
+  std::string memory_usage;  // For --print-memory-usage.
+};
+
 // The part of placement that concerns the whole output, and that a patch takes over from the previous link.
 class Layout {
  public:
@@ -76,6 +91,7 @@ class Layout {
 
   std::vector<DynamicEntry> library_names;  // DT_NEEDED, DT_SONAME and the like.
   u32 version_need_count = 0;
+  std::optional<ScriptedParts> scripted;
 
   PagedVector<SymbolPlace> symbols{Table::symbol_places};
   PagedVector<SymbolId> plt_symbols{Table::plt_symbols};

@@ -137,6 +137,10 @@ struct OutputSection : SectionFacts {
   [[nodiscard]] bool is_allocated() const { return (flags & SHF_ALLOC) != 0; }
   [[nodiscard]] bool is_in_file() const { return type != SHT_NOBITS; }
   [[nodiscard]] bool is_thread_local() const { return (flags & SHF_TLS) != 0; }
+  // As a segment's flags.
+  [[nodiscard]] u32 permissions() const {
+    return PF_R | ((flags & SHF_WRITE) != 0 ? PF_W : 0) | ((flags & SHF_EXECINSTR) != 0 ? PF_X : 0);
+  }
   // .eh_frame ends with a zero length.
   [[nodiscard]] u64 terminator_size() const { return filler == Filler::frame ? 4 : 0; }
   [[nodiscard]] u64 visible_size() const { return padded ? capacity : size + terminator_size(); }

@@ -50,7 +50,8 @@ bool dynamic_symbols_changed(const Program& program, const Layout& layout);
 void size_tables(const Program& program, Placement& placement, u64 frame_count);
 u64 count_frames(const OpenInput& input);
 
-// The present sections, in the order in which they lie in a fresh layout.
+// The order in which sections lie in a fresh layout: all of them, and those that are present.
+std::vector<SectionId> all_sections_in_order(const Layout& layout);
 std::vector<SectionId> sections_in_order(const Layout& layout);
 void choose_present_sections(const Program& program, Layout& layout);
 void number_section_headers(Layout& layout, std::span<const SectionId> order);
@@ -60,6 +61,8 @@ void assign_addresses(const Program& program, Layout& layout);
 
 // Once sections have addresses: the values of the open inputs' symbols and of the linker's.
 void locate_symbols(const Program& program, Placement& placement);
+// Instead of those two, where a script or an option chooses addresses. It fills the pools as well.
+void lay_out_by_script(const Program& program, Placement& placement);
 void advance_digest(const Program& program, Layout& layout);
 
 }  // namespace reweld

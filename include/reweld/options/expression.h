@@ -65,7 +65,4 @@ ScriptValue evaluate(const Expression& expression, ExpressionContext& context);
 // Empty if the value depends on the link.
 std::optional<u64> constant_value(const Expression& expression);
 
-// Appends the symbols whose values `expression` may read.
-void collect_symbols(const Expression& expression, std::vector<std::string>& names);
-
 }  // namespace reweld

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <functional>
 #include <optional>
 #include <string>
 #include <variant>
@@ -17,6 +18,8 @@ struct ScriptAssignment {
   bool provide = false;
   bool hidden = false;
   std::string where;
+
+  [[nodiscard]] bool assigns_symbol() const { return !name.empty() && name != "."; }
 };
 
 enum class SortKey : u8 { unspecified, none, name, alignment, init_priority };
@@ -122,6 +125,12 @@ struct LayoutScript {
   std::vector<MemoryRegion> regions;
   std::optional<std::vector<SegmentRule>> segments;
   bool replaces_default_layout = false;  // -T gave SECTIONS without INSERT.
+
+  // These three take the insertions first, as matching does.
+  [[nodiscard]] std::vector<const OutputSectionRule*> output_sections() const;
+  // `inside` tells those in an output section.
+  void for_each_symbol_assignment(const std::function<void(const ScriptAssignment&, bool inside)>& visit) const;
+  void for_each_expression(const std::function<void(const Expression&)>& visit) const;
 };
 
 }  // namespace reweld

@@ -169,6 +169,12 @@ struct Options {
   // The same for version scripts and dynamic lists.
   Hash exports_fingerprint;
 
+  // Then the link is one-shot, and laid out as GNU ld would.
+  [[nodiscard]] bool chooses_addresses() const {
+    return layout_script || !section_starts.empty() || paging != Paging::paged;
+  }
+  // A script's SECTIONS replaces the default layout.
+  [[nodiscard]] bool has_own_layout() const;
   [[nodiscard]] bool is_shared_library() const { return kind == OutputKind::shared_library; }
   [[nodiscard]] bool is_position_independent() const {
     return is_shared_library() || kind == OutputKind::position_independent_executable;

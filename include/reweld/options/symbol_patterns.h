@@ -68,6 +68,8 @@ class VersionScript {
   // The ELF version index for a defined symbol: 0 makes it local, and 1 is global without a version.
   // Empty if no pattern matches.
   [[nodiscard]] std::optional<u16> version_of(std::string_view name) const;
+  // For `name@VERSION`, only that version's own patterns count.
+  [[nodiscard]] bool hides(std::string_view name, u16 version) const;
   // The mangled names that `global:` lists without a wildcard.
   [[nodiscard]] std::vector<std::string> exact_global_names() const;
 
@@ -75,7 +77,8 @@ class VersionScript {
   std::vector<VersionDefinition> versions_;
   u16 current_index_ = 1;
   SymbolPatterns patterns_;
-  std::string exact_global_names_;  // Each ends with a zero byte.
+  std::vector<SymbolPatterns> own_patterns_;  // By named version. The local ones have rank 1.
+  std::string exact_global_names_;            // Each ends with a zero byte.
   std::optional<u16> fallback_;
 };
 

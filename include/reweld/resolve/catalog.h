@@ -31,11 +31,12 @@ struct FileRecord {
   std::string member_names;
   std::string soname;
   std::vector<std::string> needed;
+  std::string run_path;
   std::vector<std::string> versions;
 
   static void fields(auto& self, auto& visit) {
     visit(self.path, self.stamp, self.trusted, self.format, self.is_elf, self.machine, self.members, self.member_names,
-          self.soname, self.needed, self.versions);
+          self.soname, self.needed, self.run_path, self.versions);
   }
 };
 
@@ -44,6 +45,7 @@ struct InputFile : FileRecord {
   std::string archive;  // The archive that it is, or the thin archive that lists it.
   bool lazy = false;    // Its members are loaded only if something needs them.
   bool found_by_search = false;
+  bool indirect = false;  // A shared library that only other libraries name. It is never loaded.
   // The arguments that name it, counted so that a group is one. An archive may be named several times.
   std::vector<u32> positions;
   std::vector<u8> made;  // An object that stands for it, from -b binary or the LTO plugin.
@@ -69,6 +71,8 @@ struct Catalog {
   std::vector<InputFile> files;       // In link order.
   std::vector<std::string> listings;  // The scripts and thin archives that named some of them.
 
+  // Whether the shared library that a DT_NEEDED calls `name` is among the files.
+  [[nodiscard]] bool has_library(std::string_view name) const;
   // Throws InputChanged unless every file that was opened still has its stamp.
   void check_unchanged() const;
 };

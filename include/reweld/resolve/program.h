@@ -4,6 +4,7 @@
 
 #include "reweld/base/diagnostics.h"
 #include "reweld/resolve/open_input.h"
+#include "reweld/resolve/script_rules.h"
 #include "reweld/resolve/symbol_table.h"
 
 namespace reweld {
@@ -25,6 +26,7 @@ class Program {
   Program(const Options& options, Inputs inputs, const Workers& workers, const Store* previous);
 
   const Options& options;
+  const ScriptRules script{options};
   const Arch& arch;
   const Workers& workers;
   const Store* const previous;  // Null in a full link.

@@ -26,6 +26,7 @@ enum class Role : u8 {
   hidden,
   hidden_if_provided,
   warns,
+  out_of_reach,  // Defined by a library that only other libraries name.
 
   discarded,  // The definition is in a COMDAT group that another input owns.
 

@@ -1,0 +1,54 @@
+#pragma once
+
+#include <map>
+
+#include "reweld/resolve/script_matcher.h"
+#include "reweld/resolve/symbol.h"
+
+namespace reweld {
+
+class Program;
+struct OpenInput;
+struct ScriptAssignment;
+
+// What a layout script means for resolution: which sections it keeps and discards, and which symbols it defines.
+// Without a script it matches and defines nothing.
+class ScriptRules {
+ public:
+  explicit ScriptRules(const Options& options);
+
+  [[nodiscard]] bool discards(const Inputs& inputs, const OpenInput& input, u32 section) const;
+  [[nodiscard]] bool keeps(const Inputs& inputs, const OpenInput& input, u32 section) const;
+  // Whether it goes to an output section of another name.
+  [[nodiscard]] bool renames(const Inputs& inputs, const OpenInput& input, u32 section) const;
+  // Whether a .ctors or .dtors section ends up in .init_array or .fini_array.
+  [[nodiscard]] bool joins_array(const Inputs& inputs, const OpenInput& input, u32 section) const;
+  // The sections that --orphan-handling reports.
+  [[nodiscard]] std::vector<std::string> describe_orphans(const Program& program) const;
+
+  // What the linker's input says of each symbol that the script assigns or reads.
+  [[nodiscard]] std::map<std::string_view, Roles> uses() const;
+  // Says which of the assigned symbols are absolute. Relocations depend on that long before there are addresses.
+  void claim_symbols(Program& program) const;
+
+ private:
+  [[nodiscard]] const ScriptMatch* match(const Inputs& inputs, const OpenInput& input, u32 section) const;
+
+  const LayoutScript* script_;
+  Orphans orphans_;
+  ScriptMatcher matcher_;
+};
+
+// False for a PROVIDE that nothing needs.
+bool takes_effect(const Program& program, const ScriptAssignment& assignment);
+
+// The object's definition of a symbol, which a script's assignment may have displaced. Null if there is none.
+struct ObjectDefinition {
+  const OpenInput* input = nullptr;
+  u32 symbol = 0;
+};
+ObjectDefinition find_object_definition(const Program& program, std::string_view name);
+// As DEFINED answers, apart from the script's own assignments.
+bool is_defined_by_input(const Program& program, std::string_view name);
+
+}  // namespace reweld

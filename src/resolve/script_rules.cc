@@ -1,0 +1,184 @@
+#include "reweld/resolve/script_rules.h"
+
+#include <algorithm>
+#include <set>
+
+#include "reweld/options/layout_script.h"
+#include "reweld/resolve/program.h"
+
+namespace reweld {
+namespace {
+
+// Walks an expression for the symbols that it reads. One behind a condition may not be meant to exist.
+void add_references(const Expression& expression, Role reference, std::map<std::string_view, Roles>& uses) {
+  if (expression.op == Operator::symbol) uses[expression.name] |= Roles{reference, Role::root};
+  for (const Expression& operand : expression.operands) {
+    add_references(operand, reference, uses);
+    if (expression.op == Operator::conditional) reference = Role::weak_reference;
+  }
+}
+
+// Evaluates without addresses, to learn only what kind of value each symbol has.
+class KindGuesser final : public ExpressionContext {
+ public:
+  explicit KindGuesser(const Program& program) : program_(program) {}
+
+  std::map<std::string_view, ScriptValue> assigned;
+
+  void assign(const ScriptAssignment& assignment, bool inside) {
+    inside_ = inside;
+    const ScriptValue value = evaluate(assignment.value, *this);
+    assigned[assignment.name] = inside && value.kind == ScriptValue::Kind::number ? kSomewhere : value;
+    assigned_this_round_.insert(assignment.name);
+  }
+
+  void start_round() { assigned_this_round_.clear(); }
+
+  ScriptValue ask(const Expression& question, const std::vector<ScriptValue>& /*operands*/) override {
+    switch (question.op) {
+      case Operator::symbol: return value_of(question.name);
+      case Operator::defined:
+        return ScriptValue::of_number(assigned_this_round_.contains(question.name) ||
+                                      is_defined_by_input(program_, question.name));
+      case Operator::location_counter:
+      case Operator::address_of:
+      case Operator::segment_start:
+      case Operator::data_segment_align:
+      case Operator::data_segment_relro_end:
+      case Operator::data_segment_end: return kSomewhere;
+      case Operator::origin_of: return inside_ ? kSomewhere : ScriptValue::of_address(0);
+      case Operator::load_address_of: return ScriptValue::of_address(0);
+      default: return ScriptValue::of_number(1);
+    }
+  }
+
+  [[nodiscard]] bool inside_output_section() const override { return inside_; }
+  void complain(std::string /*message*/) override {}
+
+ private:
+  static constexpr ScriptValue kSomewhere{ScriptValue::Kind::relative};
+
+  [[nodiscard]] ScriptValue value_of(const std::string& name) const {
+    if (const auto found = assigned.find(name); found != assigned.end()) {
+      return found->second.is_relative() ? kSomewhere : ScriptValue::of_number(found->second.value);
+    }
+    const Definition& definition = program_.symbols[*program_.symbols.find(name)].definition;
+    return definition.traits.has(Trait::absolute) ? ScriptValue::of_number(0) : kSomewhere;
+  }
+
+  const Program& program_;
+  std::set<std::string_view> assigned_this_round_;
+  bool inside_ = false;
+};
+
+}  // namespace
+
+ScriptRules::ScriptRules(const Options& options)
+    : script_(options.layout_script.get()),
+      orphans_(options.has_own_layout() ? options.orphans : Orphans::place),
+      matcher_(script_ != nullptr ? script_->output_sections() : std::vector<const OutputSectionRule*>()) {}
+
+const ScriptMatch* ScriptRules::match(const Inputs& inputs, const OpenInput& input, u32 section) const {
+  if (script_ == nullptr) return nullptr;
+  ScriptSubject subject = subject_from(inputs, input.id);
+  subject.name = input.object->section_name(section);
+  subject.flags = input.object->sections()[section].flags;
+  return matcher_.match(subject);
+}
+
+bool ScriptRules::discards(const Inputs& inputs, const OpenInput& input, u32 section) const {
+  const ScriptMatch* found = match(inputs, input, section);
+  return found != nullptr ? found->output->discards() : orphans_ == Orphans::discard;
+}
+
+bool ScriptRules::keeps(const Inputs& inputs, const OpenInput& input, u32 section) const {
+  const ScriptMatch* found = match(inputs, input, section);
+  return found != nullptr && found->rule->keep;
+}
+
+bool ScriptRules::renames(const Inputs& inputs, const OpenInput& input, u32 section) const {
+  const ScriptMatch* found = match(inputs, input, section);
+  return found != nullptr && found->output->name != input.object->section_name(section);
+}
+
+bool ScriptRules::joins_array(const Inputs& inputs, const OpenInput& input, u32 section) const {
+  const ScriptMatch* found = match(inputs, input, section);
+  if (found == nullptr) return script_ == nullptr || !script_->replaces_default_layout;
+  return found->output->name == ".init_array" || found->output->name == ".fini_array";
+}
+
+std::vector<std::string> ScriptRules::describe_orphans(const Program& program) const {
+  std::vector<std::string> texts;
+  if (orphans_ != Orphans::warn && orphans_ != Orphans::error) return texts;
+  for (const OpenInput* input : program.rendered()) {
+    for (u32 i = 1; i < input->states.size(); i++) {
+      if (!input->is_live(i) || match(program.inputs, *input, i) != nullptr) continue;
+      texts.push_back(
+          concat(input->object->name(), ": the script does not place section ", input->object->section_name(i)));
+    }
+  }
+  return texts;
+}
+
+std::map<std::string_view, Roles> ScriptRules::uses() const {
+  std::map<std::string_view, Roles> uses;
+  if (script_ == nullptr) return uses;
+  script_->for_each_expression(
+      [&](const Expression& expression) { add_references(expression, Role::strong_reference, uses); });
+  script_->for_each_symbol_assignment([&](const ScriptAssignment& assignment, bool /*inside*/) {
+    Roles& roles = uses[assignment.name];
+    if (!assignment.provide) roles = roles.replaced({Role::provided, Role::assigned}, Role::assigned);
+    if (!roles.has(Role::assigned)) roles.set(Role::provided);
+    if (assignment.hidden) roles.set(assignment.provide ? Role::hidden_if_provided : Role::hidden);
+  });
+  return uses;
+}
+
+void ScriptRules::claim_symbols(Program& program) const {
+  if (script_ == nullptr) return;
+  KindGuesser guesser(program);
+  // A second round, for the symbols that are read before they are assigned.
+  for (int round = 0; round < 2; round++) {
+    guesser.start_round();
+    script_->for_each_symbol_assignment([&](const ScriptAssignment& assignment, bool inside) {
+      if (takes_effect(program, assignment)) guesser.assign(assignment, inside);
+    });
+  }
+  for (const auto& [name, value] : guesser.assigned) {
+    const SymbolId id = *program.symbols.find(name);
+    Definition definition{.use = program.symbols[id].definition.use};
+    definition.traits.set(Trait::absolute, !value.is_relative());
+    program.symbols.update(id, &Symbol::definition, definition);
+  }
+}
+
+bool takes_effect(const Program& program, const ScriptAssignment& assignment) {
+  if (!assignment.provide) return true;
+  const Symbol& symbol = program.symbols[*program.symbols.find(assignment.name)];
+  return symbol.is(Trait::provided) && symbol.is(Trait::referenced);
+}
+
+ObjectDefinition find_object_definition(const Program& program, std::string_view name) {
+  const std::optional<SymbolId> id = program.symbols.find(name);
+  if (!id) return {};
+  Mention best;
+  program.symbols.for_each_mention(*id, [&](const Mention& mention) {
+    const bool defines = mention.roles.has_any({Role::strong, Role::weak}) && !mention.roles.has(Role::discarded);
+    if (defines && program.is_loaded(mention) && (best.input == InputId::none || mention.roles.has(Role::strong)))
+      best = mention;
+  });
+  if (best.input == InputId::none) return {};
+  const OpenInput& input = *program.find_open(best.input);
+  const auto use = std::ranges::find_if(
+      input.uses, [&](const Use& entry) { return entry.symbol == *id && entry.roles == best.roles; });
+  return {&input, input.origins[use - input.uses.begin()]};
+}
+
+bool is_defined_by_input(const Program& program, std::string_view name) {
+  const std::optional<SymbolId> id = program.symbols.find(name);
+  return id && program.symbols.any_mention(*id, [&](const Mention& mention) {
+    return mention.roles.has_any({Role::strong, Role::weak, Role::common, Role::shared}) && program.is_loaded(mention);
+  });
+}
+
+}  // namespace reweld
