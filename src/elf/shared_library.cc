@@ -76,12 +76,12 @@ void SharedLibrary::read_dynamic_symbols(u32 index) {
     }
     if (symbol.defined && symbol.type != STT_FUNC && symbol.type != STT_TLS && entry.section < sections().size()) {
       const SectionHeader& section = sections()[entry.section];
-      symbol.size = std::min(entry.size, kMaxSectionSize);
-      symbol.alignment = std::max<u64>(section.alignment, 1);
+      symbol.size = std::min(u64{entry.size}, kMaxSectionSize);
+      symbol.alignment = std::max<u64>(u64{section.alignment}, 1);
       symbol.read_only = (section.flags & SHF_WRITE) == 0 || section_name(entry.section) == ".data.rel.ro";
       // A marker without a size, like __bss_start, is no name for the data that happens to follow it.
       if (entry.size != 0)
-        symbol.first_alias = first_at_address.try_emplace(entry.value, symbol.first_alias).first->second;
+        symbol.first_alias = first_at_address.try_emplace(u64{entry.value}, symbol.first_alias).first->second;
     }
     symbols_.push_back(symbol);
   }

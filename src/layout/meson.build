@@ -6,6 +6,7 @@ sources += files(
   'dynamic_tables.cc',
   'layout.cc',
   'output_section.cc',
+  'partial_layout.cc',
   'place.cc',
   'pools.cc',
   'runs.cc',

@@ -1,5 +1,9 @@
 // Links that start from nothing.
+#include "reweld/elf/compression.h"
+#include "reweld/link/lost_definitions.h"
 #include "reweld/link/session.h"
+#include "reweld/link/side_outputs.h"
+#include "reweld/render/relocatable.h"
 #include "reweld/resolve/resolve.h"
 #include "reweld/state/publish.h"
 #include "reweld/state/records.h"
@@ -8,19 +12,42 @@ namespace reweld {
 namespace {
 
 struct WholeLink {
-  WholeLink(Session& session, Catalog catalog, bool padded)
-      : program(session.options(), Inputs(std::move(catalog), {}, session.options()), session.workers, nullptr) {
+  WholeLink(Session& session, Inputs inputs)
+      : session(session), program(session.options(), std::move(inputs), session.workers, nullptr) {
     // Members of one archive are read by several threads.
     for (const InputFile& file : program.inputs.catalog().files) std::ignore = file.content();
-    resolve(program, session.diagnostics, session.trace);
-    session.issue_warnings(program);
-    placement = place(program, padded, session.trace);
-    image = Image::whole(placement.layout.file_size);
-    rendering = render(program, placement, image, session.diagnostics, session.trace);
-    session.count_inputs(program);
-    session.report.bytes_written = image.bytes().size();
   }
 
+  void make_image(bool padded) {
+    resolve_with([&] { resolve(program, session.diagnostics, session.trace); });
+    note_collected_sections(program, session.diagnostics);
+    placement = place(program, padded, session.trace);
+    // Before rendering, so that there is a map to explain an overflow.
+    write_link_map(program, &placement);
+    image = Image::whole(placement.layout.file_size);
+    rendering = render(program, placement, image, session.diagnostics, session.trace);
+  }
+
+  std::vector<u8> make_object() {
+    std::vector<u8> object;
+    resolve_with([&] { object = make_relocatable(program, session.diagnostics, session.trace); });
+    write_link_map(program, nullptr);
+    return object;
+  }
+
+  template <class Step>
+  void resolve_with(Step step) {
+    try {
+      step();
+    } catch (const ErrorsReported&) {
+      print_traces(program);
+      throw;
+    }
+    session.announce(program);
+    session.count_inputs(program);
+  }
+
+  Session& session;
   Program program;
   Placement placement;
   Image image;
@@ -40,19 +67,31 @@ void save_state(WholeLink& link, const std::string& path) {
 
 }  // namespace
 
-void link_one_shot(Session& session, Catalog catalog) {
-  if (session.options().kind == OutputKind::relocatable) fail("-r is not supported");
+void link_one_shot(Session& session, Inputs inputs) {
+  const Options& options = session.options();
+  const bool is_object = options.kind == OutputKind::relocatable;
   session.report.mode = LinkMode::one_shot;
-  auto link = std::make_unique<WholeLink>(session, std::move(catalog), false);
+  auto link = std::make_unique<WholeLink>(session, std::move(inputs));
+  std::vector<u8> file;
+  is_object ? static_cast<void>(file = link->make_object()) : link->make_image(false);
+  Bytes bytes = is_object ? Bytes(file) : link->image.bytes();
+  if (options.compress_debug_sections != Compression::none) {
+    const auto span = session.trace.span("compress debug sections");
+    const u32 method = options.compress_debug_sections == Compression::zlib ? ELFCOMPRESS_ZLIB : kCompressZstd;
+    bytes = file = compress_debug_sections(bytes, method, session.workers);
+  }
   const auto span = session.trace.span("write output");
-  write_output(session.options().output, link->image.bytes(), true,
-               [&] { link->program.inputs.catalog().check_unchanged(); });
+  write_output(options.output, bytes, !is_object, [&] { link->program.inputs.catalog().check_unchanged(); });
+  session.report.bytes_written = bytes.size();
   session.dispose(std::move(link));
 }
 
 void link_fully(Session& session, Catalog catalog, const StateDirectory& directory) {
   session.report.mode = LinkMode::full;
-  auto link = std::make_unique<WholeLink>(session, std::move(catalog), true);
+  auto link = std::make_unique<WholeLink>(session, Inputs(std::move(catalog), {}, session.options()));
+  link->program.explain_loss = [&](SymbolId id) { return explain_lost_definition(directory, link->program, id); };
+  link->make_image(true);
+  session.report.bytes_written = link->image.bytes().size();
   const NewState state(directory);
   session.workers.for_each(2, [&](size_t task) {
     const auto span = session.trace.span(task == 0 ? "write output" : "write database");

@@ -6,7 +6,9 @@
 #include <algorithm>
 #include <cstdlib>
 
+#include "reweld/link/lto.h"
 #include "reweld/link/session.h"
+#include "reweld/link/side_outputs.h"
 #include "reweld/link/verify.h"
 #include "reweld/options/command_line.h"
 #include "reweld/resolve/steps.h"
@@ -49,6 +51,7 @@ std::string reason_for_one_shot(const Options& options) {
   if (!options.incremental && environment_is("REWELD_INCREMENTAL", "0")) return "REWELD_INCREMENTAL is 0";
   if (options.kind == OutputKind::relocatable) return "-r makes an object, not a program";
   if (options.chooses_addresses()) return "a script or an option chooses addresses";
+  if (options.compress_debug_sections != Compression::none) return "compressed debug sections cannot be patched";
   const std::optional<FileStatus> output = status_of(options.output);
   if (output && !output->regular) return "the output is not a regular file";
   return is_configure_probe(options.output) ? "this looks like a build system's probe" : "";
@@ -65,17 +68,20 @@ class Linker {
     if (directory_) directory_->remove_if_empty();
   }
 
-  LinkReport run() {
+  // `bytecode` names an input that an earlier attempt found to need the plugin.
+  LinkReport run(const std::optional<std::string>& bytecode) {
     std::string& reason = session_.report.reason;
-    reason = reason_for_one_shot(options_);
+    reason = bytecode ? concat(*bytecode, " needs link-time optimisation") : reason_for_one_shot(options_);
     directory_ = reason.empty() ? StateDirectory::create(options_.output) : StateDirectory::open(options_.output);
     if (reason.empty() && !directory_) reason = "the output's directory cannot hold state";
     if (session_.request.for_watcher) require_recorded_command();
 
     if (reason.empty()) {
       link_with_state();
+    } else if (bytecode) {
+      link_one_shot(session_, optimise_inputs(options_, session_.workers, session_.diagnostics, session_.trace));
     } else {
-      link_one_shot(session_, find({}));
+      link_one_shot(session_, Inputs(find({}), {}, options_));
     }
     finish();
     return session_.report;
@@ -116,12 +122,13 @@ class Linker {
     Catalog catalog = find({database ? load_catalog(*database) : std::vector<FileRecord>{}, true});
     if (options_.layout_script) {
       reason = reason_for_one_shot(options_);
-      return link_one_shot(session_, std::move(catalog));
+      return link_one_shot(session_, Inputs(std::move(catalog), {}, options_));
     }
     if (reason.empty()) {
       try {
         link_by_patching(session_, catalog, *directory_, *check.seal, *database);
-        return session_.dispose(std::move(database));
+        session_.dispose(std::move(database));
+        return describe_patched_output(*directory_, session_.request.arguments, options_, session_.diagnostics);
       } catch (const GiveUp& given_up) {
         reason = given_up.reason;
       }
@@ -157,13 +164,16 @@ class Linker {
 
 }  // namespace
 
-void Session::issue_warnings(const Program& program) {
+void Session::announce(const Program& program) {
+  print_traces(program);
   for (const Warning& warning : program.warnings) {
     diagnostics.warn(warning.input > InputId::linker ? concat(program.inputs.name_of(warning.input), ": ", warning.text)
                                                      : warning.text);
   }
   if (options().fatal_warnings && !options().suppress_warnings && diagnostics.has(Severity::warning))
     fail("warnings are errors because of --fatal-warnings");
+  write_dependency_file(options(), program.inputs.catalog());
+  check_map_can_be_written(options());
 }
 
 void Session::count_inputs(const Program& program) {
@@ -177,15 +187,20 @@ void Session::count_inputs(const Program& program) {
 
 std::optional<LinkReport> link(LinkRequest& request, Diagnostics& diagnostics) {
   TimeTrace trace;
+  std::optional<std::string> bytecode;
   for (int attempt = 1;; attempt++) {
     try {
-      return Linker(request, diagnostics, trace).run();
+      return Linker(request, diagnostics, trace).run(bytecode);
     } catch (const InputChanged& changed) {
-      if (attempt == kMaxAttempts) fail(changed.path, ": keeps changing while it is being linked");
+      if (attempt >= kMaxAttempts) fail(changed.path, ": keeps changing while it is being linked");
     } catch (const CommandOutdated&) {
       return std::nullopt;
     } catch (const NeedsPlugin& needs) {
-      fail(needs.input, ": holds intermediate code for link-time optimisation, but no plugin was given");
+      if (request.options.plugin.empty() || bytecode) {
+        fail(needs.input, ": holds intermediate code for link-time optimisation, but no plugin was given",
+             "\n>>> link with the compiler that made it, and with -flto");
+      }
+      bytecode = needs.input;
     }
     // Scripts among the inputs have added to the options.
     diagnostics.clear();

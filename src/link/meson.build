@@ -5,9 +5,13 @@ sources += files(
   'inspect.cc',
   'invocation.cc',
   'link.cc',
+  'link_map.cc',
+  'lost_definitions.cc',
   'lto.cc',
   'patch_link.cc',
   'plugin_host.cc',
+  'replay.cc',
   'report.cc',
+  'side_outputs.cc',
   'verify.cc',
 )

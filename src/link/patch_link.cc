@@ -85,7 +85,7 @@ class PatchLink {
 
   void publish(LinkMode mode, u64 file_size) {
     const auto span = session_.trace.span("publish");
-    session_.issue_warnings(program_);
+    session_.announce(program_);
     session_.count_inputs(program_);
     program_.inputs.catalog().check_unchanged();
     session_.report.mode = mode;

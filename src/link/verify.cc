@@ -8,12 +8,8 @@
 
 #include "reweld/layout/contents.h"
 #include "reweld/link/adopt.h"
-#include "reweld/options/command_line.h"
-#include "reweld/resolve/resolve.h"
-#include "reweld/resolve/steps.h"
-#include "reweld/state/database.h"
+#include "reweld/link/replay.h"
 #include "reweld/state/recorded_command.h"
-#include "reweld/state/seal.h"
 
 namespace reweld {
 namespace {
@@ -107,59 +103,21 @@ void compare(const Program& program, const Placement& placement, Bytes expected,
       concat("the byte at ", hex(at), " is ", hex(found[at]), " instead of ", hex(expected[at]), ", ", place)};
 }
 
-// The same inputs under the same ids, with nothing known about them.
-Inputs same_inputs_afresh(Options& options, const ProgramRecord& record, const Workers& workers) {
-  std::vector<Input> rows = record.inputs;
-  for (Input& row : rows) {
-    row.loaded = false;
-    row.demands = {};
-  }
-  Inputs inputs(find_inputs(options, {{}, true}, workers), std::move(rows), options);
-  if (!inputs.fresh().empty()) fail(inputs.name_of(inputs.fresh().front()), " has changed since the link");
-  if (!inputs.removed().empty()) fail("an input has gone since the link");
-  if (options.fingerprint != record.fingerprint || options.exports_fingerprint != record.exports_fingerprint)
-    fail("a script has changed since the link");
-  return inputs;
-}
-
-// A patch may keep dead sections of unchanged inputs.
-void keep_placed_sections(Program& program, const Store& store, const ProgramRecord& record) {
-  std::vector<std::vector<bool>> placed(record.inputs.size());
-  for (u32 id = 0; id < record.inputs.size(); id++) {
-    for (const Slot& slot : store.get_array<Slot>({Table::slots, id, record.inputs[id].content})) {
-      if (slot.content != Content::section && slot.content != Content::pooled_section) continue;
-      placed[id].resize(std::max<size_t>(placed[id].size(), slot.index + size_t{1}));
-      placed[id][slot.index] = true;
-    }
-  }
-  program.is_extra_root = [placed = std::move(placed)](const OpenInput& input, u32 section) {
-    return section < placed[index_of(input.id)].size() && placed[index_of(input.id)][section];
-  };
-}
-
 void check(const StateDirectory& directory, const std::string& output, std::span<const std::string> arguments,
            Diagnostics& diagnostics) {
-  const SealCheck seal = check_seal(directory);
-  if (!seal.seal) fail(seal.objection);
-  const Database database(directory.path_of(kDatabaseFileName));
-  const ProgramRecord record = load_program(database);
-  Options options = parse_command_line(arguments, diagnostics);
-  const Workers workers(options.threads);
-  Program program(options, same_inputs_afresh(options, record, workers), workers, nullptr);
-  if (options.gc_sections) keep_placed_sections(program, database, record);
-  TimeTrace trace;
-  resolve(program, diagnostics, trace);
-
+  const Replay replay(directory, arguments, Replay::Leftovers::keep, diagnostics);
+  const Program& program = replay.program();
   const MappedFile found(output);
-  const Placement placement = adopt_placement(program, database, record, found.bytes());
+  const Placement placement = replay.placement(found.bytes());
   Image image = Image::whole(placement.layout.file_size);
   for (const Pool& pool : placement.layout.pools) {
     const u64 offset = placement.layout[pool.section].offset + pool.extent.offset;
     image.put(offset, found.bytes().subspan(offset, pool.extent.size));
   }
+  TimeTrace trace;
   render(program, placement, image, diagnostics, trace);
   compare(program, placement, image.bytes(), found.bytes());
-  if (!std::ranges::equal(program.warnings, record.warnings, {}, &Warning::text, &Warning::text))
+  if (!std::ranges::equal(program.warnings, replay.record().warnings, {}, &Warning::text, &Warning::text))
     throw Mismatch{"the recorded warnings are not those of a full link"};
 }
 
@@ -175,6 +133,8 @@ Verdict verify_locked(const StateDirectory& directory, const std::string& output
     return {Verdict::Kind::differs, mismatch.explanation};
   } catch (const ErrorsReported&) {
     return {Verdict::Kind::differs, concat("a full link of the same inputs fails:\n", diagnostics.format(false, 1))};
+  } catch (const InputChanged& changed) {
+    return {Verdict::Kind::cannot_check, concat(changed.path, " has changed since the link")};
   } catch (const Error& error) {
     return {Verdict::Kind::cannot_check, error.what()};
   }

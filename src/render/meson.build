@@ -3,6 +3,7 @@ sources += files(
   'headers.cc',
   'image.cc',
   'object.cc',
+  'relocatable.cc',
   'render.cc',
   'sites.cc',
   'symbols.cc',

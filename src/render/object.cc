@@ -170,8 +170,7 @@ class ObjectRenderer {
   void relocate_unloaded(const Window& window) {
     const std::span<const Formula> formulas = program_.arch.unloaded_formulas;
     const u64 size = object_.contents(window.section).size();
-    // Code that is not in the output gets the address 0, or 1 in the lists that a 0 would end.
-    const u64 tombstone = window.output == SectionId::debug_ranges || window.output == SectionId::debug_loc ? 1 : 0;
+    const u64 tombstone = tombstone_in(window.output);
     for (const Relocation& relocation : object_.relocations(window.section)) {
       const Formula formula = relocation.type < formulas.size() ? formulas[relocation.type] : Formula{};
       if (formula.field == Field::none || relocation.symbol >= input_.subjects.size() || relocation.offset > size ||

@@ -115,9 +115,9 @@ class Wording {
 
   std::string undefined(SymbolId id, const std::string& references) {
     std::string text = concat("undefined symbol: ", name_of(id), references);
-    const auto loss = program_.lost_definitions.find(program_.symbols[id].name_hash);
-    if (loss != program_.lost_definitions.end()) text += concat("\n>>> ", loss->second);
-    return count_ < kMaxHints ? text + explain_undefined(program_, places_, id) : text;
+    if (count_ >= kMaxHints) return text;
+    const std::string loss = program_.explain_loss ? program_.explain_loss(id) : "";
+    return concat(text, loss.empty() ? "" : "\n>>> ", loss, explain_undefined(program_, places_, id));
   }
 
   std::string relocation_message(const Group& group) {

@@ -21,8 +21,8 @@ struct Session {
   // The output's time, if this is the watcher's link.
   std::optional<i64> output_time;
 
-  // Passes the program's warnings on, and throws if they are fatal.
-  void issue_warnings(const Program& program);
+  // Gives what every mode owes a resolved program: traces, warnings, the dependency file. Throws if warnings are fatal.
+  void announce(const Program& program);
   void count_inputs(const Program& program);
 
   // Keeps what is large from being freed piece by piece, if the process is about to end.
@@ -32,7 +32,7 @@ struct Session {
   }
 };
 
-void link_one_shot(Session& session, Catalog catalog);
+void link_one_shot(Session& session, Inputs inputs);
 void link_fully(Session& session, Catalog catalog, const StateDirectory& directory);
 // If it gives up, it has written nothing and `catalog` is as it was.
 void link_by_patching(Session& session, Catalog& catalog, const StateDirectory& directory, const Seal& seal,

@@ -16,9 +16,6 @@ struct Warning {
   static void fields(auto& self, auto& visit) { visit(self.input, self.text); }
 };
 
-// By the hash of its name, how a symbol that the previous link had came to be undefined.
-using LostDefinitions = std::map<Hash, std::string>;
-
 // What a link decides before it chooses any address. A full link starts from an empty program, and a patch from the
 // stored one; the same steps then bring either up to date with the inputs.
 class Program {
@@ -35,7 +32,8 @@ class Program {
   SymbolTable symbols;
   std::vector<Warning> warnings;
   const bool is_dynamic;
-  LostDefinitions lost_definitions;
+  // For errors: what became of the definition that the previous link had. Empty if nothing is known.
+  std::function<std::string(SymbolId)> explain_loss;
   bool exports_changed = false;  // Version scripts or dynamic lists differ from the previous link's.
   // Names further sections that --gc-sections must keep.
   std::function<bool(const OpenInput&, u32 section)> is_extra_root;

@@ -1,0 +1,109 @@
+#include "reweld/link/side_outputs.h"
+
+#include <set>
+
+#include "reweld/base/terminal.h"
+#include "reweld/link/adopt.h"
+#include "reweld/link/replay.h"
+
+namespace reweld {
+namespace {
+
+std::string escaped_for_make(std::string_view path) {
+  std::string text;
+  size_t backslashes = 0;
+  for (const char letter : path) {
+    if (letter == '\n') fail("--dependency-file: make cannot express a path with a line break: ", path);
+    // Backslashes stand for themselves unless they come before a character that one would escape.
+    if (std::string_view(" \t#:").find(letter) != std::string_view::npos) text.append(backslashes + 1, '\\');
+    if (letter == '$') text += '$';
+    text += letter;
+    backslashes = letter == '\\' ? backslashes + 1 : 0;
+  }
+  return text;
+}
+
+std::string_view verb_for(Roles roles, bool loaded) {
+  if (!roles.has_any(kDefinitions)) return "reference to";
+  if (roles.has(Role::shared)) return "shared definition of";
+  if (!loaded) return "lazy definition of";
+  return roles.has(Role::common) ? "common definition of" : "definition of";
+}
+
+// `patched` is null in a full link.
+void note_unused_sections(const Program& program, Diagnostics& diagnostics, const Replay* patched) {
+  for (const OpenInput* input : program.rendered()) {
+    for (u32 i = 1; i < input->states.size(); i++) {
+      if (input->states[i] != SectionState::dead || input->object->sections()[i].size == 0) continue;
+      const std::string section =
+          concat("unused section '", input->object->section_name(i), "' in file '", input->object->name(), "'");
+      const bool stays = patched != nullptr && patched->is_in_output(input->id, i);
+      diagnostics.note(stays ? section + " stays until the next full link" : "removing " + section);
+    }
+  }
+}
+
+}  // namespace
+
+void write_dependency_file(const Options& options, const Catalog& catalog) {
+  if (options.dependency_file.empty()) return;
+  std::string rule = escaped_for_make(options.output) + ":";
+  std::string empty_rules;  // With them, make does not stop when an input is deleted.
+  std::set<std::string_view> seen;
+  auto add = [&](const std::string& path) {
+    if (!seen.insert(path).second) return;
+    rule += " \\\n  " + escaped_for_make(path);
+    empty_rules += concat('\n', escaped_for_make(path), ":\n");
+  };
+  for (const InputFile& file : catalog.files) {
+    if (file.stamp != FileStamp{}) add(file.path);  // What the compiler made during LTO is no file.
+  }
+  for (const std::string& path : catalog.listings) add(path);
+  for (const std::string& path : options.files_read) add(path);
+  write_file(options.dependency_file, concat(rule, '\n', empty_rules));
+}
+
+void print_traces(const Program& program) {
+  std::set<SymbolId> traced;
+  for (const std::string& name : program.options.traced_symbols) {
+    if (const std::optional<SymbolId> id = program.symbols.find(name)) traced.insert(*id);
+  }
+  if (traced.empty() && !program.options.trace_inputs) return;
+  std::string text;
+  for (const InputId id : program.inputs.in_order()) {
+    if (id == InputId::linker) continue;
+    const bool loaded = program.inputs[id].loaded;
+    if (program.options.trace_inputs && loaded) text += concat(program.inputs.name_of(id), '\n');
+    for (const Use& use : program.uses_of(id)) {
+      const bool refers = loaded && use.roles.has_any({Role::strong_reference, Role::weak_reference});
+      if (!traced.contains(use.symbol) || !(refers || use.roles.has_any(kDefinitions))) continue;
+      text += concat(program.inputs.name_of(id), ": ", verb_for(use.roles, loaded), ' ',
+                     program.readable(program.symbols.name(use.symbol)), '\n');
+    }
+  }
+  Terminal(stdout).print(text);
+}
+
+void note_collected_sections(const Program& program, Diagnostics& diagnostics) {
+  if (program.options.print_gc_sections) note_unused_sections(program, diagnostics, nullptr);
+}
+
+void describe_patched_output(const StateDirectory& directory, std::span<const std::string> arguments,
+                             const Options& options, Diagnostics& diagnostics) try {
+  Diagnostics repeated;
+  if (options.print_gc_sections && options.gc_sections) {
+    const Replay replay(directory, arguments, Replay::Leftovers::collect, repeated);
+    note_unused_sections(replay.program(), diagnostics, &replay);
+  }
+  if (options.map_file || options.cross_reference) {
+    const Replay replay(directory, arguments, Replay::Leftovers::keep, repeated);
+    const Placement placement = replay.placement(MappedFile(options.output).bytes());
+    write_link_map(replay.program(), &placement);
+  }
+} catch (const Mismatch& mismatch) {
+  fail("cannot write the map of ", options.output, ": ", mismatch.explanation);
+} catch (const ErrorsReported&) {
+  fail("cannot describe ", options.output, ": a full link of its inputs fails");
+}
+
+}  // namespace reweld

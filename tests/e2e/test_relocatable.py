@@ -1,0 +1,103 @@
+"""-r and -b binary. What reweld makes with -r is linked again by GNU ld too."""
+
+import re
+
+import pytest
+
+from workspace import PRINT_ANSWER, needs
+
+SHARED = """
+    template <int N> [[gnu::noinline]] int count() { static int calls; if (calls < 0) throw N; return calls += N; }
+    static struct Start { Start() { count<100>(); } } start;
+"""
+
+
+def combine(ws, inputs, flags=""):
+    """Makes out/both.o, and checks that a second -r passes it on unharmed."""
+    ws.link(f"-r {flags} {inputs}", "first.o", mode="one-shot")
+    ws.link(f"-r {flags} out/first.o", "both.o", mode="one-shot")
+    assert ws.run("readelf -aW --debug-dump=frames out/both.o").stderr == ""
+
+
+@pytest.mark.parametrize("compiler, flags", [
+    ("g++", "-g3"), ("g++", "-O2 -ffunction-sections -fdata-sections -gz"), ("g++", "-m32 -O2"),
+    pytest.param("clang++", "-O1 -fpatchable-function-entry=2", marks=needs("clang++")),
+])
+def test_cxx_with_groups_exceptions_and_constructors(ws, compiler, flags):
+    ws.cxx = compiler
+    machine = "-m32" if "-m32" in flags else ""
+    ws.compile("a.cc", SHARED + 'const char *word() { count<1>(); return "first"; }', flags)
+    ws.compile("b.cc", SHARED + '#line 40\nvoid risk() { throw count<1>() + count<100>(); }', flags)
+    ws.compile("main.cc", SHARED + """
+        extern "C" int printf(const char *, ...); const char *word(); void risk();
+        int main() { printf("%s ", word()); try { risk(); } catch (int n) { printf("%d", n); } }""", flags)
+    combine(ws, "a.o b.o", machine)
+    assert ws.output_of("readelf -gW out/both.o").count("[_Z5countILi1EEiv]") == 1
+    ws.link(f"{machine} main.o out/both.o -Wl,--gc-sections", prints="first 402")
+    for program in ("out/app", "gnu/app"):
+        assert "b.cc:40" in ws.output_of(f"addr2line -e {program} {ws.symbols(program)['_Z4riskv']:x}")
+        assert not re.search(r"import - offset : 0(x0)?\n", ws.output_of(f"readelf --debug-dump=macro {program}"))
+
+
+def test_symbols_keep_their_kinds(ws):
+    ws.cflags = "-fcommon -fcf-protection"
+    ws.compile("a.c", """
+        char both[4]; __attribute__((weak)) int chosen(void) { return 1; }
+        extern int maybe __attribute__((weak)), inner __attribute__((visibility("hidden"))), _end, __start_list;
+        __attribute__((section("list"))) int *all[] = {&maybe, &inner, &_end, &__start_list};""")
+    ws.compile("b.c", 'long both[4]; int inner = 1; int chosen(void) { return 2; } __asm__(".symver chosen, old@V1");')
+    ws.archive("libc.a", ws.compile("wanted.c", "int wanted = 1;") + " " + ws.compile("start.c", "int _start;"))
+    ws.link("-r a.o b.o libc.a -Wl,-u,wanted,-u,later,--defsym=fixed=5,--defsym=alias=inner", "both.o")
+
+    def described(directory):
+        rows = (line.split() for line in ws.output_of(f"readelf -sW {directory}/both.o").splitlines())
+        return {row[7]: (row[2], row[4], row[5], row[6].isdigit() or row[6]) for row in rows
+                if len(row) == 8 and row[4] in ("GLOBAL", "WEAK")}
+    assert described("out") == described("gnu")
+    assert "IBT, SHSTK" in ws.output_of("readelf -n out/both.o")
+
+
+def test_duplicates_are_refused(ws):
+    ws.set_answer(1)
+    ws.run("cp answer.o again.o")
+    assert "duplicate symbol: answer" in ws.link_error("-r answer.o again.o")
+
+
+def test_old_constructor_lists_keep_their_order(ws):
+    for name in "ab":
+        ws.compile(f"{name}.c", f"""
+            int puts(const char *); static void one(void) {{ puts("{name}1"); }} static void two(void) {{ puts("{name}2"); }}
+            __attribute__((used, section(".ctors"), aligned(8))) static void (*list[])(void) = {{one, two}};""")
+    combine(ws, "a.o b.o")
+    ws.link(ws.compile("main.c", "int main(void) {}") + " out/both.o", prints="b2 b1 a2 a1")
+
+
+def test_more_sections_than_the_header_can_count(ws):
+    for name in "ab":
+        ws.compile(f"{name}.s", "".join(f'.section .data.{name}{i},"aw"; {name}{i}: .long {i}\n' for i in range(33000))
+                   + f".globl {name}32999; .section .note.GNU-stack", "-g0")
+    ws.link("-r a.o b.o", "both.o", reference=False)
+    ws.compile("main.c", PRINT_ANSWER + "extern int a32999, b32999; int answer(void) { return a32999 + b32999; }")
+    ws.link("main.o out/both.o", prints="65998")
+
+
+@pytest.mark.parametrize("machine", ["", "-m32"])
+def test_binary_input_is_patched(ws, machine):
+    ws.compile("main.c", """
+        int printf(const char *, ...); extern char _binary_my_data_txt_start[], _binary_my_data_txt_end[];
+        int main(void) {
+          printf("%.*s", (int)(_binary_my_data_txt_end - _binary_my_data_txt_start), _binary_my_data_txt_start); }""",
+               machine)
+    ws.write("my/data.txt", b"!<arch>\n")
+    ws.link(f"{machine} main.o -Wl,-b,binary,my/data.txt,-b,default,-z,noexecstack", mode="full", prints="!<arch>")
+    for text in ("a longer text " * 100, ""):
+        ws.write("my/data.txt", text.encode())
+        ws.relink(prints=text, reference=text != "")
+        assert ws.symbols()["_binary_my_data_txt_size"] == len(text)
+
+
+def test_binary_input_becomes_an_object(ws):
+    ws.write("blob", b"\x07\0\0\0")
+    ws.run("bin/ld -r -b binary blob -o blob.o")
+    ws.compile("main.c", PRINT_ANSWER + "extern int _binary_blob_start; int answer(void) { return _binary_blob_start; }")
+    assert ws.link("main.o blob.o", prints="7").stderr == ""

@@ -1,0 +1,57 @@
+// Links the object in memory, in each of several ways.
+#include "reweld/options/command_line.h"
+#include "reweld/render/relocatable.h"
+#include "reweld/render/render.h"
+#include "reweld/resolve/resolve.h"
+#include "reweld/resolve/steps.h"
+#include "target.h"
+
+namespace reweld {
+namespace {
+
+// A valid object can ask for gigabytes of padding, which would only slow the search.
+constexpr u64 kLargestOutput = 16 * kMiB;
+
+// As a member its records are not aligned.
+std::string archive_of(Bytes member) {
+  std::string size = concat(member.size());
+  size.resize(10, ' ');
+  return concat("!<arch>\nmember.o/", std::string(39, ' '), size, "`\n", as_text(member));
+}
+
+void link_in_memory(std::vector<std::string> arguments, const std::string& archive, bool padded) try {
+  arguments.insert(arguments.end(), {"-nostdlib", "--whole-archive", archive});
+  Diagnostics diagnostics;
+  TimeTrace trace;
+  const Workers workers(1);
+  Options options = parse_command_line(arguments, diagnostics);
+  Program program(options, Inputs(find_inputs(options, {}, workers), {}, options), workers, nullptr);
+  if (options.kind == OutputKind::relocatable) {
+    make_relocatable(program, diagnostics, trace);
+    return;
+  }
+  resolve(program, diagnostics, trace);
+  const Placement placement = place(program, padded, trace);
+  if (placement.layout.file_size > kLargestOutput) return;
+  Image image = Image::whole(placement.layout.file_size);
+  render(program, placement, image, diagnostics, trace);
+} catch (const Error&) {
+} catch (const ErrorsReported&) {
+} catch (const NeedsPlugin&) {
+}
+
+}  // namespace
+
+void fuzz(Bytes input) {
+  const ElfFile file("input", input);
+  for (const SectionHeader& section : file.sections()) {
+    if (section.alignment > kLargestOutput) return;
+  }
+  const std::string archive = path_holding(as_bytes(archive_of(input)));
+  link_in_memory({"-pie", "--eh-frame-hdr", "--unresolved-symbols=ignore-all", "-zpack-relative-relocs"}, archive, true);
+  link_in_memory({"-shared", "--gc-sections", "-soname=V1", "--default-symver"}, archive, false);
+  link_in_memory({"-static", "--warn-common"}, archive, false);
+  link_in_memory({"-r"}, archive, false);
+}
+
+}  // namespace reweld
