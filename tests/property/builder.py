@@ -27,6 +27,8 @@ class Builder:
             (directory / "cache" / name).write_text(text)
         self.install(MAIN_OBJECT, self.compile("main", main_source(toolchain), toolchain.has_cxx))
         libraries = ["-L.", "-Wl,--as-needed", "-lmembers", "-ldep", "-lm"]
+        if toolchain.exports_all:
+            libraries.append("-Wl,--version-script=exports.map")
         self.template = linker_arguments([*toolchain.link_command(), MAIN_OBJECT, *libraries], directory)
         # Loading gcc's LTO plugin would be a large part of GNU ld's time.
         self.template = [word for word in self.template if "plugin" not in word]
@@ -84,5 +86,6 @@ class Builder:
         objects = [self.install_source(source, program) for source in program.objects]
         self.install_archive(program)
         self.install_dependency(program.dependency)
+        (self.directory / "exports.map").write_text(program.exports)
         at = self.template.index(MAIN_OBJECT)
         return [*self.template[:at], *objects, *self.template[at:]]

@@ -17,7 +17,9 @@ class Program:
     objects: tuple[Source, ...]
     members: tuple[Source, ...]
     dependency: Dependency = Dependency()
-    renames: dict[str, int] = field(default_factory=dict)  # By source: the number in its object's file name.
+    exports: str = "{ global: *; };"  # The version script, where the toolchain uses one.
+    # By source: the number in its object's file name.
+    renames: dict[str, int] = field(default_factory=dict, hash=False)
 
     def should_link(self) -> bool:
         features = [feature for source in self.objects for feature in source.features]
@@ -48,10 +50,12 @@ class Editor:
         self.dice, self.toolchain, self.usual_objects = dice, toolchain, objects
         self.versions: dict[str, list[Source]] = {}
         self.dependencies: list[Dependency] = []
+        self.history: list[Program] = []
         self.weights: dict[Callable[[Program], Program], int] = {
-            self.change_file: 20, self.restore_files: 44, self.move_definition: 5, self.change_definition: 5,
-            self.change_member: 4, self.add_or_remove_object: 7, self.rename_objects: 4, self.change_dependency: 6,
-            self.change_dependency_code: 2, self.change_nothing: 1}
+            self.change_file: 17, self.restore_files: 30, self.switch_branch: 20, self.move_definition: 4,
+            self.change_definition: 4, self.change_member: 3, self.add_or_remove_object: 7, self.rename_objects: 4,
+            self.reorder_objects: 2, self.change_dependency: 5, self.change_dependency_code: 2, self.change_nothing: 1,
+            self.change_exports: 4 if toolchain.exports_all else 0}
 
     def first_program(self) -> Program:
         members = []
@@ -79,6 +83,7 @@ class Editor:
         return next((edited for edited in attempts if edited != program and edited.should_link()), program)
 
     def remember(self, program: Program) -> None:
+        self.history.append(program)
         for source in program.objects + program.members:
             if source not in self.versions.setdefault(source.name, []):
                 self.versions[source.name].append(source)
@@ -117,6 +122,9 @@ class Editor:
             program = program.with_source(self.dice.choice(self.versions[source.name]))
         return program
 
+    def switch_branch(self, program: Program) -> Program:
+        return self.dice.choice(self.history[-30:])
+
     def move_definition(self, program: Program) -> Program:
         if not (picked := self.pick_definition(program)):
             return program
@@ -149,6 +157,15 @@ class Editor:
         renamed = self.dice.choice([sources, self.dice.sample(sources, 2)])
         renames = program.renames | {source.name: self.dice.randrange(1000) for source in renamed}
         return replace(self.restore_files(program) if self.dice.random() < 0.7 else program, renames=renames)
+
+    def reorder_objects(self, program: Program) -> Program:
+        return replace(program, objects=tuple(self.dice.sample(program.objects, len(program.objects))))
+
+    def change_exports(self, program: Program) -> Program:
+        first, second, hidden = self.dice.sample(["soft_*", "own_*", "optional_*", "lazy_*", "common_*"], 3)
+        return replace(program, exports=self.dice.choice([
+            f"{{ global: *; local: {hidden}; }};", f"V1 {{ global: run; {first}; local: *; }};",
+            f"V1 {{ global: {first}; local: {hidden}; }}; V2 {{ global: {second}; }} V1;"]))
 
     def change_dependency(self, program: Program) -> Program:
         fresh = Dependency(self.dice.randrange(1, 9), self.dice.choice([1, 2, 50]), self.dice.randrange(3),

@@ -9,7 +9,7 @@ import shlex
 import subprocess
 from collections import Counter
 from collections.abc import Iterator
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from tests.property.builder import Builder
@@ -24,6 +24,13 @@ class Violation(Exception):
     pass
 
 
+@dataclass(frozen=True)
+class Reference:
+    """What GNU ld makes of a program."""
+    errors: str | None  # If it refuses to link it.
+    printed: str = ""
+
+
 class Sequence:
     def __init__(self, reweld: Path, directory: Path, seed: int) -> None:
         self.reweld, self.directory = reweld, directory
@@ -33,6 +40,7 @@ class Sequence:
         self.builder = Builder(directory, self.toolchain, thin_archive=self.dice.random() < 0.3)
         self.environment = {"PATH": os.environ["PATH"], "REWELD_REPORT": "report.jsonl", "LD_LIBRARY_PATH": "."}
         self.last_linked: Program | None = None
+        self.references: dict[Program, Reference] = {}
         self.step, self.edit_name = 0, "first link"
         self.outcomes: Counter[str] = Counter()
 
@@ -73,32 +81,43 @@ class Sequence:
         (self.directory / "link.rsp").write_text(shlex.join([*arguments, "-o", "out/app"]))
         return arguments
 
+    def run_program(self, output: str) -> subprocess.CompletedProcess[str]:
+        return self.execute(*(["./launcher"] if self.toolchain.kind == "shared" else []), output)
+
+    def reference_for(self, program: Program, arguments: list[str]) -> Reference:
+        key = replace(program, renames={})
+        if key not in self.references:
+            link = self.execute("ld.bfd", *arguments, "--strip-all", "-o", "gnu/app")
+            if link.returncode:
+                return Reference(link.stderr)
+            done = self.run_program("gnu/app")
+            if done.returncode or done.stderr or "sum" not in done.stdout:
+                raise Violation(f"GNU ld's program failed, so the generator is at fault: {done}")
+            self.references[key] = Reference(None, done.stdout)
+        return self.references[key]
+
     def check_link(self, program: Program) -> bool:
         arguments = self.prepare(program)
         (self.directory / "report.jsonl").unlink(missing_ok=True)
-        reference = self.execute("ld.bfd", *arguments, "-o", "gnu/app")
+        reference = self.reference_for(program, arguments)
         link = self.execute(self.reweld, *arguments, "-o", "out/app")
-        if link.returncode != reference.returncode:
-            raise Violation(f"reweld exited {link.returncode} and GNU ld {reference.returncode}:\n"
-                            f"{link.stderr}{reference.stderr}")
+        if link.returncode != (reference.errors is not None):
+            raise Violation(f"reweld exited {link.returncode}:\n{link.stderr}GNU ld: {reference.errors or 'linked'}")
         if link.returncode:
             self.outcomes["refused, as by GNU ld"] += 1
             return False
         verdict = self.execute(self.reweld, "verify", "out/app")
         if verdict.returncode:
             raise Violation(f"verify exited {verdict.returncode}: {verdict.stdout}{verdict.stderr}")
-        self.check_behaviour("out/app")
+        self.check_behaviour("out/app", reference)
         self.check_mode(program, json.loads((self.directory / "report.jsonl").read_text()))
         self.last_linked = program
         return True
 
-    def check_behaviour(self, output: str) -> None:
-        launcher = ["./launcher"] if self.toolchain.kind == "shared" else []
-        theirs, ours = self.execute(*launcher, "gnu/app"), self.execute(*launcher, output)
-        if theirs.returncode or "sum" not in theirs.stdout:
-            raise Violation(f"GNU ld's program failed, so the generator is at fault: {theirs}")
-        if (ours.returncode, ours.stdout, ours.stderr) != (0, theirs.stdout, theirs.stderr):
-            raise Violation(f"the programs differ:\n{ours}\n{theirs}")
+    def check_behaviour(self, output: str, reference: Reference) -> None:
+        done = self.run_program(output)
+        if (done.returncode, done.stdout, done.stderr) != (0, reference.printed, ""):
+            raise Violation(f"GNU ld's program printed {reference.printed!r}, but: {done}")
 
     def check_mode(self, program: Program, report: dict[str, str]) -> None:
         mode, reason = report["mode"], report["reason"]
@@ -121,10 +140,13 @@ class Sequence:
     def check_tools(self) -> None:
         """`verify` renders holes with the same code as a patch, so only other readers can judge the fillers."""
         assert self.last_linked
-        self.check_link(self.last_linked)
+        if not (self.directory / "out/app").exists():
+            self.check_link(self.last_linked)
+        arguments = self.prepare(self.last_linked)
+        self.execute("ld.bfd", *arguments, "-o", "gnu/app")
         for tool in ("readelf --wide --all --debug-dump", "llvm-dwarfdump --all", "eu-elflint --gnu-ld --quiet"):
             ours, theirs = (self.execute(*tool.split(), output) for output in ("out/app", "gnu/app"))
             if (ours.returncode or ours.stderr) and not (theirs.returncode or theirs.stderr):
                 raise Violation(f"{tool} complains: {ours.stderr[:1000] or ours.stdout[:1000]}")
         self.execute("strip", "out/app", "-o", "out/stripped")
-        self.check_behaviour("out/stripped")
+        self.check_behaviour("out/stripped", self.reference_for(self.last_linked, arguments))

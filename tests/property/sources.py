@@ -152,7 +152,7 @@ class FeatureMaker:
         choices = [f"{self.function_name()}({depth})"] * 4 + [self.dice.choice(LIBRARY_CALLS)] * 2 + [
             f"({optional} ? {optional}({depth}) : 1)", f"{self.dice.choice(SOFT_DATA + DEP_DATA + COMMON_DATA)}[0]",
             self.dice.choice(SOFT_THREAD_LOCALS + DEP_THREAD_LOCALS)]
-        if self.toolchain.kind == "shared" or "-rdynamic" in self.toolchain.extra_link_flags:
+        if self.toolchain.exports_all:
             choices.append(f'(dlsym(0, "{optional}") != 0)')
         return self.dice.choice(choices)
 
@@ -173,7 +173,8 @@ class FeatureMaker:
         return Feature(self.name, f"unsigned {self.source.name}_{self.name}(int depth) {self.body()}")
 
     def local_data(self) -> Feature:
-        count, alignment = self.size() * 8, self.dice.choice([4, 4, 16, 256])
+        count = self.size() * 8 if self.dice.random() < 0.98 else 40_000  # The latter exhausts a reserve.
+        alignment = self.dice.choice([4, 4, 16, 256])
         qualifier, value = self.dice.choice([("", ""), ("", f" = {{{self.number()}}}"), ("const", " = {1, 2}")])
         return Feature(self.name, f"__attribute__((aligned({alignment}))) static {qualifier} unsigned "
                                   f"{self.name}[{count}]{value};",

@@ -28,13 +28,15 @@ class Toolchain:
 
     @staticmethod
     def for_seed(seed: int) -> "Toolchain":
-        """Any ten consecutive seeds cover every output kind on both machines."""
+        """Any ten consecutive seeds cover every output kind on both machines, and any eighty do so for each
+        compiler and optimisation level, with and without --gc-sections."""
         dice = random.Random(f"toolchain {seed}")
         kind = list(OUTPUT_KINDS)[seed % len(OUTPUT_KINDS)]
+        variant = (seed // 10 + seed % 10 * 3 // 2) % 8
         return Toolchain(
-            kind=kind, compiler=dice.choice(["gcc", "clang"]), machine=["-m64", "-m32"][seed % 2],
-            optimisation=dice.choice(["-O0", "-O2"]), debug=dice.choice(DEBUG_FLAGS), has_cxx=dice.random() < 0.5,
-            collects=dice.random() < 0.4,
+            kind=kind, compiler=["gcc", "clang"][variant % 2], machine=["-m64", "-m32"][seed % 2],
+            optimisation=["-O0", "-O2"][variant // 2 % 2], collects=variant >= 4, debug=dice.choice(DEBUG_FLAGS),
+            has_cxx=dice.random() < 0.5,
             extra_compile_flags=tuple(flag for flag in ["-fno-plt", "-fPIC"] if dice.random() < 0.2),
             extra_link_flags=tuple(flag for flag in OPTIONAL_LINK_FLAGS
                                    if dice.random() < 0.15 and not kind.startswith("static")))
@@ -42,6 +44,10 @@ class Toolchain:
     @property
     def is_static(self) -> bool:
         return self.kind.startswith("static")
+
+    @property
+    def exports_all(self) -> bool:
+        return self.kind == "shared" or "-rdynamic" in self.extra_link_flags
 
     def driver(self, cxx: bool) -> list[str]:
         return [{"gcc": "g++", "clang": "clang++"}[self.compiler] if cxx else self.compiler, self.machine]
