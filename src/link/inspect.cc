@@ -1,5 +1,8 @@
 #include "reweld/link/inspect.h"
 
+#include <set>
+
+#include "reweld/base/directories.h"
 #include "reweld/layout/steps.h"
 #include "reweld/state/publish.h"
 #include "reweld/state/recorded_command.h"
@@ -8,12 +11,20 @@
 namespace reweld {
 namespace {
 
+bool has_same_interface(const FileRecord& library, Bytes content) {
+  try {
+    return SharedLibrary(library.path, content).interface_hash() == library.members.front().content;
+  } catch (const Error&) {
+    return false;
+  }
+}
+
 bool has_same_content(const FileRecord& file, const std::string& path) {
   const std::optional<FileStatus> status = status_of(path);
   if (!status || (file.trusted && status->stamp == file.stamp)) return status.has_value();
-  if (file.format == FileFormat::shared_library || status->stamp.size != file.stamp.size)
-    return status->stamp == file.stamp;
+  if (!status->regular) return false;
   const MappedFile mapping(path);
+  if (file.format == FileFormat::shared_library) return has_same_interface(file, mapping.bytes());
   return mapping.bytes().size() == file.stamp.size && std::ranges::all_of(file.members, [&](const Member& member) {
            return hash_bytes(mapping.bytes().subspan(member.offset, member.size)) == member.content;
          });
@@ -52,9 +63,16 @@ std::optional<StateSummary> inspect_state(const std::string& output) {
   if (!seal || !command) return std::nullopt;
   const Database database(directory->path_of(kDatabaseFileName));
   StateSummary summary{is_current_image(output, *seal), {}, usage_of_sections(database)};
+  std::set<std::string> scripts(command->inputs.begin(), command->inputs.end());
   for (const FileRecord& file : load_catalog(database)) {
-    if (!has_same_content(file, file.path.starts_with('/') ? file.path : concat(command->directory, '/', file.path)))
-      summary.changed_inputs.push_back(file.path);
+    scripts.erase(file.path);
+    if (!has_same_content(file, join_path(command->directory, file.path))) summary.changed_inputs.push_back(file.path);
+  }
+  // Scripts and thin archives are read by every link, so nothing is recorded of them. Every link touches its directory.
+  const i64 linked = status_of(directory->path()).value_or(FileStatus{}).stamp.modified;
+  for (const std::string& script : scripts) {
+    const std::optional<FileStatus> status = status_of(join_path(command->directory, script));
+    if (!status || status->stamp.changed > linked) summary.changed_inputs.push_back(script);
   }
   return summary;
 }

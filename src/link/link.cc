@@ -20,9 +20,6 @@ namespace {
 
 constexpr int kMaxAttempts = 5;
 
-// Another link came between the watcher reading the command and getting the lock. The watcher hears of that link.
-struct CommandOutdated {};
-
 bool environment_is(const char* name, std::string_view value) {
   const char* found = std::getenv(name);
   return found != nullptr && found == value;
@@ -55,6 +52,22 @@ std::string reason_for_one_shot(const Options& options) {
   const std::optional<FileStatus> output = status_of(options.output);
   if (output && !output->regular) return "the output is not a regular file";
   return is_configure_probe(options.output) ? "this looks like a build system's probe" : "";
+}
+
+// Just before a changed input, so that make still runs its own rule, with whatever else that does. The time should also
+// advance, since gdb reloads a program only then. Every object is a prerequisite of the rule, but a library may not be.
+i64 time_for_watcher(const Catalog& catalog, const std::optional<FileStatus>& output) {
+  const i64 previous = output ? output->stamp.modified : 0;
+  std::optional<i64> newest_object;
+  std::optional<i64> oldest_change;
+  for (const InputFile& file : catalog.files) {
+    const i64 time = file.stamp.modified;
+    if (time <= previous) continue;
+    oldest_change = std::min(oldest_change.value_or(time), time);
+    if (file.format == FileFormat::object && file.archive.empty())
+      newest_object = std::max(newest_object.value_or(time), time);
+  }
+  return oldest_change ? newest_object.value_or(*oldest_change) - 1 : previous;
 }
 
 class Linker {
@@ -99,17 +112,14 @@ class Linker {
     Catalog catalog = find_inputs(options_, std::move(request), session_.workers);
     if (catalog.files.empty() && catalog.listings.empty()) fail("no input files");
     const std::optional<FileStatus> output = status_of(options_.output);
-    std::optional<i64> newest;
     session_.files = options_.files_read;
     std::ranges::copy(catalog.listings, std::back_inserter(session_.files));
     for (const InputFile& file : catalog.files) {
       if (output && file.stamp.inode == output->stamp.inode && file.stamp.device == output->stamp.device)
         fail(file.path, ": is both an input and the output");
       session_.files.push_back(file.path);
-      newest = std::max(newest.value_or(0), file.stamp.modified);
     }
-    // make then still runs its own rule, with whatever else that does.
-    if (session_.request.for_watcher && newest) session_.output_time = std::max<i64>(*newest - 1, 0);
+    if (session_.request.for_watcher) session_.output_time = time_for_watcher(catalog, output);
     return catalog;
   }
 
@@ -185,7 +195,7 @@ void Session::count_inputs(const Program& program) {
     report.bytes_changed = report.bytes_loaded;
 }
 
-std::optional<LinkReport> link(LinkRequest& request, Diagnostics& diagnostics) {
+LinkReport link(LinkRequest& request, Diagnostics& diagnostics) {
   TimeTrace trace;
   std::optional<std::string> bytecode;
   for (int attempt = 1;; attempt++) {
@@ -193,8 +203,6 @@ std::optional<LinkReport> link(LinkRequest& request, Diagnostics& diagnostics) {
       return Linker(request, diagnostics, trace).run(bytecode);
     } catch (const InputChanged& changed) {
       if (attempt >= kMaxAttempts) fail(changed.path, ": keeps changing while it is being linked");
-    } catch (const CommandOutdated&) {
-      return std::nullopt;
     } catch (const NeedsPlugin& needs) {
       if (request.options.plugin.empty() || bytecode) {
         fail(needs.input, ": holds intermediate code for link-time optimisation, but no plugin was given",

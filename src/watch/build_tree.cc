@@ -67,6 +67,14 @@ void BuildTree::load(const std::string& output) {
   if (!unwatchable) check_inputs(link, is_new);
 }
 
+void BuildTree::reload(const std::string& output) {
+  load(output);
+  WatchedLink* link = graph_.find(output);
+  if (link == nullptr || link->unwatchable) return;
+  for (size_t position = 0; position < link->command.inputs.size(); position++)
+    LinkGraph::mark_changed(*link, position);
+}
+
 // Finds what changed after the recorded link but before its inputs were watched.
 void BuildTree::check_inputs(WatchedLink& link, bool is_new) const {
   const std::optional<FileStatus> output = status_of(link.output);

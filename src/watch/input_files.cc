@@ -95,8 +95,8 @@ Readiness readiness_of(const std::string& path) {
 }
 
 bool is_temporary(std::string_view path) {
-  if (path.ends_with(".rcgu.o") || matches("*/rustc*/symbols.o", path)) return true;
   const std::string directory = directory_of(path);
+  if (path.ends_with(".rcgu.o") || matches("rustc??????", file_name_of(directory))) return true;
   const std::string_view name = file_name_of(path);
   const bool in_temporary_directory = directory == "/tmp" || directory == "/var/tmp" ||
                                       join_path(directory, "") == join_path(environment_variable("TMPDIR"), "");

@@ -1,6 +1,5 @@
 #include "reweld/watch/relink.h"
 
-#include <sys/mman.h>
 #include <unistd.h>
 
 #include "reweld/base/directories.h"
@@ -15,6 +14,8 @@
 
 namespace reweld {
 namespace {
+
+constexpr int kOutdatedStatus = 3;
 
 std::string replay(const std::string& output, const RecordedCommand& command, bool colour) {
   // A copy of a build directory holds commands that would link the original's outputs.
@@ -31,18 +32,18 @@ std::string replay(const std::string& output, const RecordedCommand& command, bo
   return concat(report ? encode_link({.report = *report}) : "", '\n', invocation.messages(colour));
 }
 
-File file_in_memory() {
-  const int descriptor = memfd_create("reweld", MFD_CLOEXEC);
-  if (descriptor < 0) fail_with_errno("create", "a file in memory");
-  return File::adopt("a link's result", descriptor);
-}
-
 }  // namespace
 
 Relink::Relink(std::string output, const RecordedCommand& command, bool colour)
-    : output_(std::move(output)), result_(file_in_memory()), process_(start_child(ProcessGroup::own, [&] {
+    : output_(std::move(output)),
+      result_(File::in_memory("a link's result")),
+      process_(start_child(ProcessGroup::own, [&] {
         dup2(STDERR_FILENO, STDOUT_FILENO);  // --trace and -M must not spoil the watcher's JSON.
-        result_.write_at(0, as_bytes(replay(output_, command, colour)));
+        try {
+          result_.write_at(0, as_bytes(replay(output_, command, colour)));
+        } catch (const CommandOutdated&) {
+          return kOutdatedStatus;
+        }
         std::fflush(stdout);
         return 0;
       })) {}
@@ -54,6 +55,7 @@ Relink::~Relink() {
 std::optional<RelinkResult> Relink::notice(const Exit& exit) {
   if (exit.process != process_) return std::nullopt;
   process_ = 0;
+  if (exit.status == kOutdatedStatus) return RelinkResult{.outdated = true};
   if (exit.status != 0) {
     return RelinkResult{.messages = error_message(concat("the link died with status ", exit.status), false)};
   }

@@ -132,6 +132,11 @@ void Watcher::finish_link(const std::string& output, const RelinkResult& result)
   const bool changed_again = link->awaited;
   link->awaited |= relink_is_awaited_;
   notice_links_by_others(*link, result.report);
+  if (result.outdated) {
+    // The other link may have looked at the inputs before they changed.
+    tree_.reload(output);
+    return;
+  }
   if (!result.report) {
     // If an input moved under the link, the next one tells the truth.
     if (link->due) return;

@@ -16,6 +16,7 @@ class Invocation {
 
   // The arguments exclude the program's name. False if they are refused.
   bool parse(std::vector<std::string> arguments);
+  // Empty if it failed. CommandOutdated is no failure, and passes through.
   std::optional<LinkReport> link();
 
   [[nodiscard]] const Options& options() const { return request_.options; }

@@ -17,6 +17,8 @@ class BuildTree {
   BuildTree(std::string root, FileEvents& events, LinkGraph& graph, const WatchLog& log);
 
   void notice(const FileEvent& event);
+  // Reads the output's command again, and makes its link due.
+  void reload(const std::string& output);
 
   // The outputs that someone may have linked since the last call.
   std::set<std::string> take_linked_outputs() { return std::exchange(linked_outputs_, {}); }

@@ -13,6 +13,7 @@ namespace reweld {
 struct RelinkResult {
   std::optional<LinkReport> report;  // Empty if the link failed.
   std::string messages;
+  bool outdated = false;  // Nothing was done, because another link recorded a new command first.
 };
 
 // A recorded link, replayed in a child. Whatever it allocates goes with it, and an input that is truncated under its
