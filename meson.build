@@ -2,7 +2,9 @@ project('reweld', 'cpp',
   version: '0.1.0',
   license: 'MIT',
   meson_version: '>=0.62',
-  default_options: ['cpp_std=c++20', 'buildtype=release', 'warning_level=2', 'optimization=2'])
+  default_options: ['cpp_std=c++20', 'buildtype=release', 'warning_level=2', 'optimization=2',
+    # Each folder is compiled as one file, which takes less than half the time.
+    'unity=on', 'unity_size=100'])
 
 add_project_arguments('-DREWELD_VERSION="@0@"'.format(meson.project_version()), '-Wno-missing-field-initializers',
   language: 'cpp')
@@ -27,8 +29,6 @@ libexec_from_bin = run_command(relative_path, get_option('prefix') / get_option(
 
 subdir('src')
 
-cli = static_library('cli', cli_sources, dependencies: core, cpp_pch: 'src/pch/standard_library.h',
-  cpp_args: '-DREWELD_LIBEXEC_FROM_BIN="@0@"'.format(libexec_from_bin))
 # The C library stays shared, because LTO plugins are loaded at run time.
 executable('reweld', link_whole: cli, dependencies: core, install: true,
   link_args: ['-static-libstdc++', '-static-libgcc', '-Wl,--gc-sections'])

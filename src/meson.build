@@ -1,11 +1,17 @@
-sources = []
-foreach folder : ['base', 'elf', 'options', 'arch', 'resolve', 'layout', 'render', 'state', 'patch', 'link', 'watch', 'cli']
-  subdir(folder)
-endforeach
-
 headers = include_directories('../include')
-core = declare_dependency(
-  link_with: static_library('reweld', sources, include_directories: headers, dependencies: libraries,
-    cpp_pch: 'pch/standard_library.h'),
-  include_directories: headers,
-  dependencies: libraries)
+
+# Alone, because it changes the instruction set for the rest of its file.
+layers = [static_library('avx2', 'base/hash_avx2.cc', include_directories: headers, dependencies: libraries)]
+
+# A folder may use only those before it.
+foreach folder : ['base', 'elf', 'options', 'arch', 'resolve', 'layout', 'render', 'state', 'patch', 'link', 'watch']
+  subdir(folder)
+  # The targets' files all use the same names.
+  layers += static_library(folder, sources, include_directories: headers, dependencies: libraries,
+    override_options: folder == 'arch' ? ['unity=off'] : [])
+endforeach
+core = declare_dependency(link_with: layers, include_directories: headers, dependencies: libraries)
+
+subdir('cli')
+cli = static_library('cli', sources, dependencies: core,
+  cpp_args: '-DREWELD_LIBEXEC_FROM_BIN="@0@"'.format(libexec_from_bin))

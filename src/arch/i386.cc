@@ -42,7 +42,7 @@ constexpr auto kTypes = [] {
   types[R_386_TLS_DESC_CALL] = {"TLS_DESC_CALL", {}};
   return types;
 }();
-constexpr auto kUnloadedFormulas = formulas_without_got(kTypes);
+constexpr auto kPlainFormulas = formulas_without_got(kTypes);
 
 constexpr Formula kLocalExec = word(Term::thread_offset);
 constexpr Formula kInitialExec = word(Term::got_thread_offset, Base::got);
@@ -251,7 +251,7 @@ constexpr Arch kArch{
     .read_addend = read_addend,
     .relocation_name = [](u32 type) { return name_among(kTypes, "R_386_", type); },
     .decode = decode,
-    .unloaded_formulas = kUnloadedFormulas,
+    .plain_formulas = kPlainFormulas,
     .write_plt_header = write_plt_header,
     .write_plt_entry = write_plt_entry,
 };

@@ -1,4 +1,4 @@
-sources += files(
+sources = files(
   'arch.cc',
   'i386.cc',
   'x86_64.cc',

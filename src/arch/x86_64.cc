@@ -53,7 +53,7 @@ constexpr auto kTypes = [] {
   return types;
 }();
 
-constexpr auto kUnloadedFormulas = formulas_without_got(kTypes);
+constexpr auto kPlainFormulas = formulas_without_got(kTypes);
 
 constexpr Formula kPcRelative{Term::address, Base::place, Field::signed32};
 constexpr Formula kLocalExec{Term::thread_offset, Base::zero, Field::signed32};
@@ -216,7 +216,7 @@ constexpr Arch kArch{
     .read_addend = nullptr,
     .relocation_name = [](u32 type) { return name_among(kTypes, "R_X86_64_", type); },
     .decode = decode,
-    .unloaded_formulas = kUnloadedFormulas,
+    .plain_formulas = kPlainFormulas,
     .write_plt_header = write_plt_header,
     .write_plt_entry = write_plt_entry,
 };

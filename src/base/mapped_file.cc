@@ -40,6 +40,13 @@ MappedFile::MappedFile(MappedFile&&) noexcept = default;
 MappedFile& MappedFile::operator=(MappedFile&&) noexcept = default;
 MappedFile::~MappedFile() = default;
 
+void MappedFile::let_go(Bytes part) {
+  const u64 page_size = interprocess::mapped_region::get_page_size();
+  const u64 skipped = -reinterpret_cast<uintptr_t>(part.data()) % page_size;
+  if (part.size() < skipped + page_size) return;
+  madvise(const_cast<u8*>(part.data()) + skipped, (part.size() - skipped) / page_size * page_size, MADV_DONTNEED);
+}
+
 ZeroedMemory::ZeroedMemory(size_t size) {
   if (size == 0) return;
   void* start = mmap(nullptr, size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);

@@ -17,7 +17,9 @@ unsigned usable_processors() {
   return sched_getaffinity(0, sizeof processors, &processors) == 0 ? CPU_COUNT(&processors) : 1;
 }
 
-struct Loop {
+}  // namespace
+
+struct Workers::Loop {
   const std::function<void(size_t)>& body;
   const size_t count;
   std::atomic<size_t> next = 0;
@@ -26,8 +28,6 @@ struct Loop {
   size_t failed_index = count;
   std::exception_ptr failure;
 };
-
-}  // namespace
 
 class Workers::Pool {
  public:

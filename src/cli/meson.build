@@ -1,4 +1,4 @@
-cli_sources = files(
+sources = files(
   'arguments.cc',
   'build_environment.cc',
   'clean_command.cc',

@@ -77,11 +77,6 @@ std::vector<ElfFile::SymbolWarning> ElfFile::symbol_warnings() const {
   return warnings;
 }
 
-Bytes ElfFile::stored_bytes(u32 index) const {
-  const SectionHeader& section = sections_[index];
-  return section.type == SHT_NOBITS || index == 0 ? Bytes{} : content_.subspan(section.offset, section.size);
-}
-
 StringTable ElfFile::string_table(u32 index) const {
   const Bytes bytes = index < sections_.size() && sections_[index].type == SHT_STRTAB ? stored_bytes(index) : Bytes{};
   if (bytes.empty() || bytes.back() != 0) reject("section ", index, " is not a valid string table");

@@ -1,4 +1,4 @@
-sources += files(
+sources = files(
   'archive.cc',
   'compression.cc',
   'dwarf_lines.cc',

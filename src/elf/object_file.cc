@@ -160,11 +160,6 @@ void ObjectFile::decompress(u32 section) {
   header.flags &= ~u64{SHF_COMPRESSED};
 }
 
-Bytes ObjectFile::contents(u32 section) const {
-  const auto found = decompressed_.find(section);
-  return found == decompressed_.end() ? stored_bytes(section) : found->second;
-}
-
 void ObjectFile::read_relocations(u32 index, AddendReader read_addend) {
   const u32 target = sections()[index].info;
   if (target == 0 || target >= sections().size() || !relocations_[target].empty()) {

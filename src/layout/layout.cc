@@ -75,10 +75,13 @@ void Layout::load(const Store& store) {
   dynamic_symbols.attach(store, sizes[3]);
 }
 
-void Layout::save(Store& store) const {
+void Layout::save_sections(Store& store) const {
   RecordWriter writer;
   writer(*this, std::array<u64, 4>{symbols.size(), plt_symbols.size(), symtab_symbols.size(), dynamic_symbols.size()});
   store.put({Table::layout}, writer.bytes());
+}
+
+void Layout::save_tables(Store& store) const {
   for (const auto& [id, roster] : new_rosters_) store.put({Table::rosters, static_cast<u32>(id)}, bytes_of_all(roster));
   symbols.save(store);
   plt_symbols.save(store);

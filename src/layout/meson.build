@@ -1,4 +1,4 @@
-sources += files(
+sources = files(
   'addresses.cc',
   'contents.cc',
   'contributions.cc',

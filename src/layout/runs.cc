@@ -13,7 +13,7 @@ bool is_in_run(const Layout& layout, const Contribution& contribution) {
 
 // Its bytes mean the same anywhere, and no record of a site points into it.
 bool is_position_free(const Program& program, const OpenInput& input, u32 section) {
-  const std::span<const Formula> formulas = program.arch.unloaded_formulas;
+  const std::span<const Formula> formulas = program.arch.plain_formulas;
   const bool holds_packed =
       std::ranges::find(input.packed_relocations, section, &SectionOffset::section) != input.packed_relocations.end();
   return !holds_packed && std::ranges::all_of(input.object->relocations(section), [&](const Relocation& relocation) {

@@ -18,13 +18,18 @@ struct WholeLink {
     for (const InputFile& file : program.inputs.catalog().files) std::ignore = file.content();
   }
 
-  void make_image(bool padded) {
+  // Returns the file's size.
+  u64 lay_out(bool padded) {
     resolve_with([&] { resolve(program, session.diagnostics, session.trace); });
     note_collected_sections(program, session.diagnostics);
     placement = place(program, padded, session.trace);
     // Before rendering, so that there is a map to explain an overflow.
     write_link_map(program, &placement);
-    image = Image::whole(placement.layout.file_size);
+    return placement.layout.file_size;
+  }
+
+  void render_into(MutableBytes bytes) {
+    Image image = Image::over(bytes);
     rendering = render(program, placement, image, session.diagnostics, session.trace);
   }
 
@@ -50,19 +55,28 @@ struct WholeLink {
   Session& session;
   Program program;
   Placement placement;
-  Image image;
   Rendering rendering;
 };
 
-void save_state(WholeLink& link, const std::string& path) {
-  Layout& layout = link.placement.layout;
-  for (Pool& pool : layout.pools) {
-    pool.content =
-        hash_bytes(link.image.bytes().subspan(layout[pool.section].offset + pool.extent.offset, pool.extent.size));
+void hash_pools(Layout& layout, Bytes image) {
+  for (Pool& pool : layout.pools)
+    pool.content = hash_bytes(image.subspan(layout[pool.section].offset + pool.extent.offset, pool.extent.size));
+}
+
+// For the outputs whose size is known only once they are made.
+std::vector<u8> make_in_memory(WholeLink& link) {
+  const Options& options = link.program.options;
+  std::vector<u8> file;
+  if (options.kind == OutputKind::relocatable) {
+    file = link.make_object();
+  } else {
+    file.resize(link.lay_out(false));
+    link.render_into(file);
   }
-  Database database(path);
-  save_link(database, link.program, link.placement, link.rendering, link.program.symbols.extent());
-  database.commit();
+  if (options.compress_debug_sections == Compression::none) return file;
+  const auto span = link.session.trace.span("compress debug sections");
+  const u32 method = options.compress_debug_sections == Compression::zlib ? ELFCOMPRESS_ZLIB : kCompressZstd;
+  return compress_debug_sections(file, method, link.session.workers);
 }
 
 }  // namespace
@@ -72,17 +86,15 @@ void link_one_shot(Session& session, Inputs inputs) {
   const bool is_object = options.kind == OutputKind::relocatable;
   session.report.mode = LinkMode::one_shot;
   auto link = std::make_unique<WholeLink>(session, std::move(inputs));
-  std::vector<u8> file;
-  is_object ? static_cast<void>(file = link->make_object()) : link->make_image(false);
-  Bytes bytes = is_object ? Bytes(file) : link->image.bytes();
-  if (options.compress_debug_sections != Compression::none) {
-    const auto span = session.trace.span("compress debug sections");
-    const u32 method = options.compress_debug_sections == Compression::zlib ? ELFCOMPRESS_ZLIB : kCompressZstd;
-    bytes = file = compress_debug_sections(bytes, method, session.workers);
-  }
+  const bool is_direct = !is_object && options.compress_debug_sections == Compression::none;
+  const std::vector<u8> file = is_direct ? std::vector<u8>{} : make_in_memory(*link);
+  session.report.bytes_written = is_direct ? link->lay_out(false) : file.size();
+  const Renderer fill_file = [&](MutableBytes bytes) {
+    is_direct ? link->render_into(bytes) : copy_bytes(bytes.data(), file);
+    link->program.inputs.catalog().check_unchanged();
+  };
   const auto span = session.trace.span("write output");
-  write_output(options.output, bytes, !is_object, [&] { link->program.inputs.catalog().check_unchanged(); });
-  session.report.bytes_written = bytes.size();
+  write_output(options.output, session.report.bytes_written, !is_object, fill_file, session.workers);
   session.dispose(std::move(link));
 }
 
@@ -90,13 +102,27 @@ void link_fully(Session& session, Catalog catalog, const StateDirectory& directo
   session.report.mode = LinkMode::full;
   auto link = std::make_unique<WholeLink>(session, Inputs(std::move(catalog), {}, session.options()));
   link->program.explain_loss = [&](SymbolId id) { return explain_lost_definition(directory, link->program, id); };
-  link->make_image(true);
-  session.report.bytes_written = link->image.bytes().size();
+  session.report.bytes_written = link->lay_out(true);
+
   const NewState state(directory);
-  session.workers.for_each(2, [&](size_t task) {
-    const auto span = session.trace.span(task == 0 ? "write output" : "write database");
-    task == 0 ? state.write_image(link->image.bytes()) : save_state(*link, state.database_path());
-  });
+  {
+    Database database(state.database_path());
+    const auto write_image = [&] {
+      const auto span = session.trace.span("write output");
+      state.make_image(session.report.bytes_written, [&](MutableBytes bytes) {
+        link->render_into(bytes);
+        hash_pools(link->placement.layout, bytes);
+      });
+    };
+    const auto write_decisions = [&] {
+      const auto span = session.trace.span("write database");
+      save_decisions(database, link->program, link->placement, link->program.symbols.extent());
+    };
+    session.workers.side_by_side({write_image, write_decisions});
+    const auto span = session.trace.span("finish database");
+    save_rendering(database, link->program, link->placement, link->rendering);
+    database.commit();
+  }
   link->program.inputs.catalog().check_unchanged();
   if (!state.publish({directory, session.options().output, session.output_time})) {
     session.report.mode = LinkMode::one_shot;

@@ -1,4 +1,4 @@
-sources += files(
+sources = files(
   'adopt.cc',
   'full_link.cc',
   'history.cc',

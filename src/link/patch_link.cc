@@ -74,7 +74,8 @@ class PatchLink {
     }
     {
       const auto span = session_.trace.span("write database");
-      save_link(database_, program_, placement_, rendering_, record_.symbols_after_full_link);
+      save_decisions(database_, program_, placement_, record_.symbols_after_full_link);
+      save_rendering(database_, program_, placement_, rendering_);
     }
     if (is_same) image_ = Image::staged();
     publish(is_same ? LinkMode::unchanged : LinkMode::patched, placement_.layout.file_size);

@@ -1,4 +1,4 @@
-sources += files(
+sources = files(
   'arguments.cc',
   'command_line.cc',
   'expression.cc',

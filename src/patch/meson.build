@@ -1,4 +1,4 @@
-sources += files(
+sources = files(
   'frame_index.cc',
   'place_changes.cc',
   'render_changes.cc',

@@ -5,9 +5,16 @@
 namespace reweld {
 
 Image Image::whole(u64 size) {
+  ZeroedMemory memory(size);
+  Image image = over(memory.bytes());
+  image.blocks_.push_back(std::move(memory));
+  return image;
+}
+
+Image Image::over(MutableBytes zeroed) {
   Image image;
   image.is_whole_ = true;
-  image.whole_ = ZeroedMemory(size);
+  image.whole_ = zeroed;
   return image;
 }
 

@@ -1,4 +1,4 @@
-sources += files(
+sources = files(
   'fillers.cc',
   'headers.cc',
   'image.cc',

@@ -168,7 +168,7 @@ class ObjectRenderer {
 
   // Debug information has most of a program's relocations, and nearly all of those are plain local offsets.
   void relocate_unloaded(const Window& window) {
-    const std::span<const Formula> formulas = program_.arch.unloaded_formulas;
+    const std::span<const Formula> formulas = program_.arch.plain_formulas;
     const u64 size = object_.contents(window.section).size();
     const u64 tombstone = tombstone_in(window.output);
     for (const Relocation& relocation : object_.relocations(window.section)) {

@@ -177,7 +177,7 @@ class RelocatableWriter {
 
   RelocationFault pass_on(const OpenInput& input, u32 section, const Relocation& from, SectionOffset place) {
     const ObjectFile& object = *input.object;
-    const std::span<const Formula> formulas = program_.arch.unloaded_formulas;
+    const std::span<const Formula> formulas = program_.arch.plain_formulas;
     const Field field = from.type < formulas.size() ? formulas[from.type].field : Field::none;
     ObjectBuilder::Section& to = output_[place.section];
     if (from.symbol >= object.symbols().size() || from.offset > object.contents(section).size() ||

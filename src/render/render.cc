@@ -110,6 +110,7 @@ Rendering render_inputs(const Program& program, const Placement& placement, Imag
     if (input.object) rendering.inputs[index_of(input.id)] = render_object(program, placement, input, image, problems);
     render_copies(program, placement, input, image);
     render_local_symbols(program, placement, input, image);
+    if (input.object && image.is_whole()) program.inputs.let_go(input.id);
   });
   render_linker_parts(program, placement, image);
   return rendering;

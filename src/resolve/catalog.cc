@@ -284,7 +284,8 @@ class Finder {
       for (Member& member : file.members) members.emplace_back(&file, &member);
       bytes += file.library ? 0 : file.stamp.size;
     }
-    (bytes < kParallelHashingThreshold ? Workers(1) : workers).for_each(members.size(), [&](size_t i) {
+    const Workers one_thread(1);
+    (bytes < kParallelHashingThreshold ? one_thread : workers).for_each(members.size(), [&](size_t i) {
       const auto [file, member] = members[i];
       member->content = file->library ? file->library->interface_hash()
                                       : hash_bytes(file->content().subspan(member->offset, member->size));

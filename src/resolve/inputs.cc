@@ -76,6 +76,10 @@ Bytes Inputs::content_of(InputId id) const {
   return file_of(id).content().subspan(member_of(id).offset, member_of(id).size);
 }
 
+void Inputs::let_go(InputId id) const {
+  if (file_of(id).made.empty()) MappedFile::let_go(content_of(id));
+}
+
 std::string Inputs::name_of(InputId id) const {
   return id == InputId::linker ? "the command line" : file_of(id).name_of(member_of(id));
 }

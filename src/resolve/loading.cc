@@ -36,12 +36,15 @@ class Loader {
     });
     while (!suspects_.empty()) drop_if_unreachable(suspects_.extract(suspects_.begin()).value());
 
-    symbols_.for_each_touched(Workers(1), [&](SymbolId id) {
+    if (program_.previous == nullptr) return spread(loaded_for_their_own_sake());
+    symbols_.for_each_touched(program_.workers, [&](SymbolId id) {
       const InputId provider = symbols_[id].provider;
-      if (can_load(provider) && symbols_.any_mention(id, [&](const Mention& m) { return pulls(m, provider); }))
-        load(provider);
+      if (can_load(provider) && symbols_.any_mention(id, [&](const Mention& m) { return pulls(m, provider); })) {
+        inputs_[provider].loaded = true;
+        spread({provider});
+      }
     });
-    if (program_.previous != nullptr) apply_changes();
+    apply_changes();
   }
 
  private:
@@ -60,18 +63,32 @@ class Loader {
     return std::ranges::find(needed, inputs_.file_of(provider).needed_name()) == needed.end();
   }
 
-  void load(InputId first) {
-    std::vector<InputId> pending{first};
-    inputs_[first].loaded = true;
-    while (!pending.empty()) {
-      const InputId id = pending.back();
-      pending.pop_back();
-      for (const Use& use : program_.uses_of(id)) {
-        if (!use.roles.has(Role::strong_reference)) continue;
-        const InputId provider = symbols_[use.symbol].provider;
-        if (!can_load(provider) || !pulls({id, use.roles}, provider)) continue;
-        inputs_[provider].loaded = true;
-        pending.push_back(provider);
+  [[nodiscard]] std::vector<InputId> loaded_for_their_own_sake() const {
+    std::vector<InputId> ids = inputs_.in_order();
+    std::erase_if(ids, [&](InputId id) { return inputs_[id].lazy; });
+    return ids;
+  }
+
+  [[nodiscard]] std::vector<InputId> wanted_by(InputId id) const {
+    std::vector<InputId> wanted;
+    for (const Use& use : program_.uses_of(id)) {
+      if (!use.roles.has(Role::strong_reference)) continue;
+      const InputId provider = symbols_[use.symbol].provider;
+      if (can_load(provider) && pulls({id, use.roles}, provider)) wanted.push_back(provider);
+    }
+    return wanted;
+  }
+
+  // Loads all that the newly loaded inputs lead to.
+  void spread(std::vector<InputId> loaded) {
+    while (!loaded.empty()) {
+      std::vector<std::vector<InputId>> wanted(loaded.size());
+      program_.workers.for_each(loaded.size(), [&](size_t i) { wanted[i] = wanted_by(loaded[i]); });
+      loaded.clear();
+      for (const std::vector<InputId>& ids : wanted) {
+        for (const InputId id : ids) {
+          if (!std::exchange(inputs_[id].loaded, true)) loaded.push_back(id);
+        }
       }
     }
   }

@@ -1,9 +1,10 @@
-sources += files(
+sources = files(
   'catalog.cc',
   'checks.cc',
   'definitions.cc',
   'hints.cc',
   'inputs.cc',
+  'intern_all.cc',
   'library_path.cc',
   'linker_symbols.cc',
   'liveness.cc',

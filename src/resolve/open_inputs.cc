@@ -1,6 +1,5 @@
 // Keeps the symbols' lists of mentions equal to the inputs' lists of uses.
 #include <algorithm>
-#include <numeric>
 
 #include "reweld/resolve/steps.h"
 #include "reweld/resolve/use_list.h"
@@ -14,44 +13,12 @@ constexpr Roles kFindings = kNeeds | Role::discarded;
 
 Mention mention_of(InputId id, const Use& use) { return {id, use.roles, use.common}; }
 
-void intern_where(SymbolTable& symbols, UseList& list, bool definitions) {
-  constexpr size_t kLookahead = 8;
-  OpenInput& input = *list.input;
-  for (size_t i = 0; i < input.uses.size(); i++) {
-    if (i + kLookahead < input.uses.size()) symbols.prefetch(list.names[i + kLookahead].hash);
-    if (input.uses[i].roles.has_any(kDefinitions) != definitions) continue;
-    input.uses[i].symbol = symbols.intern(list.names[i].text, list.names[i].hash);
-    input.ranks[i] = symbols.take_rank(input.uses[i].symbol);
-  }
-}
-
 void open_all(Program& program) {
   const std::vector<InputId>& ids = program.inputs.in_order();
   std::vector<UseList> lists(ids.size());
-  std::vector<size_t> name_bytes(ids.size());
-  program.workers.for_each(ids.size(), [&](size_t i) {
-    lists[i] = read_uses(program, ids[i]);
-    lists[i].input->ranks.resize(lists[i].names.size());
-    for (const UseList::Name& name : lists[i].names) name_bytes[i] += name.text.size();
-  });
-
-  size_t uses = 0;
-  for (const UseList& list : lists) uses += list.names.size();
-  program.symbols.reserve(uses, std::reduce(name_bytes.begin(), name_bytes.end()));
-  // Definitions first, so that each input's symbols get neighbouring ids.
-  for (const bool definitions : {true, false}) {
-    for (UseList& list : lists) intern_where(program.symbols, list, definitions);
-  }
-  program.symbols.lay_out_mentions();
-
-  program.workers.for_each(ids.size(), [&](size_t i) {
-    const OpenInput& input = *lists[i].input;
-    for (size_t use = 0; use < input.uses.size(); use++) {
-      program.symbols.set_mention(input.uses[use].symbol, input.ranks[use], mention_of(input.id, input.uses[use]));
-    }
-    program.add_open(std::move(lists[i].input));
-    lists[i] = {};
-  });
+  program.workers.for_each(ids.size(), [&](size_t i) { lists[i] = read_uses(program, ids[i]); });
+  intern_all(program, lists);
+  for (UseList& list : lists) program.add_open(std::move(list.input));
 }
 
 void withdraw(Program& program, InputId id, const Use& use, std::vector<SymbolId>& weakened) {

@@ -59,7 +59,7 @@ void Program::set_roles(OpenInput& input, u32 use, Roles mask, Roles roles) {
   entry.roles = entry.roles.replaced(mask, roles);
   if (entry.roles == old.roles) return;
   const Mention mention{input.id, entry.roles, entry.common};
-  if (previous == nullptr) return symbols.set_mention(entry.symbol, input.ranks[use], mention);
+  if (previous == nullptr) return symbols.set_mention(input.mention_positions[use], mention);
   symbols.replace_mention(entry.symbol, old, mention);
 }
 

@@ -15,15 +15,6 @@ bool is_constant(Traits traits) {
 
 }  // namespace
 
-RelocationRule::RelocationRule(const Program& program, const OpenInput& input, u32 section)
-    : options_(program.options),
-      arch_(program.arch),
-      input_(input),
-      section_(section),
-      header_(input.object->sections()[section]),
-      code_(input.object->contents(section)),
-      relocations_(input.object->relocations(section)) {}
-
 Action RelocationRule::classify(size_t index) const {
   const Relocation& relocation = relocations_[index];
   if (relocation.symbol >= input_.subjects.size() || relocation.offset > code_.size()) {

@@ -1,6 +1,7 @@
 #include "reweld/resolve/symbol_table.h"
 
 #include <bit>
+#include <atomic>
 
 namespace reweld {
 namespace {
@@ -71,27 +72,32 @@ std::optional<SymbolId> SymbolTable::find(Hash name_hash) const {
   return id_plus_one == 0 ? std::nullopt : std::optional(SymbolId{id_plus_one - 1});
 }
 
-void SymbolTable::rebuild_index(size_t size) {
+void SymbolTable::make_room(const Extent& extent) {
+  symbols_.grow_to(as_offset(extent.symbols));
+  names_.grow_to(as_offset(extent.names + 1));
+  mentions_.grow_to(as_offset(extent.mentions));
+}
+
+// At most 5/8 full, so that patches seldom have to do this again.
+void SymbolTable::index_all(const Workers& workers) {
+  constexpr size_t kLookahead = 16;
   index_.clear();
-  index_.grow_to(size);
-  for (u32 id = 0; id < symbols_.size(); id++) {
+  index_.grow_to(std::bit_ceil(std::max(size() * 8 / 5, kSmallestIndex)));
+  const size_t mask = index_.size() - 1;
+  workers.for_each_in_batches(size(), [&](size_t id) {
+    if (id + kLookahead < size()) __builtin_prefetch(&index_[symbols_[id + kLookahead].name_hash.low & mask]);
     const Hash name_hash = symbols_[id].name_hash;
-    index_.edit(probe(name_hash)) = {static_cast<u32>(name_hash.high), id + 1};
-  }
+    const Bucket taken{static_cast<u32>(name_hash.high), static_cast<u32>(id + 1)};
+    for (size_t at = name_hash.low;; at++) {
+      Bucket empty{};
+      if (std::atomic_ref(index_.edit(at & mask)).compare_exchange_strong(empty, taken, std::memory_order_relaxed))
+        return;
+    }
+  });
 }
-
-void SymbolTable::reserve(size_t symbols, size_t name_bytes) {
-  symbols_.reserve(symbols);
-  names_.reserve(name_bytes);
-  // Most names are mentioned several times.
-  rebuild_index(std::bit_ceil(std::max(symbols / 2, kSmallestIndex)));
-}
-
-void SymbolTable::prefetch(Hash name_hash) const { __builtin_prefetch(&index_[name_hash.low & (index_.size() - 1)]); }
 
 SymbolId SymbolTable::intern(std::string_view name, Hash name_hash) {
-  // A full link leaves room, so that patches seldom rebuild the index.
-  if (size() * 8 >= index_.size() * (attached_ ? 7 : 5)) rebuild_index(std::max(2 * index_.size(), kSmallestIndex));
+  if (size() * 8 >= index_.size() * 7) index_all(Workers(1));
   const size_t at = probe(name_hash);
   if (index_[at].id_plus_one != 0) return SymbolId{index_[at].id_plus_one - 1};
   const SymbolId id{as_offset(size())};
@@ -101,16 +107,6 @@ SymbolId SymbolTable::intern(std::string_view name, Hash name_hash) {
   index_.edit(at) = {static_cast<u32>(name_hash.high), as_offset(size())};
   if (attached_) is_touched_.push_back(false);
   return id;
-}
-
-void SymbolTable::lay_out_mentions() {
-  size_t total = 0;
-  for (size_t id = 0; id < size(); id++) {
-    Symbol& symbol = symbols_.edit(id);
-    symbol.first_mention = as_offset(total);
-    total += symbol.mention_count;
-  }
-  mentions_.grow_to(total);
 }
 
 size_t SymbolTable::position_of(SymbolId id, const Mention& mention) const {

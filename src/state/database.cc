@@ -23,7 +23,9 @@ Database::Database(std::string path) : path_(std::move(path)) {
   constexpr u64 kHeadroom = 16384 * kMiB;
   try {
     check(mdb_env_create(&environment_));
-    check(mdb_env_set_mapsize(environment_, kHeadroom + status_of(path_).value_or(FileStatus{}).stamp.size));
+    const u64 size = status_of(path_).value_or(FileStatus{}).stamp.size;
+    is_new_ = size == 0;
+    check(mdb_env_set_mapsize(environment_, kHeadroom + size));
     check(mdb_env_open(environment_, path_.c_str(), MDB_NOSUBDIR | MDB_NOLOCK | MDB_NOSYNC, 0666));
     check(mdb_txn_begin(environment_, nullptr, 0, &transaction_));
     check(mdb_dbi_open(transaction_, nullptr, 0, &table_));
@@ -54,7 +56,7 @@ Bytes Database::get(const Key& key) const {
 
 void Database::put(const Key& key, Bytes value) {
   if (value.empty()) return erase(key);
-  if (as_text(get(key)) == as_text(value)) return;
+  if (!is_new_ && as_text(get(key)) == as_text(value)) return;
   const u8 padding = kGranule - value.size() % kGranule;
   MDB_val name = value_of(bytes_of(key));
   MDB_val room{value.size() + padding, nullptr};
@@ -63,6 +65,14 @@ void Database::put(const Key& key, Bytes value) {
   copy_bytes(to, value);
   std::fill_n(to + value.size(), padding, padding);
   has_changes_ = true;
+
+  // LMDB keeps a transaction's pages in memory. In small steps it uses the same few again and again.
+  constexpr u64 kStep = kMiB;
+  uncommitted_bytes_ += value.size();
+  if (!is_new_ || uncommitted_bytes_ < kStep) return;
+  commit();
+  check(mdb_txn_begin(environment_, nullptr, 0, &transaction_));
+  uncommitted_bytes_ = 0;
 }
 
 void Database::erase(const Key& key) {

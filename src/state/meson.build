@@ -1,4 +1,4 @@
-sources += files(
+sources = files(
   'database.cc',
   'publish.cc',
   'recorded_command.cc',

@@ -40,9 +40,27 @@ void reserve_space(const File& file, u64 size) {
   fail_with_errno("write", file.path());
 }
 
-void write_new_file(const File& file, Bytes bytes) {
-  reserve_space(file, bytes.size());
-  file.write(bytes);
+MappedFile map_new_file(const File& file, u64 size) {
+  reserve_space(file, size);
+  return {file, MappedFile::Access::write};
+}
+
+std::string path_of_descriptor(const File& file) { return concat("/proc/self/fd/", file.descriptor()); }
+
+// A device is written to, not replaced; and so is a file in a directory that takes no new ones.
+void copy_to_output(const std::string& output, Bytes image, unsigned mode, bool is_device) {
+  const std::string temporary = concat(directory_of(output), "/.reweld-", getpid(), ".tmp");
+  std::optional<File> file = is_device ? std::nullopt : File::try_open(temporary, O_WRONLY | O_CREAT | O_TRUNC, mode);
+  if (!file) return File(output, O_WRONLY | O_CREAT | O_TRUNC, mode).write(image);
+  try {
+    reserve_space(*file, image.size());
+    file->write(image);
+    file.reset();
+    move_file(temporary, output);
+  } catch (...) {
+    unlink(temporary.c_str());
+    throw;
+  }
 }
 
 // A write lease is granted only if nobody else runs, maps or has open the file. With no other name, nobody can start.
@@ -157,8 +175,8 @@ NewState::~NewState() {
   unlink(database_.c_str());
 }
 
-void NewState::write_image(Bytes image) const {
-  write_new_file(File(image_, O_WRONLY | O_CREAT | O_EXCL, 0777), image);
+void NewState::make_image(u64 size, const Renderer& render) const {
+  render(map_new_file(File(image_, O_RDWR | O_CREAT | O_EXCL, 0777), size).writable_bytes());
 }
 
 bool NewState::publish(const Destination& destination) const {
@@ -212,25 +230,28 @@ void refresh_output(const Destination& destination, Seal seal, Database& databas
   commit_and_seal(destination.directory, seal, database);
 }
 
-void write_output(const std::string& output, Bytes image, bool executable, const std::function<void()>& check) {
+void write_output(const std::string& output, u64 size, bool executable, const Renderer& render,
+                  const Workers& workers) {
   const std::optional<FileStatus> existing = status_of(output);
+  const bool is_device = existing && !existing->regular;
   const unsigned mode = executable ? 0777 : 0666;
-  const std::string temporary = concat(directory_of(output), "/.reweld-", getpid(), ".tmp");
-  std::optional<File> file =
-      existing && !existing->regular ? std::nullopt : File::try_open(temporary, O_WRONLY | O_CREAT | O_TRUNC, mode);
-  // A device is written to, not replaced; and so is a file in a directory that takes no new ones.
-  if (!file) {
-    check();
-    return File(output, O_WRONLY | O_CREAT | O_TRUNC, mode).write(image);
+  // A file without a name leaves nothing behind if the link is killed.
+  std::optional<File> file = is_device ? std::nullopt : File::try_open(directory_of(output), O_TMPFILE | O_RDWR, mode);
+  const std::optional<File> handle = file ? File::try_open(path_of_descriptor(*file), O_PATH) : std::nullopt;
+  if (!handle) {
+    const ZeroedMemory memory(size);
+    render(memory.bytes());
+    return copy_to_output(output, memory.bytes(), mode, is_device);
   }
-  try {
-    write_new_file(*file, image);
-    file.reset();
-    check();
-    move_file(temporary, output);
-  } catch (...) {
-    unlink(temporary.c_str());
-    throw;
+  file->call(output);
+  std::optional<MappedFile> mapping = map_new_file(*file, size);
+  file.reset();
+  render(mapping->writable_bytes());
+  workers.side_by_side({[&] { remove_file(output); }, [&] { mapping.reset(); }});
+  // Another link of the same output may get there first.
+  while (linkat(AT_FDCWD, path_of_descriptor(*handle).c_str(), AT_FDCWD, output.c_str(), AT_SYMLINK_FOLLOW) != 0) {
+    if (errno != EEXIST) fail_with_errno("create", output);
+    remove_file(output);
   }
 }
 

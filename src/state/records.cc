@@ -48,11 +48,11 @@ void save_inputs(Store& store, const Program& program, const SymbolTable::Extent
   store.put({Table::program}, record.bytes());
 }
 
-void save_link(Store& store, const Program& program, const Placement& placement, const Rendering& rendering,
-               const SymbolTable::Extent& after_full_link) {
+void save_decisions(Store& store, const Program& program, const Placement& placement,
+                    const SymbolTable::Extent& after_full_link) {
   save_inputs(store, program, after_full_link);
   program.symbols.save(store);
-  placement.layout.save(store);
+  placement.layout.save_tables(store);
   for (u32 index = 0; index < program.inputs.size(); index++) {
     const InputId id{index};
     erase_outdated(store, program.inputs, id);
@@ -60,8 +60,15 @@ void save_link(Store& store, const Program& program, const Placement& placement,
     if (input == nullptr) continue;
     const Hash content = program.inputs[id].content;
     store.put({Table::uses, index, content}, bytes_of_all(input->uses));
-    if (!program.inputs[id].loaded) continue;
-    store.put({Table::slots, index, content}, bytes_of_all(slots_of(placement[id])));
+    if (program.inputs[id].loaded) store.put({Table::slots, index, content}, bytes_of_all(slots_of(placement[id])));
+  }
+}
+
+void save_rendering(Store& store, const Program& program, const Placement& placement, const Rendering& rendering) {
+  placement.layout.save_sections(store);
+  for (const OpenInput* input : program.rendered()) {
+    const auto index = static_cast<u32>(input->id);
+    const Hash content = program.inputs[input->id].content;
     store.put({Table::sites, index, content}, bytes_of_all(rendering.inputs[index].sites));
     store.put({Table::frames, index, content}, bytes_of_all(rendering.inputs[index].frames));
   }

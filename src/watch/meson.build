@@ -1,4 +1,4 @@
-sources += files(
+sources = files(
   'build_tree.cc',
   'file_events.cc',
   'input_files.cc',

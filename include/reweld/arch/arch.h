@@ -67,8 +67,9 @@ struct Arch {
   std::string (*relocation_name)(u32 type);
   // The relocation at `index`, in an allocated section. Its offset is within `code`; its field may not be.
   Reference (*decode)(std::span<const Relocation> relocations, size_t index, Bytes code, Reach reach);
-  // By type, the relocations of sections that are not loaded. Field::none past type 0 means unsupported.
-  std::span<const Formula> unloaded_formulas;
+  // By type, what a relocation means when it is not relaxed, as in sections that are not loaded. Field::none past
+  // type 0 means that it needs the GOT or is not supported. Those that count from their place are never relaxed.
+  std::span<const Formula> plain_formulas;
 
   void (*write_plt_header)(u8* to, const PltEntry& plt);
   // Returns what the GOT slot holds until the symbol is bound. `call_entry` is null without IBT.

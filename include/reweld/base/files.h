@@ -49,6 +49,8 @@ class File {
 
   [[nodiscard]] int descriptor() const { return descriptor_; }
   [[nodiscard]] const std::string& path() const { return path_; }
+  // Changes what messages call it.
+  void call(std::string path) { path_ = std::move(path); }
   [[nodiscard]] FileStatus status() const;
   [[nodiscard]] std::string read_all() const;
   void write(Bytes bytes) const;

@@ -24,6 +24,8 @@ class MappedFile {
 
   [[nodiscard]] Bytes bytes() const { return bytes_; }
   [[nodiscard]] MutableBytes writable_bytes() const { return bytes_; }
+  // Gives back the pages within `part`. Reading them again is only slower.
+  static void let_go(Bytes part);
   // As it was before anything was read.
   [[nodiscard]] const FileStamp& stamp() const { return stamp_; }
 

@@ -37,6 +37,7 @@ class Workers {
   }
 
  private:
+  struct Loop;
   class Pool;
 
   unsigned count_;

@@ -46,7 +46,10 @@ class ElfFile {
   [[nodiscard]] char section_name_initial(u32 index) const { return section_names_.initial(sections_[index].name); }
 
   // As they are in the file.
-  [[nodiscard]] Bytes stored_bytes(u32 index) const;
+  [[nodiscard]] Bytes stored_bytes(u32 index) const {
+    const SectionHeader& section = sections_[index];
+    return section.type == SHT_NOBITS || index == 0 ? Bytes{} : content_.subspan(section.offset, section.size);
+  }
 
   // A section named .gnu.warning.NAME holds a warning for whoever uses the symbol NAME.
   struct SymbolWarning {

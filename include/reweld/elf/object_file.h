@@ -62,7 +62,10 @@ class ObjectFile final : public ElfFile {
 
   // Decompresses sections, which changes their headers, and gives relocations explicit addends.
   void load_contents(AddendReader read_addend);
-  [[nodiscard]] Bytes contents(u32 section) const;
+  [[nodiscard]] Bytes contents(u32 section) const {
+    const auto found = decompressed_.find(section);
+    return found == decompressed_.end() ? stored_bytes(section) : found->second;
+  }
   // Their symbols and offsets are not checked yet: whoever applies them looks at each one anyway.
   [[nodiscard]] std::span<const Relocation> relocations(u32 section) const { return relocations_[section]; }
   void replace_relocations(u32 section, std::vector<Relocation> relocations);

@@ -118,7 +118,8 @@ class Layout {
   [[nodiscard]] u64 plt_address(u32 plt) const;
 
   void load(const Store& store);
-  void save(Store& store) const;
+  void save_sections(Store& store) const;
+  void save_tables(Store& store) const;
 
   static void fields(auto& self, auto& visit) {
     visit(self.premises, self.sections, self.pools, self.uses_pools, self.file_size, self.abandoned_bytes,

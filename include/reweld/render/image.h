@@ -14,24 +14,26 @@ class Image {
     Bytes bytes;
   };
 
+  // In zeroed memory of its own, or in the caller's.
   static Image whole(u64 size);
+  static Image over(MutableBytes zeroed);
   static Image staged() { return {}; }
 
   // Zeroed, to be filled in. Of two staged regions the later one counts. Only a whole image serves several threads.
   MutableBytes region(u64 offset, u64 size) {
-    return is_whole_ ? whole_.bytes().subspan(offset, size) : stage(offset, size);
+    return is_whole_ ? whole_.subspan(offset, size) : stage(offset, size);
   }
   void put(u64 offset, Bytes bytes) { copy_bytes(region(offset, bytes.size()).data(), bytes); }
 
   [[nodiscard]] bool is_whole() const { return is_whole_; }
-  [[nodiscard]] MutableBytes bytes() const { return whole_.bytes(); }
+  [[nodiscard]] MutableBytes bytes() const { return whole_; }
   [[nodiscard]] const std::vector<Write>& writes() const { return writes_; }
 
  private:
   MutableBytes stage(u64 offset, u64 size);
 
   bool is_whole_ = false;
-  ZeroedMemory whole_;
+  MutableBytes whole_;
   std::vector<ZeroedMemory> blocks_;
   MutableBytes unused_;
   std::vector<Write> writes_;

@@ -55,6 +55,8 @@ class Inputs {
   [[nodiscard]] const InputFile& file_of(InputId id) const { return catalog_.files[sources_[index_of(id)].file]; }
   [[nodiscard]] const Member& member_of(InputId id) const { return file_of(id).members[sources_[index_of(id)].member]; }
   [[nodiscard]] Bytes content_of(InputId id) const;
+  // For a link that is done with the input. It lowers the peak of memory, and the kernel's work at exit.
+  void let_go(InputId id) const;
   [[nodiscard]] std::string name_of(InputId id) const;
 
  private:

@@ -47,7 +47,7 @@ struct OpenInput {
   std::vector<Use> uses;
   // Each use's index among the object's or library's symbols, or the linker's assignments; else kNoUse.
   std::vector<u32> origins;
-  std::vector<u32> ranks;            // Only in a full link: each use's place in its symbol's list.
+  std::vector<u32> mention_positions;  // By use. Only in a full link.
   std::vector<u32> group_uses;       // By group.
   std::vector<u32> promoted_locals;  // By local symbol, if any of them acts as a global one.
 

@@ -19,12 +19,24 @@ struct Action {
 
 class RelocationRule {
  public:
-  RelocationRule(const Program& program, const OpenInput& input, u32 section);
+  RelocationRule(const Program& program, const OpenInput& input, u32 section)
+      : options_(program.options),
+        arch_(program.arch),
+        input_(input),
+        section_(section),
+        header_(input.object->sections()[section]),
+        code_(input.object->contents(section)),
+        relocations_(input.object->relocations(section)) {}
 
   // Calls `visit(relocation, action)` for the relocations in [first, end).
   template <class Visit>
-  void for_each(size_t first, size_t end, Visit visit) const {
+  [[gnu::flatten]] void for_each(size_t first, size_t end, Visit visit) const {
     for (size_t i = first; i < end; i++) {
+      if (is_plain_displacement(relocations_[i])) [[likely]] {
+        constexpr Formula kDisplacement{Term::address, Base::place, Field::signed32};
+        visit(relocations_[i], Action{{.formula = kDisplacement, .addend = relocations_[i].addend}, Role::used});
+        continue;
+      }
       const Action action = classify(i);
       visit(relocations_[i], action);
       if (action.reference.absorbs_next) i++;
@@ -39,7 +51,19 @@ class RelocationRule {
   [[nodiscard]] bool is_writable() const { return (header_.flags & SHF_WRITE) != 0; }
 
  private:
-  [[nodiscard]] Action classify(size_t index) const;
+  // Nine in ten relocations are the distance to an ordinary symbol of the output, and leave nothing to decide.
+  [[nodiscard]] bool is_plain_displacement(const Relocation& relocation) const {
+    constexpr Traits kUnusual{Trait::preemptible, Trait::absolute, Trait::indirect, Trait::thread_local_storage,
+                              Trait::discarded};
+    if (relocation.type >= arch_.plain_formulas.size() || relocation.symbol >= input_.subjects.size()) return false;
+    const Formula formula = arch_.plain_formulas[relocation.type];
+    const Traits traits = input_.subjects[relocation.symbol].traits;
+    return formula.term <= Term::plt && formula.base == Base::place && formula.field == Field::signed32 &&
+           traits.has(Trait::defined) && !traits.has_any(kUnusual) && code_.size() >= 4 &&
+           relocation.offset <= code_.size() - 4;
+  }
+
+  [[nodiscard, gnu::noinline]] Action classify(size_t index) const;
   void choose_needs(Action& action, Traits traits) const;
   void refer_to_address(Action& action, Traits traits) const;
   void refer_to_import(Action& action, Traits traits) const;

@@ -28,8 +28,6 @@ class SymbolTable {
   [[nodiscard]] std::optional<SymbolId> find(Hash name_hash) const;
   [[nodiscard]] std::optional<SymbolId> find(std::string_view name) const { return find(hash_text(name)); }
 
-  void reserve(size_t symbols, size_t name_bytes);
-  void prefetch(Hash name_hash) const;
   SymbolId intern(std::string_view name, Hash name_hash);
 
   // Sets one field, and touches the symbol if that changes it. Threads may set different fields at once.
@@ -58,12 +56,14 @@ class SymbolTable {
     any_mention(id, [&](const Mention& mention) { return visit(mention), false; });
   }
 
-  // A full link takes a rank in its symbol's list for every mention, lays the lists out, and then fills them.
-  u32 take_rank(SymbolId id) { return symbols_.edit(index_of(id)).mention_count++; }
-  void lay_out_mentions();
-  void set_mention(SymbolId id, u32 rank, const Mention& mention) {
-    mentions_.edit((*this)[id].first_mention + rank) = mention;
+  // A full link makes room, has several threads create the symbols and set their mentions, and then indexes them.
+  void make_room(const Extent& extent);
+  void create(SymbolId id, const Symbol& symbol, std::string_view name) {
+    symbols_.edit(index_of(id)) = symbol;
+    std::ranges::copy(name, &names_.edit(symbol.name_offset));
   }
+  void set_mention(u32 position, const Mention& mention) { mentions_.edit(position) = mention; }
+  void index_all(const Workers& workers);
 
   // A patch edits the lists one mention at a time.
   void add_mention(SymbolId id, const Mention& mention);
@@ -85,13 +85,12 @@ class SymbolTable {
   }
 
  private:
-  struct Bucket {
+  struct alignas(8) Bucket {
     u32 tag;
     u32 id_plus_one;
   };
 
   [[nodiscard]] size_t probe(Hash name_hash) const;
-  void rebuild_index(size_t size);
   [[nodiscard]] size_t position_of(SymbolId id, const Mention& mention) const;
 
   PagedVector<Symbol> symbols_{Table::symbols};

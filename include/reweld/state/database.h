@@ -34,6 +34,8 @@ class Database final : public Store {
   MDB_txn* transaction_ = nullptr;
   unsigned table_ = 0;
   bool has_changes_ = false;
+  bool is_new_ = false;  // Nothing depends on the file yet, so it may be committed piecemeal.
+  u64 uncommitted_bytes_ = 0;
 };
 
 }  // namespace reweld

@@ -5,6 +5,7 @@
 #include "reweld/render/image.h"
 #include "reweld/state/database.h"
 #include "reweld/state/seal.h"
+#include "reweld/base/parallel.h"
 
 // How a result gets the output's name. Whenever the process is killed, the name leads to the old program, the new
 // one or nothing; and no file that anyone else holds is ever written to.
@@ -16,6 +17,9 @@ struct Destination {
   std::optional<i64> time;  // The output's modification time, if it is not to be now.
 };
 
+// Fills a whole file, which starts as zeros.
+using Renderer = std::function<void(MutableBytes)>;
+
 // The files of a full link, under names that mean nothing until `publish`. They go again if that is never reached.
 class NewState {
  public:
@@ -23,7 +27,7 @@ class NewState {
   NewState(const NewState&) = delete;
   ~NewState();
 
-  void write_image(Bytes image) const;
+  void make_image(u64 size, const Renderer& render) const;
   [[nodiscard]] const std::string& database_path() const { return database_; }
   // False if the file system has no hard links. The output is then in place, without state.
   [[nodiscard]] bool publish(const Destination& destination) const;
@@ -40,7 +44,7 @@ u64 publish_patch(const Destination& destination, Seal seal, const Image& image,
 // For a link that changed nothing, when the output is the current image.
 void refresh_output(const Destination& destination, Seal seal, Database& database);
 
-// Without state. `check` runs just before the old output goes, and may throw.
-void write_output(const std::string& output, Bytes image, bool executable, const std::function<void()>& check);
+// Without state. `render` may throw, and the old output then stays.
+void write_output(const std::string& output, u64 size, bool executable, const Renderer& render, const Workers& workers);
 
 }  // namespace reweld

@@ -44,8 +44,9 @@ std::span<const T> stored_record(const Store& store, Table table, const Inputs& 
 
 // Enough for a link that changed nothing but names and stamps.
 void save_inputs(Store& store, const Program& program, const SymbolTable::Extent& after_full_link);
-// All that the link changed.
-void save_link(Store& store, const Program& program, const Placement& placement, const Rendering& rendering,
-               const SymbolTable::Extent& after_full_link);
+// All that the link changed, in two parts. The first needs no rendering, and so can run beside it.
+void save_decisions(Store& store, const Program& program, const Placement& placement,
+                    const SymbolTable::Extent& after_full_link);
+void save_rendering(Store& store, const Program& program, const Placement& placement, const Rendering& rendering);
 
 }  // namespace reweld
