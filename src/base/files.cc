@@ -18,7 +18,7 @@ i64 nanoseconds(const timespec& time) { return time.tv_sec * 1'000'000'000 + tim
 FileStatus status_from(const struct stat& facts) {
   const FileStamp stamp{facts.st_dev, facts.st_ino, static_cast<u64>(facts.st_size), nanoseconds(facts.st_mtim),
                         nanoseconds(facts.st_ctim)};
-  return {stamp, facts.st_nlink, S_ISREG(facts.st_mode), S_ISDIR(facts.st_mode)};
+  return {stamp, facts.st_nlink, S_ISREG(facts.st_mode), S_ISDIR(facts.st_mode), facts.st_mode & ALLPERMS};
 }
 
 }  // namespace

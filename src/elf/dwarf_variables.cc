@@ -70,6 +70,7 @@ class VariableFinder {
     const Abbreviations& abbreviations = tables_[unit.offset()];
     if (unit.version() < 5) unit.skip(1);  // The size of an address.
     declarations_.clear();
+    definitions_.clear();
     while (!unit.at_end()) {
       const u64 offset = unit.position() - start;
       const u64 code = unit.unsigned_leb();
@@ -78,17 +79,18 @@ class VariableFinder {
       if (abbreviation == abbreviations.end()) object_.reject("a DWARF entry has no abbreviation");
       read_entry(unit, abbreviation->second, offset);
     }
+    for (const auto& [place, definition] : definitions_) record(place, definition);
   }
 
  private:
   struct Declaration {
     std::optional<u64> file;
     std::optional<u64> line;
+    u64 specification = 0;  // The entry that declares it, which may come later.
   };
 
   void read_entry(DwarfReader& unit, const Abbreviation& abbreviation, u64 offset) {
     Declaration own;
-    Declaration earlier;  // A definition states only what differs from its declaration.
     SectionOffset place{};
     for (const Abbreviation::Field& field : abbreviation.fields) {
       const bool is_stored = field.form != kFormImplicitConstant && field.form != kFormFlagPresent;
@@ -98,16 +100,22 @@ class VariableFinder {
         case kAddressBase: address_base_ = value.number; break;
         case kFile: own.file = value.number; break;
         case kLine: own.line = value.number; break;
-        case kSpecification: earlier = declarations_[value.number]; break;
+        case kSpecification: own.specification = value.number; break;
         case kLocation: place = static_place(unit.last(value.block_size)); break;
         default: break;
       }
     }
     if (abbreviation.tag != kTagVariable && abbreviation.tag != kTagMember) return;
     declarations_[offset] = own;
-    const u64 file = own.file.value_or(earlier.file.value_or(files_.count));
-    if (place.section == 0 || file >= files_.count) return;
-    const u64 line = own.line.value_or(earlier.line.value_or(0));
+    if (place.section != 0) definitions_.emplace_back(place, own);
+  }
+
+  // A definition states only what differs from its declaration.
+  void record(SectionOffset place, const Declaration& own) {
+    const Declaration& declared = declarations_[own.specification];
+    const u64 file = own.file.value_or(declared.file.value_or(files_.count));
+    if (file >= files_.count) return;
+    const u64 line = own.line.value_or(declared.line.value_or(0));
     lines_.variables[place] = {static_cast<u32>(files_.first + file), static_cast<u32>(line)};
   }
 
@@ -130,6 +138,7 @@ class VariableFinder {
   SourceLines::FileRange files_{};
   u64 address_base_ = 0;
   std::map<u64, Declaration> declarations_;  // By offset in the unit.
+  std::vector<std::pair<SectionOffset, Declaration>> definitions_;
 };
 
 }  // namespace

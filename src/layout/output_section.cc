@@ -12,9 +12,11 @@ GapRule gap_rule(Filler filler, ElfClass elf_class) {
     case Filler::packed_relocation: return multiples_of(elf_class.word_size());
     case Filler::symbol: return multiples_of(elf_class.symbol_size());
     case Filler::debug_unit: return {14, 1};
+    case Filler::location_list:
     case Filler::macro_unit: return {4, 1};
     case Filler::address_ranges:
     case Filler::address_pairs: return multiples_of(2 * elf_class.word_size());
+    case Filler::location_pairs: return {2 * elf_class.word_size() + 2, 1};
     default: return {};
   }
 }

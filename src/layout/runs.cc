@@ -41,12 +41,11 @@ void find_last_unit(Run& run, Bytes units, u64 offset_in_run) {
   run.extensible = at == units.size();
 }
 
-bool has_unit_lengths(Filler filler) { return filler >= Filler::line_program && filler != Filler::address_pairs; }
-
 bool ends_with_terminator(Bytes units, Filler filler, ElfClass elf_class) {
   constexpr u64 kListHeaderSize = 12;
   if (filler == Filler::location_list) return units.size() > kListHeaderSize && units.back() == 0;
-  if (filler != Filler::address_ranges && filler != Filler::address_pairs) return true;
+  if (filler != Filler::address_ranges && filler != Filler::address_pairs && filler != Filler::location_pairs)
+    return true;
   const u64 size = 2 * elf_class.word_size();
   return units.size() >= size && std::ranges::all_of(units.last(size), [](u8 byte) { return byte == 0; });
 }

@@ -80,7 +80,7 @@ constexpr std::array<KnownSection, index_of(Id::first_named)> kKnown{{
     {Id::debug_abbrev, ".debug_abbrev", SHT_PROGBITS, 0, Takes::its_name, Packing::slots},
     chain(Id::debug_line, ".debug_line", Filler::line_program),
     chain(Id::debug_frame, ".debug_frame", Filler::unit_padding),
-    chain(Id::debug_loc, ".debug_loc", Filler::address_pairs),
+    chain(Id::debug_loc, ".debug_loc", Filler::location_pairs),
     chain(Id::debug_loclists, ".debug_loclists", Filler::location_list),
     chain(Id::debug_ranges, ".debug_ranges", Filler::address_pairs),
     chain(Id::debug_rnglists, ".debug_rnglists", Filler::unit_padding),
@@ -150,6 +150,7 @@ void shape_tables(std::vector<OutputSection>& sections, ElfClass elf_class) {
   shape({Id::plt, Id::plt_calls}, kPltEntrySize, kPltEntrySize);
   shape({Id::dynamic}, word, elf_class.dynamic_entry_size());
   shape({Id::comment, Id::debug_str, Id::debug_line_str}, 1, 1);
+  if (!elf_class.is_wide()) shape({Id::gnu_hash}, word, word);
   if (elf_class.has_addends()) return;
   for (const Id id : {Id::dynamic_relocations, Id::plt_relocations}) {
     sections[index_of(id)].type = SHT_REL;

@@ -5,6 +5,7 @@
 #include "reweld/link/side_outputs.h"
 #include "reweld/render/relocatable.h"
 #include "reweld/resolve/resolve.h"
+#include "reweld/state/image_checksum.h"
 #include "reweld/state/publish.h"
 #include "reweld/state/records.h"
 
@@ -25,6 +26,7 @@ struct WholeLink {
     placement = place(program, padded, session.trace);
     // Before rendering, so that there is a map to explain an overflow.
     write_link_map(program, &placement);
+    print_memory_usage(placement.layout);
     return placement.layout.file_size;
   }
 
@@ -105,6 +107,7 @@ void link_fully(Session& session, Catalog catalog, const StateDirectory& directo
   session.report.bytes_written = link->lay_out(true);
 
   const NewState state(directory);
+  std::optional<u64> checksum;
   {
     Database database(state.database_path());
     const auto write_image = [&] {
@@ -112,6 +115,7 @@ void link_fully(Session& session, Catalog catalog, const StateDirectory& directo
       state.make_image(session.report.bytes_written, [&](MutableBytes bytes) {
         link->render_into(bytes);
         hash_pools(link->placement.layout, bytes);
+        if (session.options().is_shared_library()) checksum = checksum_of(bytes);
       });
     };
     const auto write_decisions = [&] {
@@ -124,7 +128,7 @@ void link_fully(Session& session, Catalog catalog, const StateDirectory& directo
     database.commit();
   }
   link->program.inputs.catalog().check_unchanged();
-  if (!state.publish({directory, session.options().output, session.output_time})) {
+  if (!state.publish({directory, session.options().output, session.output_time}, checksum)) {
     session.report.mode = LinkMode::one_shot;
     session.report.reason = "the file system has no hard links, so it cannot hold state";
   }

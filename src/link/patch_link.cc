@@ -33,7 +33,8 @@ class PatchLink {
     const Inputs& inputs = program_.inputs;
     const bool same_exports = record_.exports_fingerprint == session_.options().exports_fingerprint;
     list_changes();
-    if (inputs.fresh().empty() && inputs.removed().empty() && same_exports) {
+    // Groups and repeated archives matter only to --warn-backrefs.
+    if (inputs.fresh().empty() && inputs.removed().empty() && same_exports && !session_.options().warn_backrefs) {
       save_inputs(database_, program_, record_.symbols_after_full_link);
       return publish(LinkMode::unchanged, seal_.images[seal_.current].size);
     }

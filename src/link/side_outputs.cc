@@ -84,6 +84,10 @@ void print_traces(const Program& program) {
   Terminal(stdout).print(text);
 }
 
+void print_memory_usage(const Layout& layout) {
+  if (layout.scripted) Terminal(stdout).print(layout.scripted->memory_usage);
+}
+
 void note_collected_sections(const Program& program, Diagnostics& diagnostics) {
   if (program.options.print_gc_sections) note_unused_sections(program, diagnostics, nullptr);
 }

@@ -39,6 +39,8 @@ bool starts_with_continuation(std::string_view text) { return text.starts_with("
 class Expander {
  public:
   void add(std::string word) {
+    // gcc copies a file's words into one of its own, the mark of its encoding among them.
+    if (word.starts_with(kByteOrderMark)) word.erase(0, kByteOrderMark.size());
     // A word that names no file stays, as in GNU ld: it may be a value, like `-rpath @loader_path`.
     const auto status = word.starts_with('@') ? status_of(word.substr(1)) : std::nullopt;
     if (status) {

@@ -267,7 +267,6 @@ constexpr OptionSpec kOutput[] = {
   {"-X --discard-locals", "", Role::result, "Omit .L symbols", set<&Options::discard_locals, DiscardLocals::temporary>},
   {"--discard-none", "", Role::result, "Keep all local symbols", set<&Options::discard_locals, DiscardLocals::none>},
   {"--compress-debug-sections", "TYPE", Role::result, "Compress with zlib, zstd or none", set_compression},
-  {"-q --emit-relocs", "", Role::result, "Keep relocations in the output", set<&Options::emit_relocations, true>},
 };
 
 constexpr OptionSpec kSymbols[] = {

@@ -29,7 +29,6 @@ std::string_view checked_text(std::string_view path, std::string_view content) {
     fail(path, ": the file is in UTF-16; save it as UTF-8");
   }
   if (content.find('\0') != std::string_view::npos) fail(path, ": not a text file: it holds a zero byte");
-  constexpr std::string_view kByteOrderMark = "\xef\xbb\xbf";
   return content.substr(content.starts_with(kByteOrderMark) ? kByteOrderMark.size() : 0);
 }
 

@@ -7,6 +7,8 @@
 
 namespace reweld {
 
+inline constexpr std::string_view kByteOrderMark = "\xef\xbb\xbf";
+
 // Limits for response files and scripts, far above what real builds bring.
 inline constexpr size_t kMaxTextSize = 256 * kMiB;  // Of all the files that one of them brings in.
 inline constexpr size_t kMaxFileNesting = 64;

@@ -68,6 +68,7 @@ constexpr OptionSpec kRefusedGnu[] = {
   {"--enable-non-contiguous-regions", "", Role::refused, "Assign each section to one region"},
   {"--force-group-allocation --no-define-common", "", Role::refused,
    "Groups and common symbols get the usual treatment"},
+  {"-q --emit-relocs", "", Role::refused, "Only -r keeps relocations in the output"},
   {"--default-imported-symver", "", Role::refused, "Imports get the versions that their libraries define"},
   {"-EB --accept-unknown-input-arch --force-exe-suffix", "", Role::refused, kOtherTarget},
   {"-a -Y --out-implib --task-link --version-exports-section", "VALUE", Role::refused, kOtherTarget},

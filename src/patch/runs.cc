@@ -90,8 +90,9 @@ class Planner {
       Roster& others = roster(section);
       if (!others.empty()) {
         const Run& last = others.back();
-        run.extent.offset = last.extent.end() +
-                            (last.edited && last.extensible ? rule_of(section).round_up(last.extent.size / 8 + 64) : 0);
+        // In whole words, for the units that are tables of offsets or addresses.
+        const u64 slack = rule_of(section).round_up(align_up(last.extent.size / 8 + 64, 8));
+        run.extent.offset = last.extent.end() + (last.edited && last.extensible ? slack : 0);
       }
       run.edited = true;
       others.push_back(run);

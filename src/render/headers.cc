@@ -66,6 +66,12 @@ void link_section_header(const Program& program, const Layout& layout, Id id, Se
     header.info = program.options.version_script.versions().size() + 1;
 }
 
+// Tools reject these sections when they are empty, so while they are mere reserves their headers are inactive.
+bool must_not_be_empty(Id id) {
+  return id == Id::property_note || id == Id::symbol_versions || id == Id::version_definitions ||
+         id == Id::version_needs || id == Id::except_table;
+}
+
 void render_section_headers(const Program& program, const Layout& layout, Image& image) {
   const ElfClass elf_class = program.arch.elf_class;
   u8* const headers = image.region(layout[Id::section_headers].offset, layout[Id::section_headers].size).data();
@@ -78,6 +84,7 @@ void render_section_headers(const Program& program, const Layout& layout, Image&
         name_offset, section.type,      section.flags,     section.address, section.offset, section.visible_size(), 0,
         0,           section.alignment, section.entry_size};
     link_section_header(program, layout, id, header);
+    if (header.size == 0 && must_not_be_empty(id)) header = {};
     elf_class.write(headers + section.header_index * elf_class.section_header_size(), header);
     copy_bytes(names + name_offset, as_bytes(section.name));
     name_offset += section.name.size() + 1;

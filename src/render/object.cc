@@ -141,8 +141,9 @@ class ObjectRenderer {
     const u32 use = input_.subjects[relocation.symbol].use;
     if (action.at_load == AtLoad::symbolic) {
       elf_class_.write_word(window.bytes + at, elf_class_.has_addends() ? 0 : reference.addend);
-      return add_dynamic_relocation(
-          {address, program_.arch.dynamic.word, layout_[input_.uses[use].symbol].dynamic, reference.addend});
+      const DynamicRelocationTypes& types = program_.arch.dynamic;
+      const u32 type = reference.formula.base == Base::place ? types.displacement : types.word;
+      return add_dynamic_relocation({address, type, layout_[input_.uses[use].symbol].dynamic, reference.addend});
     }
     const u64 value = store_relocation(window, relocation, at, reference.formula, reference.addend);
     if (action.at_load != AtLoad::relative) return;

@@ -72,10 +72,11 @@ void render_plt_entry(const Program& program, const Layout& layout, SymbolId id,
   plt.call_entry = layout.plt_address(place.plt);
   plt.got_slot = plt.got_base + (kReservedPltSlots + index) * arch.elf_class.word_size();
   plt.index = index;
+  const bool by_name = program.symbols[id].is(Trait::preemptible);
+  plt.indirect = !by_name;
   u8* const call_entry = plt.ibt ? entry_at(layout[SectionId::plt_calls], index, image) : nullptr;
   const u64 unbound = arch.write_plt_entry(entry_at(layout[SectionId::plt], place.plt, image), call_entry, plt);
 
-  const bool by_name = program.symbols[id].is(Trait::preemptible);
   arch.elf_class.write_word(entry_at(layout[SectionId::plt_got], kReservedPltSlots + index, image),
                             by_name ? unbound : place.value);
   const Relocation relocation = by_name

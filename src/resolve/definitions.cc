@@ -73,7 +73,23 @@ Definition defined_by_linker(const Program& program, const OpenInput& input, u32
   return definition;
 }
 
+// `.symver name, name@V` leaves a plain `name` behind. If the script puts that in V too, only the old version is meant.
+void hide_plain_twin(Program& program, SymbolId versioned) {
+  const Symbol symbol = program.symbols[versioned];
+  const std::string_view name = program.symbols.name(versioned);
+  const std::string_view plain_name = name.substr(0, name.find('@'));
+  const std::optional<SymbolId> plain = program.symbols.find(plain_name);
+  if (!plain || program.symbols[*plain].winner != symbol.winner ||
+      program.options.version_script.version_of(plain_name) != symbol.definition.version) {
+    return;
+  }
+  Definition definition = program.symbols[*plain].definition;
+  if (definition.version == 0) definition.traits.set(Trait::alias);
+  program.symbols.update(*plain, &Symbol::definition, definition);
+}
+
 void claim(Program& program, const OpenInput& input) {
+  std::vector<SymbolId> old_versions;
   for (u32 use = 0; use < input.uses.size(); use++) {
     if (!program.wins(input, use)) continue;
     const SymbolId id = input.uses[use].symbol;
@@ -82,7 +98,10 @@ void claim(Program& program, const OpenInput& input) {
                                   : input.library != nullptr ? defined_by_library(input, use)
                                                              : defined_by_linker(program, input, use);
     program.symbols.update(id, &Symbol::definition, definition);
+    if (input.object && definition.traits.has(Trait::hidden_version) && definition.version > VER_NDX_GLOBAL)
+      old_versions.push_back(id);
   }
+  for (const SymbolId id : old_versions) hide_plain_twin(program, id);
 }
 
 }  // namespace

@@ -57,7 +57,9 @@ InputDemands demands_of(const ObjectFile& object) {
       demands.executable_stack = (header.flags & SHF_EXECINSTR) != 0;
     }
   }
-  demands.gnu_abi = object.header().abi == ELFOSABI_GNU;
+  demands.gnu_abi =
+      object.header().abi == ELFOSABI_GNU ||
+      std::ranges::any_of(object.symbols(), [](const ElfSymbol& symbol) { return symbol.type() == STT_GNU_IFUNC; });
   return demands;
 }
 

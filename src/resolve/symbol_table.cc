@@ -1,7 +1,7 @@
 #include "reweld/resolve/symbol_table.h"
 
-#include <bit>
 #include <atomic>
+#include <bit>
 
 namespace reweld {
 namespace {

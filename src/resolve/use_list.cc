@@ -74,7 +74,7 @@ class UseReader {
     add_default_versions(object, default_versions);
     add_signatures(object);
     promote_locals(object);
-    add_section_boundaries(object);
+    if (options_.kind != OutputKind::relocatable) add_section_boundaries(object);
     add_warnings(object);
   }
 

@@ -1,5 +1,6 @@
 sources = files(
   'database.cc',
+  'image_checksum.cc',
   'publish.cc',
   'recorded_command.cc',
   'records.cc',

@@ -3,15 +3,15 @@
 #include <fcntl.h>
 #include <unistd.h>
 
+#include <sys/stat.h>
 #include <algorithm>
 #include <cstdio>
 
 #include "reweld/base/error.h"
+#include "reweld/state/image_checksum.h"
 
 namespace reweld {
 namespace {
-
-constexpr u64 kPageSize = 4096;
 
 void remove_file(const std::string& path) {
   if (unlink(path.c_str()) != 0 && errno != ENOENT) fail_with_errno("remove", path);
@@ -81,9 +81,28 @@ std::vector<Extent> merged(std::vector<Extent> extents) {
   return result;
 }
 
+// The pages that a patch writes to, and those by which it lengthens the file.
+std::vector<Extent> changed_pages(const Image& image, u64 old_size, u64 new_size) {
+  std::vector<Extent> pages;
+  auto add = [&](u64 start, u64 end) {
+    start -= start % kImagePageSize;
+    pages.push_back({start, align_up(end, kImagePageSize) - start});
+  };
+  for (const Image::Write& staged : image.writes()) add(staged.offset, staged.offset + staged.bytes.size());
+  if (new_size > old_size) add(old_size, new_size);
+  return merged(std::move(pages));
+}
+
+// As any linker's output, whatever was done to the previous one.
+FileStamp renew(const std::string& image, const Seal& seal, std::optional<i64> time) {
+  chmod(image.c_str(), seal.permissions);
+  return stamp_for_seal(image, time);
+}
+
 class ImageWriter {
  public:
-  ImageWriter(const StateDirectory& directory, Seal& seal) : directory_(directory), seal_(seal) {}
+  ImageWriter(const StateDirectory& directory, Seal& seal)
+      : directory_(directory), seal_(seal), old_size_(seal.images[seal.current].size) {}
 
   // Finds an image that may be written to, and makes it the current one. If this fails, the current one is untouched.
   void acquire(u64 file_size) {
@@ -114,8 +133,12 @@ class ImageWriter {
   u64 apply(const Image& image) {
     // A system call for each small write would cost more than the page faults of a mapping.
     const MappedFile mapping(file_, MappedFile::Access::write);
+    const bool has_spare = seal_.images[seal_.spare()] != FileStamp{};
+    std::vector<Extent> pages;
+    if (has_spare || seal_.checksum) pages = changed_pages(image, old_size_, mapping.bytes().size());
+    if (seal_.checksum) *seal_.checksum -= checksum_of(mapping.bytes().first(old_size_), pages);
     for (const Image::Write& staged : image.writes()) {
-      if (staged.bytes.size() >= 2 * kPageSize) {
+      if (staged.bytes.size() >= 2 * kImagePageSize) {
         write(staged.offset, staged.bytes);
       } else {
         copy_bytes(&mapping.writable_bytes()[staged.offset], staged.bytes);
@@ -123,7 +146,11 @@ class ImageWriter {
       }
     }
     file_ = {};
-    if (seal_.images[seal_.spare()] != FileStamp{}) note_missed_pages(image);
+    if (seal_.checksum) *seal_.checksum += checksum_of(mapping.bytes(), pages);
+    if (has_spare) {
+      pages.insert(pages.end(), seal_.missed.begin(), seal_.missed.end());
+      seal_.missed = merged(std::move(pages));
+    }
     return bytes_written_;
   }
 
@@ -135,16 +162,9 @@ class ImageWriter {
     bytes_written_ += bytes.size();
   }
 
-  void note_missed_pages(const Image& image) {
-    for (const Image::Write& staged : image.writes()) {
-      const u64 start = staged.offset / kPageSize * kPageSize;
-      seal_.missed.push_back({start, align_up(staged.offset + staged.bytes.size(), kPageSize) - start});
-    }
-    seal_.missed = merged(std::move(seal_.missed));
-  }
-
   const StateDirectory& directory_;
   Seal& seal_;
+  u64 old_size_;
   File file_;
   u64 bytes_written_ = 0;
 };
@@ -179,7 +199,7 @@ void NewState::make_image(u64 size, const Renderer& render) const {
   render(map_new_file(File(image_, O_RDWR | O_CREAT | O_EXCL, 0777), size).writable_bytes());
 }
 
-bool NewState::publish(const Destination& destination) const {
+bool NewState::publish(const Destination& destination, std::optional<u64> checksum) const {
   const StateDirectory& directory = destination.directory;
   const std::string image = directory.path_of(kImageFileNames[0]);
   const std::string database = directory.path_of(kDatabaseFileName);
@@ -187,7 +207,10 @@ bool NewState::publish(const Destination& destination) const {
   remove_file(directory.path_of(kImageFileNames[1]));
   move_file(image_, image);
   move_file(database_, database);
-  const Seal seal{stamp_for_seal(database), {stamp_for_seal(image, destination.time)}};
+  const Seal seal{.database = stamp_for_seal(database),
+                  .images = {stamp_for_seal(image, destination.time)},
+                  .permissions = status_of(image).value_or(FileStatus{}).permissions,
+                  .checksum = checksum};
   if (!try_to_name(image, destination.output)) {
     move_file(image, destination.output);
     return false;
@@ -218,7 +241,7 @@ u64 publish_patch(const Destination& destination, Seal seal, const Image& image,
   }
   const u64 bytes_written = writer.apply(image);
   const std::string current = writer.path_of(seal.current);
-  seal.images[seal.current] = stamp_for_seal(current, destination.time);
+  seal.images[seal.current] = renew(current, seal, destination.time);
   if (!try_to_name(current, destination.output)) fail_with_errno("create", destination.output);
   commit_and_seal(directory, seal, database);
   return bytes_written;
@@ -226,7 +249,7 @@ u64 publish_patch(const Destination& destination, Seal seal, const Image& image,
 
 void refresh_output(const Destination& destination, Seal seal, Database& database) {
   remove_seal(destination.directory);
-  seal.images[seal.current] = stamp_for_seal(destination.output, destination.time);
+  seal.images[seal.current] = renew(destination.output, seal, destination.time);
   commit_and_seal(destination.directory, seal, database);
 }
 

@@ -71,8 +71,14 @@ void record_command(const std::string& state_directory, const RecordedCommand& c
   const std::string text = encode(command);
   if (text == text_or_nothing(path)) return;
   const std::string draft = path + ".new";
-  write_file(draft, text);
-  replace_file(draft, path);
+  try {
+    write_file(draft, text);
+    replace_file(draft, path);
+  } catch (const Error&) {
+    // The disk is full, but the output is right by now. No record is better than one that a watcher would undo it by.
+    unlink(draft.c_str());
+    unlink(path.c_str());
+  }
 }
 
 }  // namespace reweld

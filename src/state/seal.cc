@@ -5,7 +5,9 @@
 #include <unistd.h>
 
 #include "reweld/base/hash.h"
+#include "reweld/base/mapped_file.h"
 #include "reweld/base/serialization.h"
+#include "reweld/state/image_checksum.h"
 
 namespace reweld {
 namespace {
@@ -31,6 +33,18 @@ SealHeader header_for(Bytes body) {
 void set_modification_time(const std::string& path, timespec time) {
   const std::array<timespec, 2> times{{{0, UTIME_OMIT}, time}};
   if (utimensat(AT_FDCWD, path.c_str(), times.data(), 0) != 0) fail_with_errno("set the time of", path);
+}
+
+// Brings the seal up to date with an image that only has a new time.
+bool is_image_intact(const StateDirectory& directory, Seal& seal) {
+  const std::string path = directory.path_of(kImageFileNames[seal.current]);
+  FileStamp& sealed = seal.images[seal.current];
+  const FileStamp found = sealed_stamp_of(path);
+  if (found != sealed && seal.checksum && found.size == sealed.size &&
+      checksum_of(MappedFile(path).bytes()) == seal.checksum) {
+    sealed = found;
+  }
+  return found == sealed;
 }
 
 }  // namespace
@@ -70,7 +84,7 @@ SealCheck check_seal(const StateDirectory& directory) {
   Seal seal;
   RecordReader{body}(seal);
   if (database != seal.database) return {{}, "the state was changed or copied since the previous link"};
-  const bool is_intact = sealed_stamp_of(directory.path_of(kImageFileNames[seal.current])) == seal.images[seal.current];
+  const bool is_intact = is_image_intact(directory, seal);
   return {seal, is_intact ? "" : "the output was modified since the previous link"};
 }
 

@@ -90,7 +90,7 @@ def test_an_unwritable_report_does_not_fail_the_link(objects):
 
 
 def test_a_file_size_limit_is_an_error_not_a_signal(objects):
-    message = objects.run(f"ulimit -f 4; {objects.link_command('main.o answer.o')}", status=1).stderr
+    message = objects.run(f"ulimit -f 512; {objects.link_command('main.o answer.o')}", status=1).stderr
     assert "File too large" in message and not (objects / "out/app").exists()
 
 

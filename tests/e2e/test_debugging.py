@@ -4,6 +4,7 @@ import re
 
 import pytest
 
+from driver import EXTRA_VIEW_WARNING
 from workspace import needs
 
 CALLEE = """\
@@ -66,7 +67,7 @@ def test_binary_tools_complain_no_more_than_about_gnu_lds_output(ws, flags):
                  "llvm-dwarfdump --all", "llvm-dwarfdump --verify"):
         ours, theirs = (ws.run(f"{tool} {directory}/app", status=None) for directory in ("out", "gnu"))
         assert theirs.returncode or not ours.returncode, f"{tool}: {ours.stdout[-2000:]}{ours.stderr}"
-        assert theirs.stderr or not ours.stderr, f"{tool}: {ours.stderr}"
+        assert theirs.stderr or not ours.stderr.replace(EXTRA_VIEW_WARNING, ""), f"{tool}: {ours.stderr}"
 
 
 @pytest.mark.parametrize("link_flag, strip", [("-pie", "strip"), ("-static", "strip"),

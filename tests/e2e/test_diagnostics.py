@@ -25,7 +25,8 @@ def test_references_have_file_line_and_function(ws, compiler, flags):
     message = ws.link_error(f"src/main.o {'-m32' if flags == '-m32' else ''}")
     assert message.count("undefined symbol: app::absent(int)") == 1
     assert ">>> referenced by src/main.cc:5 (src/main.o, in run(int))" in message
-    assert ">>> referenced by src/main.cc:3 (src/main.o, in Table::entry)" in message
+    # clang records only where the member was declared.
+    assert f">>> referenced by src/main.cc:{2 if compiler == 'clang++' else 3} (src/main.o, in Table::entry)" in message
 
 
 def test_missing_or_damaged_dwarf_only_costs_the_line(ws):

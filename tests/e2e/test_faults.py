@@ -210,9 +210,10 @@ def test_read_only_directory_is_a_clear_error(linked):
 
 @needs_mounts
 @pytest.mark.parametrize("layout", ["--incremental", "--no-incremental"])
-def test_full_disk_is_a_clear_error_at_any_point(linked, layout):
+@pytest.mark.parametrize("section", [".data", ".debug_str"])
+def test_full_disk_is_a_clear_error_at_any_point(linked, layout, section):
     linked.run("cp answer.o small.o")
-    linked.set_answer("table[0]", "char table[40000] = {2};")
+    linked.set_answer(2, f'__asm__(".pushsection {section}; .fill 200000, 1, 1; .byte 0; .popsection");', "-g0")
     first, second = (linked.link_command(f"main.o {name} -Wl,{layout}") for name in ("small.o", "answer.o"))
     done = in_private_mounts(linked, f"""
         mount -t tmpfs -o size=16m none out
@@ -318,3 +319,14 @@ def test_linker_is_killed_before_each_system_call_that_writes(ws, two_versions, 
             kills += 1
     assert kills >= 4
     ws.run("bin/reweld verify out/app")
+
+
+def test_library_that_was_only_touched_is_patched_but_not_one_that_was_changed(ws):
+    ws.set_answer(1, flags="-fPIC")
+    ws.link("-shared answer.o", "libanswer.so", mode="full")
+    for size in (10, 100000, 20):
+        ws.run("touch out/libanswer.so")
+        ws.set_answer(size, f'__asm__(".pushsection .debug_str; .fill {size}; .popsection");', "-fPIC -g0")
+        ws.relink("libanswer.so")
+    ws.run("printf x | dd of=out/libanswer.so bs=1 seek=5000 conv=notrunc")
+    ws.relink("libanswer.so", mode="full")

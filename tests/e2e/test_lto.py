@@ -22,7 +22,8 @@ def test_objects_and_archives_of_both_kinds(lto):
     lto.archive("libmixed.a", "unused.o native.o answer.o")
     link = lto.link("main.o libmixed.a", mode="one-shot", prints="42")
     assert "main.o" in link.report["reason"] and link.stderr == ""
-    assert "answer" not in lto.symbols() and not (lto / "out/.reweld").exists()
+    assert ("answer" in lto.symbols()) == ("answer" in lto.symbols("gnu/app"))
+    assert not (lto / "out/.reweld").exists()
 
 
 def test_cxx_shares_groups_with_machine_code(lto):

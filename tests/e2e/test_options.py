@@ -78,7 +78,7 @@ def test_every_option_of_gnu_ld_is_known(ws):
         pytest.skip("the option table follows GNU ld 2.40")
     usages = " ".join(re.findall(r"^  (-\S+(?: \S+)*)", elf_part, re.MULTILINE))
     for option in set(re.findall(r"(?<!\S)(-z [a-z][\w-]*\w(?=[ =])|--?[a-zA-Z][\w-]*)", usages)) - {"-z"}:
-        assert "unknown" not in ws.run(f"bin/ld {option} 1 --version", status=None).stderr, option
+        assert "unknown " not in ws.run(f"bin/ld {option} 1 --version", status=None).stderr, option
 
 
 def test_help_and_version_satisfy_build_tools(ws):

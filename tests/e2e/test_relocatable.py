@@ -47,7 +47,7 @@ def test_symbols_keep_their_kinds(ws):
         __attribute__((section("list"))) int *all[] = {&maybe, &inner, &_end, &__start_list};""")
     ws.compile("b.c", 'long both[4]; int inner = 1; int chosen(void) { return 2; } __asm__(".symver chosen, old@V1");')
     ws.archive("libc.a", ws.compile("wanted.c", "int wanted = 1;") + " " + ws.compile("start.c", "int _start;"))
-    ws.link("-r a.o b.o libc.a -Wl,-u,wanted,-u,later,--defsym=fixed=5,--defsym=alias=inner", "both.o")
+    ws.link("-r a.o b.o libc.a -Wl,-u,wanted,-u,later,--defsym=fixed=5,--defsym=alias=wanted", "both.o")
 
     def described(directory):
         rows = (line.split() for line in ws.output_of(f"readelf -sW {directory}/both.o").splitlines())

@@ -1,6 +1,7 @@
 """reweld links itself and its unit tests, from the objects of the build that made it."""
 
 import shlex
+import shutil
 
 import pytest
 
@@ -19,6 +20,7 @@ def link_again(ws, target):
 
 def test_unit_tests_pass_when_reweld_links_them(ws):
     link_again(ws, "tests/unit/unit-tests")
+    shutil.copy(ws.reweld.resolve().parent / "tests/unit/options.md", ws / "out")
     assert "Status: SUCCESS" in ws.output_of("out/app")
 
 

@@ -48,7 +48,8 @@ void fuzz(Bytes input) {
     if (section.alignment > kLargestOutput) return;
   }
   const std::string archive = path_holding(as_bytes(archive_of(input)));
-  link_in_memory({"-pie", "--eh-frame-hdr", "--unresolved-symbols=ignore-all", "-zpack-relative-relocs"}, archive, true);
+  link_in_memory({"-pie", "--eh-frame-hdr", "--unresolved-symbols=ignore-all", "-zpack-relative-relocs"}, archive,
+                 true);
   link_in_memory({"-shared", "--gc-sections", "-soname=V1", "--default-symver"}, archive, false);
   link_in_memory({"-static", "--warn-common"}, archive, false);
   link_in_memory({"-r"}, archive, false);

@@ -12,6 +12,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from pathlib import Path
 
+from tests.e2e.driver import EXTRA_VIEW_WARNING
 from tests.property.builder import Builder
 from tests.property.edits import Editor, Program
 from tests.property.toolchain import Toolchain
@@ -146,6 +147,7 @@ class Sequence:
         self.execute("ld.bfd", *arguments, "-o", "gnu/app")
         for tool in ("readelf --wide --all --debug-dump", "llvm-dwarfdump --all", "eu-elflint --gnu-ld --quiet"):
             ours, theirs = (self.execute(*tool.split(), output) for output in ("out/app", "gnu/app"))
+            ours.stderr = ours.stderr.replace(EXTRA_VIEW_WARNING, "")
             if (ours.returncode or ours.stderr) and not (theirs.returncode or theirs.stderr):
                 raise Violation(f"{tool} complains: {ours.stderr[:1000] or ours.stdout[:1000]}")
         self.execute("strip", "out/app", "-o", "out/stripped")

@@ -9,7 +9,7 @@ i64 value_of(std::string_view expression) {
   return parse_with_file("-T", concat("a = ", expression, ';')).assignments.at(0).offset;
 }
 
-void check_refused(std::string_view text, std::string_view message) {
+void check_script_refused(std::string_view text, std::string_view message) {
   check_fails(message, [&] { parse_with_file("-T", text); });
 }
 
@@ -92,21 +92,21 @@ TEST_CASE("an output section's description is read whole") {
 }
 
 TEST_CASE("a wrong script is refused with its line") {
-  check_refused("\n\nSECTIONS { .a { } }", "script:3: expected ':'");
-  check_refused("SECTIONS {\n OVERLAY : { } }", "script:2: OVERLAY is not supported");
-  check_refused("SECTIONS { .a : { *(.a)\n", "script:1: expected '}', but the file ends");
-  check_refused("a = 1\nb = 2;", "script:2: expected ';'");
-  check_refused("a = 12z;", "12z is not a number");
-  check_refused("a = SIZE(.a);", "unknown function SIZE");
-  check_refused("/* a", "comment is not closed");
-  check_refused("OUTPUT_FORMAT(pei-i386)", "not supported");
-  check_refused("INCLUDE missing", "script:1: cannot find missing");
+  check_script_refused("\n\nSECTIONS { .a { } }", "script:3: expected ':'");
+  check_script_refused("SECTIONS {\n OVERLAY : { } }", "script:2: OVERLAY is not supported");
+  check_script_refused("SECTIONS { .a : { *(.a)\n", "script:1: expected '}', but the file ends");
+  check_script_refused("a = 1\nb = 2;", "script:2: expected ';'");
+  check_script_refused("a = 12z;", "12z is not a number");
+  check_script_refused("a = SIZE(.a);", "unknown function SIZE");
+  check_script_refused("/* a", "comment is not closed");
+  check_script_refused("OUTPUT_FORMAT(pei-i386)", "not supported");
+  check_script_refused("INCLUDE missing", "script:1: cannot find missing");
 }
 
 TEST_CASE("scripts that would exhaust the stack are refused") {
-  check_refused("a = " + repeated("(", 100'000), "nested more than 200 deep");
-  check_refused("a = " + repeated("1+", 100'000), "more than 1000 operations deep");
-  check_refused("INPUT(" + repeated("AS_NEEDED(", 100'000), "nested more than 200 deep");
+  check_script_refused("a = " + repeated("(", 100'000), "nested more than 200 deep");
+  check_script_refused("a = " + repeated("1+", 100'000), "more than 1000 operations deep");
+  check_script_refused("INPUT(" + repeated("AS_NEEDED(", 100'000), "nested more than 200 deep");
   const ScratchDirectory scratch;
   write_file(scratch / "a", "INCLUDE b");
   write_file(scratch / "b", "\nINCLUDE a");

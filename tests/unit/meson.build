@@ -1,7 +1,6 @@
 unit_sources = files(
   'command_line_test.cc',
   'linker_script_test.cc',
-  'main.cc',
   'match_inputs_test.cc',
   'output_section_test.cc',
   'paged_vector_test.cc',
@@ -13,6 +12,9 @@ unit_sources = files(
 
 configure_file(input: '../../docs/options.md', output: 'options.md', copy: true)
 
-unit_tests = executable('unit-tests', unit_sources, dependencies: [core, dependency('doctest')],
+doctest = dependency('doctest')
+runner = static_library('runner', 'main.cc', dependencies: doctest, override_options: ['optimization=0'],
+  build_by_default: false)
+unit_tests = executable('unit-tests', unit_sources, link_whole: runner, dependencies: [core, doctest],
   override_options: ['optimization=0'], build_by_default: false)
 test('unit', unit_tests)

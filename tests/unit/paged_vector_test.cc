@@ -58,7 +58,8 @@ struct Attached {
 
 }  // namespace
 
-TEST_CASE_FIXTURE(Attached, "a paged vector leaves the store alone until it is saved, and then writes only edited pages") {
+TEST_CASE_FIXTURE(Attached,
+                  "a paged vector leaves the store alone until it is saved, and then writes only edited pages") {
   vector.set(10, 10);
   vector.set(2000, 7);
   CHECK(vector[2000] == 7);

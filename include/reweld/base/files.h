@@ -23,6 +23,7 @@ struct FileStatus {
   u64 links = 0;
   bool regular = false;
   bool directory = false;
+  u32 permissions = 0;
 };
 
 // Follows symbolic links. Empty if there is no such file.

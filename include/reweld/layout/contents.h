@@ -35,7 +35,8 @@ inline constexpr std::array<u8, 8> kFillerAbbreviation{1, 0x11, 0, 0x5a, 0x08, 0
 inline constexpr u64 kFrameIndexHeaderSize = 12;
 inline constexpr u64 kFrameIndexEntrySize = 8;
 
-// What debug information gets as the address of code that is not in the output: 0, or 1 in the lists that a 0 would end.
+// What debug information gets as the address of code that is not in the output: 0, or 1 in the lists that a 0 would
+// end.
 constexpr u64 tombstone_in(SectionId id) { return id == SectionId::debug_ranges || id == SectionId::debug_loc ? 1 : 0; }
 
 // Without its version.

@@ -97,9 +97,15 @@ enum class Filler : u8 {
   line_program,
   address_ranges,
   location_list,
-  address_pairs,
   unit_padding,
+  // These two have no units, only lists.
+  address_pairs,
+  location_pairs,
 };
+
+constexpr bool has_unit_lengths(Filler filler) {
+  return filler >= Filler::line_program && filler <= Filler::unit_padding;
+}
 
 struct Extent {
   u64 offset = 0;

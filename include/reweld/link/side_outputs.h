@@ -16,10 +16,11 @@ void check_map_can_be_written(const Options& options);
 
 // These need every input open.
 void note_collected_sections(const Program& program, Diagnostics& diagnostics);
+void print_memory_usage(const Layout& layout);
 // -Map and --cref. There is no placement with -r.
 void write_link_map(const Program& program, const Placement* placement);
 
-// Does those two for a link that was patched or unchanged, by reading all its inputs.
+// Notes the sections and writes the map for a link that was patched or unchanged, by reading all its inputs.
 void describe_patched_output(const StateDirectory& directory, std::span<const std::string> arguments,
                              const Options& options, Diagnostics& diagnostics);
 

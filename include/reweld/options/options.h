@@ -91,7 +91,6 @@ struct Options {
   Strip strip = Strip::nothing;
   DiscardLocals discard_locals = DiscardLocals::temporary;
   Compression compress_debug_sections = Compression::none;
-  bool emit_relocations = false;
 
   // Symbols.
   std::vector<std::string> undefined;  // -u, EXTERN

@@ -20,9 +20,7 @@ class Image {
   static Image staged() { return {}; }
 
   // Zeroed, to be filled in. Of two staged regions the later one counts. Only a whole image serves several threads.
-  MutableBytes region(u64 offset, u64 size) {
-    return is_whole_ ? whole_.subspan(offset, size) : stage(offset, size);
-  }
+  MutableBytes region(u64 offset, u64 size) { return is_whole_ ? whole_.subspan(offset, size) : stage(offset, size); }
   void put(u64 offset, Bytes bytes) { copy_bytes(region(offset, bytes.size()).data(), bytes); }
 
   [[nodiscard]] bool is_whole() const { return is_whole_; }

@@ -48,8 +48,8 @@ struct OpenInput {
   // Each use's index among the object's or library's symbols, or the linker's assignments; else kNoUse.
   std::vector<u32> origins;
   std::vector<u32> mention_positions;  // By use. Only in a full link.
-  std::vector<u32> group_uses;       // By group.
-  std::vector<u32> promoted_locals;  // By local symbol, if any of them acts as a global one.
+  std::vector<u32> group_uses;         // By group.
+  std::vector<u32> promoted_locals;    // By local symbol, if any of them acts as a global one.
 
   std::vector<SectionState> states;
   std::vector<FrameRecord> frames;

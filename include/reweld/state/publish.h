@@ -2,10 +2,10 @@
 
 #include <functional>
 
+#include "reweld/base/parallel.h"
 #include "reweld/render/image.h"
 #include "reweld/state/database.h"
 #include "reweld/state/seal.h"
-#include "reweld/base/parallel.h"
 
 // How a result gets the output's name. Whenever the process is killed, the name leads to the old program, the new
 // one or nothing; and no file that anyone else holds is ever written to.
@@ -30,7 +30,7 @@ class NewState {
   void make_image(u64 size, const Renderer& render) const;
   [[nodiscard]] const std::string& database_path() const { return database_; }
   // False if the file system has no hard links. The output is then in place, without state.
-  [[nodiscard]] bool publish(const Destination& destination) const;
+  [[nodiscard]] bool publish(const Destination& destination, std::optional<u64> checksum) const;
 
  private:
   std::string image_;

@@ -16,10 +16,15 @@ struct Seal {
   FileStamp database;
   std::array<FileStamp, 2> images;  // The current image, and a spare if the current one was ever busy.
   u32 current = 0;
+  u32 permissions = 0;  // Those that a new file gets.
+  // Tells an image that was only touched from one that was changed. Kept for shared libraries, which CMake touches.
+  std::optional<u64> checksum;
   std::vector<Extent> missed;  // Where the spare differs from the current image.
 
   [[nodiscard]] u32 spare() const { return 1 - current; }
-  static void fields(auto& self, auto& visit) { visit(self.database, self.images, self.current, self.missed); }
+  static void fields(auto& self, auto& visit) {
+    visit(self.database, self.images, self.current, self.permissions, self.checksum, self.missed);
+  }
 };
 
 // Without the time of the last change of status, which making or removing a hard link changes. Zero if there is no

@@ -1,5 +1,6 @@
 // From addresses to segments, and from segments to offsets in the file.
 #include <algorithm>
+#include <tuple>
 
 #include "machine.h"
 #include "reweld/layout/contents.h"
@@ -46,6 +47,7 @@ class FileLayout {
     if (script.segments) {
       make_listed_segments(*script.segments);
     } else {
+      std::ignore = members_of_segments({});  // Only to refuse a section that names one.
       make_loads(machine_.reads_header_size || !script.replaces_default_layout || !program_.interpreter().empty());
     }
     for (const PlannedSection* planned : plan_.sections()) append(layout_[planned->id]);
