@@ -72,7 +72,7 @@ class LineTable {
   void read_header(DwarfReader header) {
     instruction_size_ = header.fixed(1);
     header.skip(header.version() >= 4 ? 2 : 1);
-    line_base_ = static_cast<i8>(header.fixed(1));
+    line_base_ = static_cast<i64>(header.fixed(1) ^ 0x80) - 0x80;  // A signed byte.
     line_range_ = header.fixed(1);
     operand_counts_.resize(header.fixed(1));
     if (line_range_ == 0 || operand_counts_.empty()) object_.reject("a line table's header is malformed");

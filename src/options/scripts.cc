@@ -92,7 +92,7 @@ class ScriptReader {
     return true;
   }
 
-  void read_inputs(InputArgument flags) {
+  void read_inputs(const InputArgument& flags) {
     const ScriptLexer::Nesting nesting(lexer_);
     while (!lexer_.accept_character(')')) {
       if (lexer_.accept_character(',')) continue;

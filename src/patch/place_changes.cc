@@ -12,7 +12,7 @@ void list_open_inputs(const Program& program, Placement& placement) {
   Layout& layout = placement.layout;
   std::vector<const OpenInput*> inputs = program.rendered();
   // The linker comes last, because what it adds depends on which sections there are.
-  std::ranges::rotate(inputs, inputs.begin() + 1);
+  std::rotate(inputs.begin(), inputs.begin() + 1, inputs.end());
   layout.uses_pools.resize(program.inputs.size());
   for (const OpenInput* input : inputs) {
     layout.uses_pools[index_of(input->id)] = 0;

@@ -4,6 +4,14 @@
 #include "reweld/patch/patch.h"
 
 namespace reweld {
+namespace {
+
+std::span<const Site> sites_of(SymbolId id, std::span<const Site> sorted) {
+  const auto first = std::ranges::lower_bound(sorted, id, {}, &Site::symbol);
+  return {first, std::find_if(first, sorted.end(), [&](const Site& site) { return site.symbol != id; })};
+}
+
+}  // namespace
 
 void rewrite_sites(const Program& program, const Placement& placement, Image& image) {
   std::map<InputId, std::vector<SymbolId>> moved_by_user;
@@ -22,7 +30,7 @@ void rewrite_sites(const Program& program, const Placement& placement, Image& im
   for (const auto& [user, moved] : moved_by_user) {
     const std::span<const Site> sites = stored_record<Site>(*program.previous, Table::sites, program.inputs, user);
     for (const SymbolId id : moved) {
-      for (const Site& site : std::ranges::equal_range(sites, id, {}, &Site::symbol)) {
+      for (const Site& site : sites_of(id, sites)) {
         const OutputSection& section = layout[site.section];
         const Formula formula = site.formula();
         const u64 value = evaluator.evaluate(formula, evaluator.target_of(id, formula.term), site.addend,

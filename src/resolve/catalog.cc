@@ -193,7 +193,8 @@ class Finder {
   void add_indirect_libraries() {
     LibraryPath path(options_);
     std::set<std::string> sought;
-    for (size_t i = 0; i < catalog_.files.size(); i++) {
+    for (size_t next = 0; next != catalog_.files.size();) {
+      const size_t i = next++;
       for (const std::string& name : std::vector(catalog_.files[i].needed)) {
         if (libraries_.contains(hash_text(name)) || !sought.insert(name).second || catalog_.has_library(name)) continue;
         path.search(name, catalog_.files[i], [&](const std::string& candidate) { return try_indirect(candidate); });

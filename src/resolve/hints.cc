@@ -141,7 +141,7 @@ class Explainer {
     if (best == Likeness::none) return "";
     const std::string name = program_.readable(program_.symbols.name(found));
     const std::string place = places_.of_definition(program_.symbols[found].provider, found);
-    const std::string question = concat("did you mean ", name, ", defined ", place, '?');
+    std::string question = concat("did you mean ", name, ", defined ", place, '?');
     switch (best) {
       case Likeness::other_version:
         return concat(name, " is defined ", place, ", but that is not a default version; ask for it with .symver");

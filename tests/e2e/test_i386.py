@@ -32,7 +32,8 @@ def test_thread_local_models(ws, flags):
     ws.link("-m32 -shared theirs.o", "libtheirs.so")
     ws.compile("main.c", PRINT_ANSWER)
     ws.set_answer("++first + ++second + own + imported",
-                  "static __thread int first = 1, second = 2; __thread int own = 40; extern __thread int imported;", flags)
+                  "static __thread int first = 1, second = 2; __thread int own = 40; extern __thread int imported;",
+                  flags)
     ws.link("-m32 -no-pie main.o answer.o -L{out} -ltheirs", prints="345")
     if "-fPIC" in flags:
         ws.link("-m32 -shared answer.o -L{out} -ltheirs", "libanswer.so")

@@ -7,7 +7,8 @@ from workspace import PRINT_ANSWER, needs
 CLANG = needs("clang")
 
 
-@pytest.fixture(params=["gcc -flto", pytest.param("clang -flto", marks=CLANG), pytest.param("clang -flto=thin", marks=CLANG)])
+@pytest.fixture(params=["gcc -flto", pytest.param("clang -flto", marks=CLANG),
+                        pytest.param("clang -flto=thin", marks=CLANG)])
 def lto(ws, request):
     ws.cc = f"{request.param} -O2"
     ws.cxx = ws.cc.replace("gcc", "g++").replace("clang", "clang++")
@@ -45,7 +46,8 @@ def test_shared_library_keeps_its_exports(lto):
 
 
 def test_static_link_with_wrapping_and_a_map(lto):
-    lto.compile("main.c", PRINT_ANSWER + "int __real_answer(void); int __wrap_answer(void) { return __real_answer() + 1; }")
+    lto.compile("main.c",
+                PRINT_ANSWER + "int __real_answer(void); int __wrap_answer(void) { return __real_answer() + 1; }")
     lto.set_answer(1, flags="-fno-lto")
     lto.link("-static main.o answer.o -Wl,--wrap=answer,-Map={out}/map,--dependency-file={out}/deps", prints="2")
     assert "main.o" in (lto / "out/deps").read_text() and "LTO" not in (lto / "out/deps").read_text()

@@ -36,7 +36,8 @@ SECTIONS = r"\] (\.symtab|\.debug_info|\.hash|\.gnu\.hash|\.relr\.dyn|\.note\.gn
 EFFECTS = [
     ("-Wl,-rpath,'$ORIGIN/a:',-R,/tmp,-z,origin,-z,now", "readelf -d", DYNAMIC_TAGS),
     ("-Wl,-rpath=/a,--disable-new-dtags", "readelf -d", r"\((RPATH|RUNPATH)\) +(.*)"),
-    ("-shared -Wl,-h,x.so,-f,a.so,-F,b.so,-z,nodelete,-z,nodlopen,-z,initfirst,-z,interpose", "readelf -d", DYNAMIC_TAGS),
+    ("-shared -Wl,-h,x.so,-f,a.so,-F,b.so,-z,nodelete,-z,nodlopen,-z,initfirst,-z,interpose", "readelf -d",
+     DYNAMIC_TAGS),
     ("-shared -Wl,-Bsymbolic,-z,global,-z,nodefaultlib,-z,nodump,-z,loadfltr", "readelf -d", DYNAMIC_TAGS),
     ("-Wl,-z,norelro,--no-eh-frame-hdr", "readelf -lW", SEGMENTS),
     ("-Wl,-z,execstack,-z,stack-size=0x123000", "readelf -lW", r"GNU_STACK.* (0x\w+ R\S*)"),
@@ -54,7 +55,8 @@ EFFECTS = [
     ("-Wl,-E", "nm -D", r" T (main|answer)\n"),
     ("'-Wl,--export-dynamic-symbol=ans*'", "nm -D", r" T (main|answer)\n"),
     ("-Wl,--no-relax", "readelf -d", r"\(NEEDED\).*"),
-    ("-Wl,--no-as-needed -lm -Wl,--push-state,--as-needed -lresolv -Wl,--pop-state -lanl", "readelf -d", r"\(NEEDED\).*"),
+    ("-Wl,--no-as-needed -lm -Wl,--push-state,--as-needed -lresolv -Wl,--pop-state -lanl", "readelf -d",
+     r"\(NEEDED\).*"),
     ("-Wl,--defsym=low=0x12,--defsym=high=low*2+1", "nm", r"\w+ A (?:low|high)"),
 ]
 

@@ -66,7 +66,8 @@ def test_duplicates_are_refused(ws):
 def test_old_constructor_lists_keep_their_order(ws):
     for name in "ab":
         ws.compile(f"{name}.c", f"""
-            int puts(const char *); static void one(void) {{ puts("{name}1"); }} static void two(void) {{ puts("{name}2"); }}
+            int puts(const char *); static void one(void) {{ puts("{name}1"); }}
+            static void two(void) {{ puts("{name}2"); }}
             __attribute__((used, section(".ctors"), aligned(8))) static void (*list[])(void) = {{one, two}};""")
     combine(ws, "a.o b.o")
     ws.link(ws.compile("main.c", "int main(void) {}") + " out/both.o", prints="b2 b1 a2 a1")
@@ -99,5 +100,6 @@ def test_binary_input_is_patched(ws, machine):
 def test_binary_input_becomes_an_object(ws):
     ws.write("blob", b"\x07\0\0\0")
     ws.run("bin/ld -r -b binary blob -o blob.o")
-    ws.compile("main.c", PRINT_ANSWER + "extern int _binary_blob_start; int answer(void) { return _binary_blob_start; }")
+    ws.compile("main.c",
+               PRINT_ANSWER + "extern int _binary_blob_start; int answer(void) { return _binary_blob_start; }")
     assert ws.link("main.o blob.o", prints="7").stderr == ""

@@ -17,7 +17,8 @@ TWO_VERSIONS = "V1 { global: answer; local: *; }; V2 { answer; } V1;"
 def exports(ws, output="lib.so"):
     """The library's exports with their versions, which must be those that GNU ld gives it."""
     def listed(directory):
-        rows = [line.split(maxsplit=2) for line in ws.output_of(f"nm -DC --defined-only {directory}/{output}").splitlines()]
+        listing = ws.output_of(f"nm -DC --defined-only {directory}/{output}")
+        rows = [line.split(maxsplit=2) for line in listing.splitlines()]
         return {name for _, kind, name in rows if kind != "A"}  # GNU ld adds an absolute symbol for each version.
 
     assert listed("out") == listed("gnu")
@@ -26,7 +27,8 @@ def exports(ws, output="lib.so"):
 
 def library(ws, source, script, name="lib.c", flags=""):
     ws.write("lib.map", script)
-    ws.link(f"-shared {ws.compile(name, source, '-fPIC')} -Wl,--version-script=lib.map,-soname=lib.so {flags}", "lib.so")
+    ws.link(f"-shared {ws.compile(name, source, '-fPIC')} -Wl,--version-script=lib.map,-soname=lib.so {flags}",
+            "lib.so")
 
 
 def functions(names):

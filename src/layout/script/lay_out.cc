@@ -87,9 +87,10 @@ class ScriptedLayout {
     if (data.page_size == 0) return false;
     if (data.relro_end) {
       u64 start = align_up(*data.relro_end + data.relro_overhang, data.page_size) - data.relro_overhang;
-      const std::vector<PlannedSection*> sections = plan_.sections();
-      for (auto planned = sections.rbegin(); planned != sections.rend(); ++planned) {
-        const OutputSection& section = layout_[(*planned)->id];
+      std::vector<PlannedSection*> sections = plan_.sections();
+      std::ranges::reverse(sections);
+      for (const PlannedSection* planned : sections) {
+        const OutputSection& section = layout_[planned->id];
         if (!section.relro || section.size == 0) continue;
         const u64 alignment = section.is_thread_local() ? layout_.thread_alignment() : section.alignment;
         start = (start - (section.is_in_file() ? section.size : 0)) / alignment * alignment;
