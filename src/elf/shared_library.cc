@@ -79,6 +79,7 @@ void SharedLibrary::read_dynamic_symbols(u32 index) {
       symbol.size = std::min(u64{entry.size}, kMaxSectionSize);
       symbol.alignment = std::max<u64>(u64{section.alignment}, 1);
       symbol.read_only = (section.flags & SHF_WRITE) == 0 || section_name(entry.section) == ".data.rel.ro";
+      symbol.initialised = section.type != SHT_NOBITS && entry.size != 0;
       // A marker without a size, like __bss_start, is no name for the data that happens to follow it.
       if (entry.size != 0)
         symbol.first_alias = first_at_address.try_emplace(u64{entry.value}, symbol.first_alias).first->second;
@@ -92,7 +93,8 @@ Hash SharedLibrary::interface_hash() const {
   writer(soname_, needed_, versions_);
   for (const LibrarySymbol& symbol : symbols_) {
     writer(hash_text(symbol.name), symbol.size, symbol.alignment, symbol.first_alias, symbol.version, symbol.type,
-           symbol.defined, symbol.weak, symbol.is_default_version, symbol.read_only, symbol.is_protected);
+           symbol.defined, symbol.weak, symbol.is_default_version, symbol.read_only, symbol.initialised,
+           symbol.is_protected);
   }
   return hash_bytes(writer.bytes());
 }

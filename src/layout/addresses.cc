@@ -23,7 +23,7 @@ Id neighbour_of(const OutputSection& section, Id id) {
   }
   if ((section.flags & kSectionLarge) != 0) return section.is_in_file() ? Id::large_data : Id::large_bss;
   if (!section.is_in_file()) return Id::bss;
-  if (section.type == SHT_NOTE && !writable) return Id::sysv_hash;
+  if (section.type == SHT_NOTE && !writable) return Id::interpreter;
   if (writable) return Id::spare_data;
   return executable ? Id::fini : Id::frame_index;
 }

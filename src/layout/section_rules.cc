@@ -33,10 +33,10 @@ constexpr KnownSection chain(Id id, std::string_view name, Filler filler) {
 constexpr std::array<KnownSection, index_of(Id::first_named)> kKnown{{
     {Id::none, "", SHT_NULL, 0},
     {Id::file_header, "", SHT_PROGBITS, kRead},
-    {Id::interpreter, ".interp", SHT_PROGBITS, kRead},
     {Id::property_note, ".note.gnu.property", SHT_NOTE, kRead},
     {Id::build_id_note, ".note.gnu.build-id", SHT_NOTE, kRead},
     {Id::package_note, ".note.package", SHT_NOTE, kRead},
+    {Id::interpreter, ".interp", SHT_PROGBITS, kRead},
     {Id::sysv_hash, ".hash", SHT_HASH, kRead},
     {Id::gnu_hash, ".gnu.hash", SHT_GNU_HASH, kRead},
     {Id::dynamic_symbols, ".dynsym", SHT_DYNSYM, kRead},

@@ -100,9 +100,12 @@ std::vector<ProgramHeader> program_headers(const Program& program, const Layout&
     if (section.present && section.is_allocated() && section.size != 0)
       headers.push_back(segment_at(type, section, section.size));
   };
-  const bool locates_headers = !program.interpreter().empty() && layout[SectionId::file_header].is_allocated();
+  // A shared library that can also be run brings an .interp of its own.
+  const OutputSection& interpreter =
+      layout[program.interpreter().empty() ? layout.find(".interp") : SectionId::interpreter];
+  const bool locates_headers = interpreter.size != 0 && layout[SectionId::file_header].is_allocated();
   if (locates_headers) headers.emplace_back();
-  add_section(PT_INTERP, layout[SectionId::interpreter]);
+  add_section(PT_INTERP, interpreter);
   if (layout.scripted) {
     std::ranges::copy(layout.scripted->segments, std::back_inserter(headers));
   } else {

@@ -6,12 +6,15 @@
 #include <algorithm>
 #include <cstdlib>
 
+#include "reweld/base/directories.h"
+#include "reweld/base/text.h"
 #include "reweld/link/lto.h"
 #include "reweld/link/session.h"
 #include "reweld/link/side_outputs.h"
 #include "reweld/link/verify.h"
 #include "reweld/options/command_line.h"
 #include "reweld/resolve/steps.h"
+#include "reweld/state/publish.h"
 #include "reweld/state/recorded_command.h"
 #include "reweld/state/records.h"
 
@@ -19,17 +22,6 @@ namespace reweld {
 namespace {
 
 constexpr int kMaxAttempts = 5;
-
-bool environment_is(const char* name, std::string_view value) {
-  const char* found = std::getenv(name);
-  return found != nullptr && found == value;
-}
-
-std::string current_directory() {
-  const std::unique_ptr<char, decltype(&std::free)> path(getcwd(nullptr, 0), &std::free);
-  if (!path) fail_with_errno("find", "the current directory");
-  return path.get();
-}
 
 bool is_configure_probe(const std::string& output) {
   const std::string path = output.starts_with('/') ? output : concat(current_directory(), '/', output);
@@ -45,12 +37,11 @@ bool is_configure_probe(const std::string& output) {
 // Empty if the link can keep state.
 std::string reason_for_one_shot(const Options& options) {
   if (options.incremental == false) return "--no-incremental was given";
-  if (!options.incremental && environment_is("REWELD_INCREMENTAL", "0")) return "REWELD_INCREMENTAL is 0";
+  if (!options.incremental && environment_variable("REWELD_INCREMENTAL") == "0") return "REWELD_INCREMENTAL is 0";
   if (options.kind == OutputKind::relocatable) return "-r makes an object, not a program";
   if (options.chooses_addresses()) return "a script or an option chooses addresses";
   if (options.compress_debug_sections != Compression::none) return "compressed debug sections cannot be patched";
-  const std::optional<FileStatus> output = status_of(options.output);
-  if (output && !output->regular) return "the output is not a regular file";
+  if (must_be_written_through(options.output)) return "the output is not a regular file";
   return is_configure_probe(options.output) ? "this looks like a build system's probe" : "";
 }
 
@@ -158,7 +149,7 @@ class Linker {
       directory_.reset();
     }
     report.milliseconds = session_.trace.milliseconds();
-    if (keeps_state && environment_is("REWELD_VERIFY", "1")) {
+    if (keeps_state && environment_variable("REWELD_VERIFY") == "1") {
       const Verdict verdict = verify_locked(*directory_, options_.output, session_.request.arguments);
       if (verdict.kind != Verdict::Kind::holds)
         fail("verification of ", options_.output, " failed: ", verdict.explanation);

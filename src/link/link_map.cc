@@ -129,7 +129,7 @@ class MapWriter {
     u32 earliest = UINT32_MAX;
     for (const Use& use : input.uses) {
       if (!program_.inputs[input.id].lazy || program_.symbols[use.symbol].provider != input.id) continue;
-      const std::vector<InputId> users = loaded_with(use.symbol, Role::strong_reference);
+      const std::vector<InputId> users = loaded_with(use.symbol, kDemands);
       if (users.empty() || program_.inputs[users.front()].order >= earliest) continue;
       earliest = program_.inputs[users.front()].order;
       reason = concat(program_.inputs.name_of(users.front()), " (", name_of(use.symbol), ')');

@@ -19,7 +19,8 @@ bool is_kept_by_kind(const Program& program, const ObjectFile& object, u32 secti
   }
   if ((header.flags & SHF_LINK_ORDER) != 0 && header.link != 0) return false;
   const std::string_view name = object.section_name(section);
-  if (name == ".init" || name == ".fini" || name == ".jcr" || name.starts_with(".ctors") ||
+  // Only notes refer to .stapsdt.base, and without it debuggers ignore the probes.
+  if (name == ".stapsdt.base" || name == ".init" || name == ".fini" || name == ".jcr" || name.starts_with(".ctors") ||
       name.starts_with(".dtors") || name.starts_with(".init_array") || name.starts_with(".fini_array")) {
     return true;
   }

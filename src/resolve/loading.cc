@@ -8,20 +8,40 @@
 namespace reweld {
 namespace {
 
-InputId best_provider(const Program& program, SymbolId id) {
-  InputId provider = InputId::none;
-  u64 best = UINT64_MAX;
+template <class Filter>
+Mention best_definition(const Program& program, SymbolId id, Filter is_eligible) {
+  Mention best;
+  u64 best_rank = UINT64_MAX;
   program.symbols.for_each_mention(id, [&](const Mention& mention) {
-    if (!mention.roles.has_any(kDefinitions)) return;
+    if (!mention.roles.has_any(kDefinitions) || !is_eligible(mention)) return;
     const Input& input = program.inputs[mention.input];
     // Libraries of both kinds rank by position alone, and whatever the linker provides comes last.
     const u64 tier = mention.roles.has(Role::provided) ? 2 : (input.lazy || mention.roles.has(Role::shared) ? 1 : 0);
     const u64 rank = tier << 32 | input.order;
-    // A section's boundary is no reason to load the member that has the section.
-    if (rank < best) provider = mention.roles.has(Role::provided) ? InputId::linker : mention.input;
-    best = std::min(best, rank);
+    if (rank < best_rank) best = mention;
+    best_rank = std::min(best_rank, rank);
   });
-  return provider;
+  return best;
+}
+
+InputId best_provider(const Program& program, SymbolId id) {
+  Mention best = best_definition(program, id, [](const Mention&) { return true; });
+  auto insists_on_own_definition = [&](const Mention& mention) {
+    return mention.roles.has_any({Role::hidden, Role::is_protected}) && !program.inputs[mention.input].lazy;
+  };
+  if (best.roles.has(Role::shared) && program.symbols.any_mention(id, insists_on_own_definition))
+    best = best_definition(program, id, [](const Mention& mention) { return !mention.roles.has(Role::shared); });
+
+  // A common symbol is only tentative: the search goes on, for a variable of that name.
+  if (best.roles.has(Role::common)) {
+    const Mention variable = best_definition(program, id, [&](const Mention& mention) {
+      return mention.roles.has(Role::variable) &&
+             program.inputs[mention.input].order > program.inputs[best.input].order;
+    });
+    if (variable.input != InputId::none) best = variable;
+  }
+  // A section's boundary is no reason to load the member that has the section.
+  return best.roles.has(Role::provided) ? InputId::linker : best.input;
 }
 
 class Loader {
@@ -39,7 +59,7 @@ class Loader {
     if (program_.previous == nullptr) return spread(loaded_for_their_own_sake());
     symbols_.for_each_touched(program_.workers, [&](SymbolId id) {
       const InputId provider = symbols_[id].provider;
-      if (can_load(provider) && symbols_.any_mention(id, [&](const Mention& m) { return pulls(m, provider); })) {
+      if (can_load(provider) && symbols_.any_mention(id, [&](const Mention& m) { return pulls(m, id); })) {
         inputs_[provider].loaded = true;
         spread({provider});
       }
@@ -54,9 +74,12 @@ class Loader {
     if (inputs_[id].lazy && inputs_[id].loaded) suspects_.insert(id);
   }
 
-  // A library that already needs the provider brings it along at run time.
-  [[nodiscard]] bool pulls(const Mention& mention, InputId provider) const {
-    if (!mention.roles.has(Role::strong_reference) || !program_.is_loaded(mention)) return false;
+  // Whether the mention loads its symbol's provider.
+  [[nodiscard]] bool pulls(const Mention& mention, SymbolId id) const {
+    if (!mention.roles.has_any(kDemands) || !program_.is_loaded(mention)) return false;
+    if (mention.roles.has(Role::common)) return program_.is_provided_as_variable(id);
+    // A library that already needs the provider brings it along at run time.
+    const InputId provider = symbols_[id].provider;
     if (inputs_[mention.input].kind != InputKind::shared_library || inputs_[provider].kind != InputKind::shared_library)
       return true;
     const std::vector<std::string>& needed = inputs_.file_of(mention.input).needed;
@@ -72,9 +95,9 @@ class Loader {
   [[nodiscard]] std::vector<InputId> wanted_by(InputId id) const {
     std::vector<InputId> wanted;
     for (const Use& use : program_.uses_of(id)) {
-      if (!use.roles.has(Role::strong_reference)) continue;
+      if (!use.roles.has_any(kDemands)) continue;
       const InputId provider = symbols_[use.symbol].provider;
-      if (can_load(provider) && pulls({id, use.roles}, provider)) wanted.push_back(provider);
+      if (can_load(provider) && pulls({id, use.roles}, use.symbol)) wanted.push_back(provider);
     }
     return wanted;
   }
@@ -101,12 +124,12 @@ class Loader {
     std::set<InputId> seen{first};
     for (size_t done = 0; done != met.size(); done++) {
       const InputId id = met[done];
-      auto leads_to_root = [&](const Mention& mention) {
-        if (!pulls(mention, id)) return false;
-        if (seen.insert(mention.input).second) met.push_back(mention.input);
-        return !inputs_[mention.input].lazy || reachable_.contains(mention.input);
-      };
       for (const Use& use : program_.uses_of(id)) {
+        auto leads_to_root = [&](const Mention& mention) {
+          if (!pulls(mention, use.symbol)) return false;
+          if (seen.insert(mention.input).second) met.push_back(mention.input);
+          return !inputs_[mention.input].lazy || reachable_.contains(mention.input);
+        };
         if (use.roles.has_any(kDefinitions) && symbols_[use.symbol].provider == id &&
             symbols_.any_mention(use.symbol, leads_to_root)) {
           reachable_.insert({first, id});
@@ -117,7 +140,7 @@ class Loader {
     for (const InputId id : met) inputs_[id].loaded = false;
     for (const InputId id : met) {
       for (const Use& use : program_.uses_of(id)) {
-        if (use.roles.has(Role::strong_reference)) suspect(symbols_[use.symbol].provider);
+        if (use.roles.has_any(kDemands)) suspect(symbols_[use.symbol].provider);
       }
     }
   }

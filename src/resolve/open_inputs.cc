@@ -23,7 +23,7 @@ void open_all(Program& program) {
 
 void withdraw(Program& program, InputId id, const Use& use, std::vector<SymbolId>& weakened) {
   program.symbols.remove_mention(use.symbol, mention_of(id, use));
-  if (use.roles.has(Role::strong_reference)) weakened.push_back(use.symbol);
+  if (use.roles.has_any(kDemands)) weakened.push_back(use.symbol);
 }
 
 std::vector<u32> ordered_by_symbol(std::span<const Use> uses, size_t first) {
@@ -38,7 +38,7 @@ void continue_use(Program& program, InputId id, const Use& old, Use& use, std::v
   use.roles = use.roles.replaced(kFindings, old.roles);
   if (mention_of(id, use) == mention_of(id, old)) return;
   program.symbols.replace_mention(use.symbol, mention_of(id, old), mention_of(id, use));
-  if (old.roles.has(Role::strong_reference)) weakened.push_back(use.symbol);
+  if (old.roles.has_any(kDemands | Role::variable)) weakened.push_back(use.symbol);
 }
 
 void open_again(Program& program, InputId id, std::vector<SymbolId>& weakened) {

@@ -63,6 +63,12 @@ void Program::set_roles(OpenInput& input, u32 use, Roles mask, Roles roles) {
   symbols.replace_mention(entry.symbol, old, mention);
 }
 
+bool Program::is_provided_as_variable(SymbolId id) const {
+  return symbols.any_mention(id, [&](const Mention& mention) {
+    return mention.input == symbols[id].provider && mention.roles.has(Role::variable);
+  });
+}
+
 InputDemands Program::demands() const {
   InputDemands all;
   std::optional<u32> features;

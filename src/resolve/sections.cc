@@ -35,7 +35,7 @@ SectionState initial_state(const Options& options, const ObjectFile& object, u32
   if (name == ".eh_frame") return SectionState::frames;
   if (is_left_out(name)) return SectionState::ignored;
   if (name.starts_with(".zdebug")) object.reject("has ", name, "; compile with -gz=zlib instead of -gz=zlib-gnu");
-  if (header.is_allocated()) return unmarked;
+  if (header.is_allocated() || ((header.flags & SHF_LINK_ORDER) != 0 && header.link != 0)) return unmarked;
   return options.strip != Strip::nothing && is_debug_information(name) ? SectionState::ignored : SectionState::live;
 }
 
@@ -72,6 +72,17 @@ void discard_lost_groups(Program& program, OpenInput& input) {
   }
 }
 
+void discard_lost_definitions(Program& program, OpenInput& input) {
+  auto constant = input.constants.begin();
+  for (u32 use = 0; use < input.uses.size(); use++) {
+    const u32 origin = input.origins[use];
+    bool discarded = origin != kNoUse && input.states[input.object->section_of(origin)] == SectionState::discarded;
+    if (constant != input.constants.end() && constant->definition == use)
+      discarded = program.symbols[input.uses[constant++->signature].symbol].group_owner != input.id;
+    program.set_roles(input, use, Role::discarded, discarded ? Role::discarded : Roles{});
+  }
+}
+
 void prepare_object(Program& program, OpenInput& input) {
   ObjectFile& object = *input.object;
   object.load_contents(program.arch.read_addend);
@@ -94,11 +105,7 @@ void prepare_object(Program& program, OpenInput& input) {
       reverse_entries(object, i);
   }
 
-  for (u32 use = 0; use < input.uses.size(); use++) {
-    const u32 origin = input.origins[use];
-    const bool discarded = origin != kNoUse && input.states[object.section_of(origin)] == SectionState::discarded;
-    program.set_roles(input, use, Role::discarded, discarded ? Role::discarded : Roles{});
-  }
+  discard_lost_definitions(program, input);
 }
 
 }  // namespace

@@ -21,6 +21,7 @@ Roles roles_of(const ElfSymbol& symbol) {
   } else {
     roles = symbol.is_common() ? Role::common : (weak ? Role::weak : Role::strong);
   }
+  roles.set(Role::variable, roles.has(Role::strong) && symbol.type() <= STT_OBJECT);
   if (symbol.visibility() != STV_DEFAULT)
     roles.set(symbol.visibility() == STV_PROTECTED ? Role::is_protected : Role::hidden);
   return roles;
@@ -73,6 +74,7 @@ class UseReader {
     for (u32 i = object.first_global(); i < object.symbols().size(); i++) add_global(object, i, default_versions);
     add_default_versions(object, default_versions);
     add_signatures(object);
+    add_constants(object);
     promote_locals(object);
     if (options_.kind != OutputKind::relocatable) add_section_boundaries(object);
     add_warnings(object);
@@ -135,6 +137,16 @@ class UseReader {
     }
   }
 
+  // Several objects may give a name the same absolute value. The name and the value act as a COMDAT signature.
+  void add_constants(const ObjectFile& object) {
+    for (u32 i = object.first_global(); i < object.symbols().size(); i++) {
+      const ElfSymbol& symbol = object.symbols()[i];
+      if (!symbol.is_absolute() || symbol.binding() != STB_GLOBAL) continue;
+      const u32 signature = add(compose(object.symbol_name(i), " = ", u64{symbol.value}), Role::signature);
+      input_.constants.push_back({input_.use_of(i), signature});
+    }
+  }
+
   void promote(u32 symbol, u32 use) {
     input_.promoted_locals.resize(input_.object->first_global(), kNoUse);
     input_.promoted_locals[symbol] = use;
@@ -191,7 +203,9 @@ class UseReader {
         add(symbol.name, symbol.weak || symbol.version != 0 ? Role::weak_reference : Role::strong_reference, i);
         continue;
       }
-      if (symbol.is_default_version) add(symbol.name, definition, i);
+      Roles roles = definition;
+      roles.set(Role::variable, symbol.initialised && !symbol.weak);
+      if (symbol.is_default_version) add(symbol.name, roles, i);
       if (symbol.version != 0) add(compose(symbol.name, '@', library.versions()[symbol.version]), definition, i);
     }
     add_warnings(library);

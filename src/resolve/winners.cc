@@ -65,6 +65,13 @@ Contest hold_contest(const Program& program, SymbolId id) {
     }
   });
 
+  const InputId provider = program.symbols[id].provider;
+  if (contest.winner.roles.has(Role::common) && program.inputs[provider].kind == InputKind::shared_library &&
+      !contest.traits.has_any({Trait::hidden, Trait::is_protected}) && program.is_provided_as_variable(id)) {
+    contest.winner = {provider, Role::shared};
+    contest.traits |= Traits{Trait::referenced, Trait::strongly_referenced};
+  }
+
   const Roles roles = contest.winner.roles;
   // A library cannot satisfy a reference that must stay within the output.
   if (roles.has(Role::shared) && contest.traits.has_any({Trait::hidden, Trait::is_protected})) contest.winner = {};

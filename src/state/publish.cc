@@ -5,6 +5,7 @@
 
 #include <sys/stat.h>
 #include <algorithm>
+#include <boost/filesystem/operations.hpp>
 #include <cstdio>
 
 #include "reweld/base/error.h"
@@ -253,10 +254,14 @@ void refresh_output(const Destination& destination, Seal seal, Database& databas
   commit_and_seal(destination.directory, seal, database);
 }
 
+bool must_be_written_through(const std::string& output) {
+  const std::optional<FileStatus> status = status_of(output);
+  return status && (!status->regular || (status->stamp.size == 0 && boost::filesystem::is_symlink(output)));
+}
+
 void write_output(const std::string& output, u64 size, bool executable, const Renderer& render,
                   const Workers& workers) {
-  const std::optional<FileStatus> existing = status_of(output);
-  const bool is_device = existing && !existing->regular;
+  const bool is_device = must_be_written_through(output);
   const unsigned mode = executable ? 0777 : 0666;
   // A file without a name leaves nothing behind if the link is killed.
   std::optional<File> file = is_device ? std::nullopt : File::try_open(directory_of(output), O_TMPFILE | O_RDWR, mode);

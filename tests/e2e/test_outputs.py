@@ -241,3 +241,37 @@ def test_rustc_drives_the_link(ws):
         done = ws.run("RUST_BACKTRACE=1 out/app")
         assert done.stdout == f"{word}\n"
         assert re.search(r"main::main.*\n +at .*main\.rs:1", done.stderr)
+
+
+def test_shared_library_with_its_own_interpreter_can_be_run(ws):
+    ws.compile("both.c", """
+        const char loader[] __attribute__((section(".interp"))) = "/lib64/ld-linux-x86-64.so.2";
+        void begin(void) { write(1, "ran", 3); _exit(0); }""", "-fPIC")
+    ws.link("-shared both.o -Wl,-e,begin", prints="ran")
+
+
+def test_collection_keeps_the_base_of_probes_and_drops_the_stack_sizes_of_dead_code(ws):
+    ws.cc = "clang"
+    ws.compile("main.c", PRINT_ANSWER)
+    ws.set_answer(3, """
+        void unused(void) {}
+        __asm__(".pushsection .stapsdt.base, \\"a\\"; base: .byte 0; .section .note.stapsdt, \\"\\", @note;"
+                ".long 0, 8, 3; .quad base; .popsection");""", "-ffunction-sections -fstack-size-section")
+    ws.link("main.o answer.o -Wl,--gc-sections", prints="3")
+    assert ".stapsdt.base" in ws.output_of("readelf -SW out/app")
+    assert len(ws.output_of("llvm-readelf --stack-sizes out/app").split("Functions")[1].split()) == 2
+
+
+def test_output_goes_through_a_link_to_an_empty_file(ws):
+    ws.compile("main.c", PRINT_ANSWER)
+    ws.set_answer(4)
+    ws.run("touch target && chmod +x target && ln -s ../target out/app")
+    ws.link("main.o answer.o", mode="one-shot")
+    assert ws.output_of("./target") == "4\n"
+
+
+def test_debug_information_can_be_split_off_quietly(ws):
+    ws.compile("main.c", PRINT_ANSWER)
+    ws.set_answer(5)
+    ws.link("main.o answer.o")
+    assert ws.run("objcopy --only-keep-debug out/app app.debug").stderr == ""

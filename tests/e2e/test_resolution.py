@@ -126,3 +126,47 @@ def test_response_files_nest(ws):
     ws.write("outer.rsp", "main.o @inner.rsp")
     ws.write("inner.rsp", '"with space.o"')
     ws.link("-Wl,@outer.rsp", prints="4")
+
+
+@pytest.mark.parametrize("library", ["liblevel.a", "liblevel.so"])
+def test_common_symbol_gives_way_to_a_variable_in_a_library(ws, library):
+    def rebuild(source):
+        ws.compile("level.c", source, "-fPIC -fcommon")
+        ws.archive(library, "level.o") if library.endswith(".a") else ws.run(f"gcc -shared level.o -o {library}")
+
+    ws.compile("main.c", PRINT_ANSWER)
+    ws.set_answer("level", "int level;", "-fcommon")
+    rebuild("int level = 5;")
+    ws.link(f"main.o answer.o -Wl,--as-needed ./{library}", prints="5")
+    rebuild("int level(void) { return 6; }")
+    ws.relink(prints="0")
+    rebuild("int level = 7;")
+    ws.relink(prints="7")
+    ws.set_answer("level", "int level = 8;")
+    ws.relink(prints="8")
+
+
+def test_hidden_reference_passes_over_a_shared_library(ws):
+    ws.compile("main.c", PRINT_ANSWER)
+    ws.run(f"gcc -shared {ws.compile('shared.c', 'int origin(void) { return 1; }', '-fPIC')} -o liborigin.so")
+    ws.archive("liborigin.a", ws.compile("static.c", "int origin(void) { return 2; }"))
+    ws.set_answer("origin()", "int origin(void);")
+    ws.link("main.o answer.o ./liborigin.so liborigin.a", prints="1")
+    ws.set_answer("origin()", '__attribute__((visibility("hidden"))) int origin(void);')
+    ws.relink(prints="2")
+
+
+def test_equal_absolute_symbols_are_no_duplicates(ws):
+    def define(name, value):
+        ws.compile(name, f'__asm__(".globl limit; .set limit, {value}");')
+
+    ws.compile("main.c", PRINT_ANSWER + "extern char limit[]; int answer(void) { return (long)limit; }", "-fno-pie")
+    define("first.c", 40)
+    define("second.c", 40)
+    ws.link("-no-pie main.o first.o second.o", prints="40")
+    define("second.c", 41)
+    assert "duplicate symbol: limit" in ws.link_error()
+    define("first.c", 41)
+    ws.relink(prints="41")
+    ws.compile("first.c", "")
+    ws.relink(prints="41")

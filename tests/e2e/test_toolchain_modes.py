@@ -95,7 +95,8 @@ def test_old_constructor_lists_are_patched(ws):
     ws.compile("main.c", list_in(".init_array", "modern") + "int main(void) {}")
     ws.compile("old.c", list_in(".ctors", "a", "b"))
     ws.link("main.o old.o", prints="modern b a")
-    ws.compile("old.c", list_in(".ctors", "a", "b", "c") + list_in(".ctors.65000", "early") + list_in(".dtors", "x", "y"))
+    ws.compile("old.c",
+               list_in(".ctors", "a", "b", "c") + list_in(".ctors.65000", "early") + list_in(".dtors", "x", "y"))
     ws.relink(prints="early modern c b a x y")
 
 

@@ -146,6 +146,8 @@ class Sequence:
         arguments = self.prepare(self.last_linked)
         self.execute("ld.bfd", *arguments, "-o", "gnu/app")
         for tool in ("readelf --wide --all --debug-dump", "llvm-dwarfdump --all", "eu-elflint --gnu-ld --quiet"):
+            if tool.startswith("eu-") and "pack-relative-relocs" in arguments:
+                continue  # elfutils 0.188 does not know that section type.
             ours, theirs = (self.execute(*tool.split(), output) for output in ("out/app", "gnu/app"))
             ours.stderr = ours.stderr.replace(EXTRA_VIEW_WARNING, "")
             if (ours.returncode or ours.stderr) and not (theirs.returncode or theirs.stderr):

@@ -16,6 +16,7 @@ struct LibrarySymbol {
   bool weak = false;
   bool is_default_version = true;
   bool read_only = false;
+  bool initialised = false;  // Only of data.
   bool is_protected = false;
 };
 

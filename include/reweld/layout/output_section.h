@@ -11,10 +11,10 @@ namespace reweld {
 enum class SectionId : u16 {
   none,
   file_header,
-  interpreter,
   property_note,
   build_id_note,
   package_note,
+  interpreter,  // Behind the notes, or `objcopy --only-keep-debug` trips over the room for more program headers.
   sysv_hash,
   gnu_hash,
   dynamic_symbols,

@@ -27,6 +27,12 @@ struct LocalGotEntry {
   auto operator<=>(const LocalGotEntry&) const = default;
 };
 
+// The two uses that stand for a strong absolute symbol.
+struct Constant {
+  u32 definition;
+  u32 signature;
+};
+
 // Data of a shared library that the executable holds a copy of.
 struct CopiedData {
   u32 leader;             // The use that the copy relocation names.
@@ -49,7 +55,8 @@ struct OpenInput {
   std::vector<u32> origins;
   std::vector<u32> mention_positions;  // By use. Only in a full link.
   std::vector<u32> group_uses;         // By group.
-  std::vector<u32> promoted_locals;    // By local symbol, if any of them acts as a global one.
+  std::vector<Constant> constants;
+  std::vector<u32> promoted_locals;  // By local symbol, if any of them acts as a global one.
 
   std::vector<SectionState> states;
   std::vector<FrameRecord> frames;

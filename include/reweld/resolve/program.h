@@ -59,6 +59,7 @@ class Program {
     return entry.roles.has_any(kDefinitions) && !entry.roles.has(Role::discarded) &&
            symbols[entry.symbol].winner == input.id;
   }
+  [[nodiscard]] bool is_provided_as_variable(SymbolId id) const;
   [[nodiscard]] InputDemands demands() const;
   [[nodiscard]] std::string_view interpreter() const;
   // For messages: demangled, unless the options say otherwise.

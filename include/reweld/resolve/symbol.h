@@ -22,6 +22,7 @@ enum class Role : u8 {
   weak_reference,
   root,       // An option names it, so it is never collected.
   signature,  // It names one of the input's COMDAT groups.
+  variable,   // A strong definition of data, which displaces a common symbol even from a library.
   is_protected,
   hidden,
   hidden_if_provided,
@@ -46,6 +47,8 @@ using Roles = Flags<Role>;
 
 inline constexpr Roles kOwnDefinitions{Role::assigned, Role::strong, Role::common, Role::weak};
 inline constexpr Roles kDefinitions = kOwnDefinitions | Roles{Role::provided, Role::shared};
+// The roles that may load a library.
+inline constexpr Roles kDemands{Role::strong_reference, Role::common};
 inline constexpr Roles kGotNeeds{Role::got_address, Role::got_thread_offset, Role::got_negated_thread_offset,
                                  Role::got_module_and_offset, Role::got_descriptor};
 inline constexpr Roles kNeeds = kGotNeeds | Roles{Role::used, Role::size, Role::plt, Role::canonical_plt, Role::copy};

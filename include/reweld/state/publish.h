@@ -44,6 +44,9 @@ u64 publish_patch(const Destination& destination, Seal seal, const Image& image,
 // For a link that changed nothing, when the output is the current image.
 void refresh_output(const Destination& destination, Seal seal, Database& database);
 
+// A device or a pipe; or a symbolic link to an empty file, which is what /dev/stdout is when it is redirected.
+bool must_be_written_through(const std::string& output);
+
 // Without state. `render` may throw, and the old output then stays.
 void write_output(const std::string& output, u64 size, bool executable, const Renderer& render, const Workers& workers);
 
