@@ -8,6 +8,7 @@
 #include "reweld/state/image_checksum.h"
 #include "reweld/state/publish.h"
 #include "reweld/state/records.h"
+#include "reweld/render/flat_binary.h"
 
 namespace reweld {
 namespace {
@@ -74,6 +75,7 @@ std::vector<u8> make_in_memory(WholeLink& link) {
   } else {
     file.resize(link.lay_out(false));
     link.render_into(file);
+    if (options.flat_binary) return flatten(link.placement.layout, file);
   }
   if (options.compress_debug_sections == Compression::none) return file;
   const auto span = link.session.trace.span("compress debug sections");
@@ -88,7 +90,7 @@ void link_one_shot(Session& session, Inputs inputs) {
   const bool is_object = options.kind == OutputKind::relocatable;
   session.report.mode = LinkMode::one_shot;
   auto link = std::make_unique<WholeLink>(session, std::move(inputs));
-  const bool is_direct = !is_object && options.compress_debug_sections == Compression::none;
+  const bool is_direct = !is_object && !options.flat_binary && options.compress_debug_sections == Compression::none;
   const std::vector<u8> file = is_direct ? std::vector<u8>{} : make_in_memory(*link);
   session.report.bytes_written = is_direct ? link->lay_out(false) : file.size();
   const Renderer fill_file = [&](MutableBytes bytes) {

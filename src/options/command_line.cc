@@ -104,6 +104,7 @@ void settle(CommandState& state) {
   if (!options.is_shared_library() && !(options.filters.empty() && options.auxiliary_filters.empty())) {
     fail(options.filters.empty() ? "-f (--auxiliary)" : "-F (--filter)", " needs -shared");
   }
+  if (options.flat_binary && options.kind == OutputKind::relocatable) fail("-r cannot make a flat binary");
   settle_unresolved_symbols(state);
   settle_paths(state);
   if (options.suppress_warnings) options.fatal_warnings = false;

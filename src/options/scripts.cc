@@ -126,8 +126,9 @@ class ScriptReader {
     while (lexer_.accept(",")) lexer_.take_name(Words::file_name, "a format");
     lexer_.expect(')');
     if (origin_ == Origin::input) return;  // It describes the library, and has no say in the output.
+    options_.flat_binary = options_.flat_binary || format == "binary";
     const Machine machine = machine_of_format(format);
-    if (machine == Machine::unknown) lexer_.error("output format ", format, " is not supported");
+    if (machine == Machine::unknown && format != "binary") lexer_.error("output format ", format, " is not supported");
     if (options_.machine == Machine::unknown) options_.machine = machine;
     options_.fingerprint = combine(options_.fingerprint, format);
   }

@@ -80,7 +80,8 @@ void set_emulation(State& state, Value name) {
 }
 
 void set_output_format(State& state, Value format) {
-  if (format == "elf") return;
+  state.options.flat_binary = format == "binary";
+  if (format == "elf" || format == "binary") return;
   state.options.machine = machine_of_format(format);
   if (state.options.machine == Machine::unknown) fail("output format ", format, " is not supported");
 }
@@ -242,7 +243,7 @@ constexpr OptionSpec kOutput[] = {
   {"-r -i --relocatable -Ur", "", Role::result, "Make an object that can be linked again",
    set_kind<OutputKind::relocatable>},
   {"-m", "EMULATION", Role::result, "Link for elf_x86_64 or elf_i386", set_emulation},
-  {"--oformat", "FORMAT", Role::result, "Write elf64-x86-64 or elf32-i386", set_output_format},
+  {"--oformat", "FORMAT", Role::result, "Write elf64-x86-64, elf32-i386 or binary", set_output_format},
   {"-e --entry", "SYMBOL", Role::result, "Start at this symbol or address", set_entry},
   {"-init", "SYMBOL", Role::result, "Call SYMBOL on loading", keep<&Options::init_function>},
   {"-fini", "SYMBOL", Role::result, "Call SYMBOL on unloading", keep<&Options::fini_function>},

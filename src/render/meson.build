@@ -1,5 +1,6 @@
 sources = files(
   'fillers.cc',
+  'flat_binary.cc',
   'headers.cc',
   'image.cc',
   'object.cc',

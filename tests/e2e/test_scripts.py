@@ -237,3 +237,11 @@ def test_computed_symbols_need_no_sections_command(ws):
     ws.set_answer("pair[1] + *(int *)middle", "int pair[2] = {1, 5}; extern char middle[];")
     ws.write("more.ld", 'middle = pair + (answer != main ? 4 : 0); ASSERT(SIZEOF(.text) > 0, "empty")')
     ws.link("-no-pie main.o answer.o more.ld", mode="one-shot", prints="10")
+
+
+@pytest.mark.parametrize("heading, flag", [("OUTPUT_FORMAT(binary)", ""), ("", "-Wl,--oformat,binary")])
+def test_flat_binary_holds_what_is_loaded(ws, heading, flag):
+    ws.compile("boot.s", ".globl _start; _start: jmp _start; .data; .long _start; .bss; .zero 99")
+    ws.write("boot.ld", heading + "SECTIONS { .text 0x7c00 : { *(.text) } .data 0x9000 : AT(0x7c04) { *(.data) } }")
+    ws.link(f"-nostdlib -static -Wl,--build-id=none boot.o -T boot.ld {flag}", mode="one-shot")
+    assert (ws / "out/app").read_bytes() == (ws / "gnu/app").read_bytes() == bytes.fromhex("ebfe0000007c0000")

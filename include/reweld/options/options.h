@@ -91,6 +91,7 @@ struct Options {
   Strip strip = Strip::nothing;
   DiscardLocals discard_locals = DiscardLocals::temporary;
   Compression compress_debug_sections = Compression::none;
+  bool flat_binary = false;
 
   // Symbols.
   std::vector<std::string> undefined;  // -u, EXTERN
