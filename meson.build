@@ -2,7 +2,7 @@ project('reweld', 'cpp',
   version: '0.1.0',
   license: 'MIT',
   meson_version: '>=0.62',
-  default_options: ['cpp_std=c++20', 'buildtype=release', 'warning_level=2', 'optimization=2',
+  default_options: ['cpp_std=c++20', 'buildtype=release', 'warning_level=2', 'optimization=2', 'b_staticpic=false',
     # Each folder is compiled as one file, which takes less than half the time.
     'unity=on', 'unity_size=100'])
 
@@ -29,9 +29,10 @@ libexec_from_bin = run_command(relative_path, get_option('prefix') / get_option(
 
 subdir('src')
 
-# The C library stays shared, because LTO plugins are loaded at run time.
+# The C library stays shared, because LTO plugins are loaded at run time. Relocating the executable would
+# take a twentieth of a small patch's time.
 executable('reweld', link_whole: cli, dependencies: core, install: true,
-  link_args: ['-static-libstdc++', '-static-libgcc', '-Wl,--gc-sections'])
+  link_args: ['-no-pie', '-static-libstdc++', '-static-libgcc', '-Wl,--gc-sections'])
 
 subdir('packaging')
 subdir('tests')

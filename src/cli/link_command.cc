@@ -6,6 +6,7 @@
 #include "reweld/cli/build_environment.h"
 #include "reweld/cli/commands.h"
 #include "reweld/cli/crash_retry.h"
+#include "reweld/cli/heap.h"
 #include "reweld/link/invocation.h"
 #include "reweld/options/command_line.h"
 
@@ -33,6 +34,7 @@ int link_command(std::span<char*> words) {
     Terminal(stderr).print("Usage: reweld [OPTION]... FILE...   (as ld; see --help)\n" + subcommand_summary());
     return EXIT_FAILURE;
   }
+  start_with_huge_pages();
   retry_after_crashes(words.data());
   Invocation invocation(/*for_watcher=*/false);
   const bool parsed = invocation.parse({words.begin() + 1, words.end()});

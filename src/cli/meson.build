@@ -3,6 +3,7 @@ sources = files(
   'build_environment.cc',
   'clean_command.cc',
   'crash_retry.cc',
+  'heap.cc',
   'link_command.cc',
   'main.cc',
   'recorded_outputs.cc',

@@ -3,12 +3,12 @@
 #include "reweld/link/lost_definitions.h"
 #include "reweld/link/session.h"
 #include "reweld/link/side_outputs.h"
+#include "reweld/render/flat_binary.h"
 #include "reweld/render/relocatable.h"
 #include "reweld/resolve/resolve.h"
 #include "reweld/state/image_checksum.h"
 #include "reweld/state/publish.h"
 #include "reweld/state/records.h"
-#include "reweld/render/flat_binary.h"
 
 namespace reweld {
 namespace {

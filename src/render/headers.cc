@@ -67,9 +67,9 @@ void link_section_header(const Program& program, const Layout& layout, Id id, Se
 }
 
 // Tools reject these sections when they are empty, so while they are mere reserves their headers are inactive.
-bool must_not_be_empty(Id id) {
-  return id == Id::property_note || id == Id::symbol_versions || id == Id::version_definitions ||
-         id == Id::version_needs || id == Id::except_table;
+bool must_not_be_empty(Id id, u32 type) {
+  return type == SHT_NOTE || id == Id::symbol_versions || id == Id::version_definitions || id == Id::version_needs ||
+         id == Id::except_table;
 }
 
 void render_section_headers(const Program& program, const Layout& layout, Image& image) {
@@ -84,7 +84,7 @@ void render_section_headers(const Program& program, const Layout& layout, Image&
         name_offset, section.type,      section.flags,     section.address, section.offset, section.visible_size(), 0,
         0,           section.alignment, section.entry_size};
     link_section_header(program, layout, id, header);
-    if (header.size == 0 && must_not_be_empty(id)) header = {};
+    if (header.size == 0 && must_not_be_empty(id, section.type)) header = {};
     elf_class.write(headers + section.header_index * elf_class.section_header_size(), header);
     copy_bytes(names + name_offset, as_bytes(section.name));
     name_offset += section.name.size() + 1;

@@ -7,7 +7,7 @@ namespace reweld {
 Image Image::whole(u64 size) {
   ZeroedMemory memory(size);
   Image image = over(memory.bytes());
-  image.blocks_.push_back(std::move(memory));
+  image.own_memory_ = std::move(memory);
   return image;
 }
 
@@ -20,9 +20,7 @@ Image Image::over(MutableBytes zeroed) {
 
 MutableBytes Image::stage(u64 offset, u64 size) {
   if (size == 0) return {};
-  // The first block is small, so that a small patch does not pay for clearing a huge page.
-  if (size > unused_.size())
-    unused_ = blocks_.emplace_back(std::max(size, blocks_.empty() ? 128 * kKiB : 32 * kMiB)).bytes();
+  if (size > unused_.size()) unused_ = blocks_.emplace_back(std::max(size, 64 * kKiB));
   const MutableBytes taken = unused_.first(size);
   unused_ = unused_.subspan(size);
   Write* last = writes_.empty() ? nullptr : &writes_.back();

@@ -38,7 +38,7 @@ class Finder {
   Finder(Options& options, CatalogRequest request) : options_(options), request_(std::move(request)) {
     catalog_.arch = find_arch(options.machine);
     known_.reserve(request_.known.size());
-    for (FileRecord& record : request_.known) known_.emplace(hash_text(record.path).low, &record);
+    for (FileRecord& record : request_.known) known_.emplace(record.stamp.inode, &record);
   }
 
   Catalog find(const Workers& workers) {
@@ -77,7 +77,9 @@ class Finder {
   void search(const InputArgument& argument, unsigned depth) {
     std::string skipped;
     auto try_path = [&](std::string path) {
-      const std::optional<FileStatus> status = status_of(path);
+      // Drivers name the same libraries again and again.
+      const auto [sought, is_new] = sought_.try_emplace(hash_text(path));
+      const std::optional<FileStatus>& status = is_new ? sought->second = status_of(path) : sought->second;
       if (!status || status->directory) return false;
       InputFile file = examine({std::move(path), *status});
       if (!suits_target(file)) {
@@ -111,10 +113,11 @@ class Finder {
 
   InputFile examine(Found found) {
     InputFile file;
-    const auto known = known_.find(hash_text(found.path).low);
-    if (known != known_.end() && known->second->path == found.path && known->second->trusted &&
-        known->second->stamp == found.status.stamp) {
+    // By inode, since libtool names one archive by several paths.
+    const auto known = known_.find(found.status.stamp.inode);
+    if (known != known_.end() && known->second->trusted && known->second->stamp == found.status.stamp) {
       static_cast<FileRecord&>(file) = *known->second;
+      file.path = std::move(found.path);
       return file;
     }
     if (!found.status.regular && !found.status.directory && found.path != "/dev/null") {
@@ -296,6 +299,7 @@ class Finder {
   Options& options_;
   CatalogRequest request_;
   std::unordered_map<u64, const FileRecord*> known_;
+  std::map<Hash, std::optional<FileStatus>> sought_;
   std::map<Hash, size_t> libraries_;
   u32 position_ = 0;
   u32 previous_group_ = 0;

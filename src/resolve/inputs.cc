@@ -30,6 +30,7 @@ Inputs::Inputs(Catalog catalog, std::vector<Input> before, const Options& option
     : catalog_(std::move(catalog)), before_(std::move(before)) {
   std::vector<Input> now{{.kind = InputKind::linker, .loaded = true}};
   std::vector<Source> sources(1);
+  now.reserve(before_.size());
   for (u32 f = 0; f < catalog_.files.size(); f++) {
     const InputFile& file = catalog_.files[f];
     const Hash path = hash_text(file.path);

@@ -41,13 +41,21 @@ void continue_use(Program& program, InputId id, const Use& old, Use& use, std::v
   if (old.roles.has_any(kDemands | Role::variable)) weakened.push_back(use.symbol);
 }
 
+// Most uses keep their distance from the list's start or end. That saves reading scattered pages of the index.
+SymbolId symbol_for(SymbolTable& symbols, std::span<const UseList::Name> names, size_t i, std::span<const Use> old) {
+  for (const size_t guess : {i, i + old.size() - names.size()}) {
+    if (guess < old.size() && symbols[old[guess].symbol].name_hash == names[i].hash) return old[guess].symbol;
+  }
+  return symbols.intern(names[i].text, names[i].hash);
+}
+
 void open_again(Program& program, InputId id, std::vector<SymbolId>& weakened) {
   UseList list = read_uses(program, id);
   std::vector<Use>& uses = list.input->uses;
   const std::span<const Use> old = program.stored_uses_of(id);
   const bool same_as_before = !program.inputs.is_fresh(id);
   for (size_t i = 0; i < uses.size(); i++) {
-    uses[i].symbol = same_as_before ? old[i].symbol : program.symbols.intern(list.names[i].text, list.names[i].hash);
+    uses[i].symbol = same_as_before ? old[i].symbol : symbol_for(program.symbols, list.names, i, old);
   }
 
   size_t same = 0;

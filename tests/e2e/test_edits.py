@@ -205,3 +205,12 @@ def test_exhausted_reserve_is_a_full_link_and_the_next_edit_a_patch(linked, decl
     linked.relink(mode="full", prints="2")
     linked.compile("main.c", PRINT_ANSWER + "int extra = 1;")
     linked.relink(prints="2")
+
+
+def test_last_note_of_its_kind_goes(ws):
+    ws.compile("main.c", PRINT_ANSWER)
+    ws.set_answer(1, '__asm__(".pushsection .note.mine, \\"\\", @note; .long 0, 0, 0x77; .popsection");')
+    ws.link("main.o answer.o", prints="1")
+    ws.set_answer(2)
+    ws.relink(prints="2")
+    assert ".note.mine" not in ws.output_of("readelf --notes out/app")

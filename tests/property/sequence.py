@@ -19,6 +19,8 @@ from tests.property.toolchain import Toolchain
 
 # The only reasons for which an edit may cost a full link.
 ACCEPTED_REASONS = re.compile("reserve")
+# readelf takes the list that is used first for the lowest one. That depends on which of clang's objects comes first.
+FIRST_LIST_WARNING = re.compile(r"readelf: Warning: Location lists in \.debug_loc section start at .*\n")
 
 
 class Violation(Exception):
@@ -149,7 +151,7 @@ class Sequence:
             if tool.startswith("eu-") and "pack-relative-relocs" in arguments:
                 continue  # elfutils 0.188 does not know that section type.
             ours, theirs = (self.execute(*tool.split(), output) for output in ("out/app", "gnu/app"))
-            ours.stderr = ours.stderr.replace(EXTRA_VIEW_WARNING, "")
+            ours.stderr = FIRST_LIST_WARNING.sub("", ours.stderr.replace(EXTRA_VIEW_WARNING, ""))
             if (ours.returncode or ours.stderr) and not (theirs.returncode or theirs.stderr):
                 raise Violation(f"{tool} complains: {ours.stderr[:1000] or ours.stdout[:1000]}")
         self.execute("strip", "out/app", "-o", "out/stripped")

@@ -32,7 +32,8 @@ class Image {
 
   bool is_whole_ = false;
   MutableBytes whole_;
-  std::vector<ZeroedMemory> blocks_;
+  ZeroedMemory own_memory_;
+  std::vector<std::vector<u8>> blocks_;
   MutableBytes unused_;
   std::vector<Write> writes_;
 };

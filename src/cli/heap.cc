@@ -1,0 +1,56 @@
+#include "reweld/cli/heap.h"
+
+#include <sys/mman.h>
+
+#include <array>
+#include <atomic>
+#include <cstdlib>
+#include <new>
+
+#include "reweld/base/types.h"
+
+namespace reweld {
+namespace {
+
+constexpr size_t kHugePageSize = 2 * kMiB;
+constexpr size_t kArenaSize = 16 * kMiB;
+
+std::array<u8, kArenaSize + kHugePageSize> arena;
+std::atomic<size_t> arena_used = arena.size();
+
+// Null once the arena is used up.
+void* take_from_arena(size_t size) {
+  if (size > kHugePageSize || arena_used.load(std::memory_order_relaxed) >= arena.size()) return nullptr;
+  const size_t rounded = align_up(size + 1, alignof(std::max_align_t));
+  const size_t start = arena_used.fetch_add(rounded, std::memory_order_relaxed);
+  return start + rounded <= arena.size() ? &arena[start] : nullptr;
+}
+
+bool is_in_arena(const void* memory) {
+  return reinterpret_cast<uintptr_t>(memory) - reinterpret_cast<uintptr_t>(arena.data()) < arena.size();
+}
+
+}  // namespace
+
+void start_with_huge_pages() {
+  arena_used = -reinterpret_cast<uintptr_t>(arena.data()) % kHugePageSize;
+  madvise(&arena[arena_used], kArenaSize, MADV_HUGEPAGE);
+}
+
+}  // namespace reweld
+
+void* operator new(size_t size, const std::nothrow_t& /*tag*/) noexcept {
+  void* const memory = reweld::take_from_arena(size);
+  return memory != nullptr ? memory : std::malloc(size);
+}
+
+void* operator new(size_t size) {
+  void* const memory = operator new(size, std::nothrow);
+  return memory != nullptr ? memory : throw std::bad_alloc();
+}
+
+[[gnu::noinline]] void operator delete(void* memory) noexcept {
+  if (!reweld::is_in_arena(memory)) std::free(memory);
+}
+
+void operator delete(void* memory, size_t /*size*/) noexcept { operator delete(memory); }
