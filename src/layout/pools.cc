@@ -1,5 +1,5 @@
-// Merges equal strings and constants. Pieces are hashed and looked up in parallel; offsets are then given out in link
-// order, so the result does not depend on the threads.
+// Merges equal strings and constants. A piece belongs to the first section in link order that has it, and each
+// section's own pieces lie together. So all steps but one sum run in parallel, and no result depends on the threads.
 #include <mutex>
 #include <numeric>
 
@@ -9,22 +9,22 @@ namespace reweld {
 namespace {
 
 constexpr u32 kShards = 32;
-constexpr u32 kUnplaced = UINT32_MAX;
+constexpr u32 kNoOwner = UINT32_MAX;
 
 // Numbers the distinct pieces whose hashes fall to it.
 class alignas(64) Shard {
  public:
   std::mutex mutex;
-  std::vector<u32> offsets;  // By number.
+  std::vector<u32> values;  // By number: first the rank of the piece's owner, and later its offset.
 
   void prefetch(Hash hash) const { __builtin_prefetch(&slots_[hash.low & (slots_.size() - 1)]); }
 
   u32 number_of(Hash hash) {
-    if (2 * offsets.size() >= slots_.size()) grow();
+    if (2 * values.size() >= slots_.size()) grow();
     Slot& slot = probe(hash.low, static_cast<u32>(hash.high));
     if (slot.number_plus_one == 0) {
-      offsets.push_back(kUnplaced);
-      slot = {hash.low, static_cast<u32>(hash.high), static_cast<u32>(offsets.size())};
+      values.push_back(kNoOwner);
+      slot = {hash.low, static_cast<u32>(hash.high), static_cast<u32>(values.size())};
     }
     return slot.number_plus_one - 1;
   }
@@ -64,13 +64,12 @@ u64 end_of_piece(Bytes bytes, u64 start, const Pool& pool) {
   return start + pool.entry_size;
 }
 
-class Merger {
+// Holds the distinct pieces of all pools. A section's rank is its place in link order.
+class PieceTable {
  public:
-  explicit Merger(std::vector<Pool>& pools) : pools_(pools) {}
-
-  // Leaves the pieces' numbers in `targets`. In a finished pool, padding lies between the pieces.
-  void number_pieces(PooledSection& section, bool is_finished_pool) {
-    const Pool& pool = pools_[section.pool];
+  // Leaves the pieces' numbers in `targets`, and in `owned` those that no lower rank has had so far. In a finished
+  // pool, padding lies between the pieces.
+  void enter(PooledSection& section, const Pool& pool, u32 rank, bool is_finished_pool) {
     std::vector<Hash> batch;
     for (u64 start = 0; start < section.bytes.size();) {
       const u64 end = std::min<u64>(end_of_piece(section.bytes, start, pool), section.bytes.size());
@@ -79,81 +78,156 @@ class Merger {
       batch.push_back(hash);
       section.starts.push_back(start);
       start = is_finished_pool ? align_up(end, pool.alignment) : end;
-      if (batch.size() == kBatch) look_up(batch, section.targets);
+      if (batch.size() == kBatch) look_up(batch, section, rank);
     }
-    look_up(batch, section.targets);
+    look_up(batch, section, rank);
     section.starts.push_back(section.bytes.size());
   }
 
-  void place_pieces(PooledSection& section) {
-    Pool& pool = pools_[section.pool];
-    for (u32 piece = 0; piece < section.targets.size(); piece++) {
-      u32& offset = offset_of(section.targets[piece]);
-      if (offset == kUnplaced) {
-        const u64 start = align_up(pool.extent.size, pool.alignment);
-        pool.extent.size = start + section.starts[piece + 1] - section.starts[piece];
-        if (pool.extent.size >= kUnplaced) fail("the merged strings of one section exceed the limit of 4 GiB");
-        offset = start;
-        section.owned.push_back(piece);
-      }
-      section.targets[piece] = offset;
-    }
-  }
-
-  void adopt_pieces(const PooledSection& pool) {
-    for (u32 piece = 0; piece < pool.targets.size(); piece++) offset_of(pool.targets[piece]) = pool.starts[piece];
-  }
+  u32& value_of(u32 number) { return shards_[number % kShards].values[number / kShards]; }
 
  private:
   static constexpr size_t kBatch = 4096;
 
   static u32 shard_of(Hash hash) { return (hash.high >> 32) % kShards; }
-  u32& offset_of(u32 number) { return shards_[number % kShards].offsets[number / kShards]; }
 
   // Sorted by shard, so that each lock is taken once.
-  void look_up(std::vector<Hash>& batch, std::vector<u32>& numbers) {
+  void look_up(std::vector<Hash>& batch, PooledSection& section, u32 rank) {
     std::array<u32, kShards + 1> ends{};
     for (const Hash hash : batch) ends[shard_of(hash) + 1]++;
     std::partial_sum(ends.begin(), ends.end(), ends.begin());
     std::array<u16, kBatch> order;
     for (u32 i = 0; i < batch.size(); i++) order[ends[shard_of(batch[i])]++] = i;
 
-    const size_t first = numbers.size();
-    numbers.resize(first + batch.size());
+    const size_t first = section.targets.size();
+    section.targets.resize(first + batch.size());
+    std::array<bool, kBatch> is_claimed;
     for (u32 s = 0, at = 0; s < kShards; s++) {
       if (at == ends[s]) continue;
       Shard& shard = shards_[s];
       const std::lock_guard lock(shard.mutex);
       for (u32 ahead = at; ahead < ends[s]; ahead++) shard.prefetch(batch[order[ahead]]);
-      for (; at < ends[s]; at++) numbers[first + order[at]] = shard.number_of(batch[order[at]]) * kShards + s;
+      for (; at < ends[s]; at++) {
+        const u32 number = shard.number_of(batch[order[at]]);
+        section.targets[first + order[at]] = number * kShards + s;
+        is_claimed[order[at]] = rank < shard.values[number];
+        if (is_claimed[order[at]]) shard.values[number] = rank;
+      }
+    }
+    for (u32 i = 0; i < batch.size(); i++) {
+      if (is_claimed[i]) section.owned.push_back(first + i);
     }
     batch.clear();
   }
 
-  std::vector<Pool>& pools_;
   std::array<Shard, kShards> shards_;
 };
 
-class PoolChooser {
+class Merger {
  public:
-  explicit PoolChooser(std::vector<Pool>& pools) : pools_(pools) {
-    for (u32 i = 0; i < pools.size(); i++) indices_.emplace(kind_of(pools[i]), i);
+  Merger(const Program& program, Placement& placement)
+      : workers_(program.workers), inputs_(program.rendered()), placement_(placement), pools_(placement.layout.pools) {
+    for (u32 i = 0; i < pools_.size(); i++) pool_indices_.emplace(kind_of(pools_[i]), i);
+    for (const OpenInput* input : inputs_)
+      first_ranks_.push_back(first_ranks_.back() + placement[input->id].pooled.size());
+    shares_.resize(first_ranks_.back());
   }
 
-  u32 choose(const Contribution& contribution, const SectionHeader& header) {
-    const Pool pool{contribution.output, (header.flags & SHF_STRINGS) != 0, header.entry_size,
-                    contribution.alignment()};
-    const auto [found, is_new] = indices_.try_emplace(kind_of(pool), pools_.size());
-    if (is_new) pools_.push_back(pool);
-    return found->second;
+  void merge(std::span<const Bytes> existing) {
+    choose_pools();
+    std::vector<PooledSection> finished(existing.size());
+    for (u32 i = 0; i < existing.size(); i++) {
+      finished[i].pool = i;
+      finished[i].bytes = existing[i];
+      table_.enter(finished[i], pools_[i], 0, true);
+    }
+    for_each_section([&](PooledSection& section, u32 rank) {
+      section.pool = shares_[rank].pool;
+      table_.enter(section, pools_[section.pool], rank, false);
+      section.build_index();
+    });
+    for_each_section([&](PooledSection& section, u32 rank) {
+      std::erase_if(section.owned, [&](u32 piece) { return table_.value_of(section.targets[piece]) != rank; });
+      shares_[rank].extent.size = lay_out_owned(section, 0, [](u32, u64) {});
+    });
+    append_shares();
+    for (const PooledSection& pool : finished) {
+      for (const u32 piece : pool.owned) table_.value_of(pool.targets[piece]) = pool.starts[piece];
+    }
+    for_each_section([&](PooledSection& section, u32 rank) {
+      lay_out_owned(section, shares_[rank].extent.offset,
+                    [&](u32 piece, u64 offset) { table_.value_of(section.targets[piece]) = offset; });
+    });
+    for_each_section([&](PooledSection& section, u32 /*rank*/) {
+      for (u32& target : section.targets) target = table_.value_of(target);
+    });
   }
 
  private:
   using Kind = std::tuple<SectionId, bool, u64, u64>;
+
+  // A section's part of its pool.
+  struct Share {
+    Kind kind;
+    u32 pool = 0;
+    Extent extent;
+  };
+
   static Kind kind_of(const Pool& pool) { return {pool.section, pool.strings, pool.entry_size, pool.alignment}; }
 
+  template <class Step>
+  void for_each_section(Step step) {
+    workers_.for_each(inputs_.size(), [&](size_t i) {
+      u32 rank = first_ranks_[i];
+      for (PooledSection& section : placement_[inputs_[i]->id].pooled) step(section, rank++);
+    });
+  }
+
+  void choose_pools() {
+    workers_.for_each(inputs_.size(), [&](size_t i) {
+      for (const Contribution& part : placement_[inputs_[i]->id].contributions) {
+        if (part.content != Content::pooled_section) continue;
+        const SectionHeader& header = inputs_[i]->object->sections()[part.index];
+        shares_[first_ranks_[i] + part.pooled].kind =
+            kind_of({part.output, (header.flags & SHF_STRINGS) != 0, header.entry_size, part.alignment()});
+      }
+    });
+    for (Share& share : std::span(shares_).subspan(1)) {
+      const auto [found, is_new] = pool_indices_.try_emplace(share.kind, pools_.size());
+      if (is_new) pools_.push_back(std::apply([](auto... fields) { return Pool{fields...}; }, share.kind));
+      share.pool = found->second;
+    }
+  }
+
+  // Returns the end of the last piece.
+  template <class Visit>
+  u64 lay_out_owned(const PooledSection& section, u64 offset, Visit visit) const {
+    for (const u32 piece : section.owned) {
+      offset = align_up(offset, pools_[section.pool].alignment);
+      visit(piece, offset);
+      offset += section.starts[piece + 1] - section.starts[piece];
+    }
+    return offset;
+  }
+
+  void append_shares() {
+    for (Share& share : shares_) {
+      if (share.extent.size == 0) continue;
+      Pool& pool = pools_[share.pool];
+      share.extent.offset = align_up(pool.extent.size, pool.alignment);
+      pool.extent.size = share.extent.end();
+      if (pool.extent.size > UINT32_MAX) fail("the merged strings of one section exceed the limit of 4 GiB");
+    }
+  }
+
+  const Workers& workers_;
+  const std::vector<const OpenInput*> inputs_;
+  Placement& placement_;
   std::vector<Pool>& pools_;
-  std::map<Kind, u32> indices_;
+  std::map<Kind, u32> pool_indices_;
+  std::vector<u32> first_ranks_{1};  // By input. Rank 0 is that of finished pools.
+  std::vector<Share> shares_;        // By rank.
+  PieceTable table_;
 };
 
 }  // namespace
@@ -167,34 +241,7 @@ void PooledSection::build_index() {
 }
 
 void fill_pools(const Program& program, Placement& placement, std::span<const Bytes> existing) {
-  const std::vector<const OpenInput*> inputs = program.rendered();
-  PoolChooser chooser(placement.layout.pools);
-  for (const OpenInput* input : inputs) {
-    InputPlacement& placed = placement[input->id];
-    for (const Contribution& contribution : placed.contributions) {
-      if (contribution.content != Content::pooled_section) continue;
-      placed.pooled[contribution.pooled].pool =
-          chooser.choose(contribution, input->object->sections()[contribution.index]);
-    }
-  }
-
-  Merger merger(placement.layout.pools);
-  for (u32 i = 0; i < existing.size(); i++) {
-    PooledSection pool;
-    pool.pool = i;
-    pool.bytes = existing[i];
-    merger.number_pieces(pool, true);
-    merger.adopt_pieces(pool);
-  }
-  program.workers.for_each(inputs.size(), [&](size_t i) {
-    for (PooledSection& section : placement[inputs[i]->id].pooled) {
-      merger.number_pieces(section, false);
-      section.build_index();
-    }
-  });
-  for (const OpenInput* input : inputs) {
-    for (PooledSection& section : placement[input->id].pooled) merger.place_pieces(section);
-  }
+  Merger(program, placement).merge(existing);
 }
 
 }  // namespace reweld
