@@ -19,6 +19,8 @@ from tests.property.toolchain import Toolchain
 
 # The only reasons for which an edit may cost a full link.
 ACCEPTED_REASONS = re.compile("reserve")
+# Valid i386 code from clang that GNU ld cannot link. A one-shot link is the reference then.
+GNU_LD_LIMITS = re.compile("TLS transition from R_386_TLS_GD|unsupported non-PIC call to IFUNC")
 # readelf takes the list that is used first for the lowest one. That depends on which of clang's objects comes first.
 FIRST_LIST_WARNING = re.compile(r"readelf: Warning: Location lists in \.debug_loc section start at .*\n")
 
@@ -91,6 +93,9 @@ class Sequence:
         key = replace(program, renames={})
         if key not in self.references:
             link = self.execute("ld.bfd", *arguments, "--strip-all", "-o", "gnu/app")
+            if GNU_LD_LIMITS.search(link.stderr):
+                link = self.execute(self.reweld, *arguments, "--no-incremental", "-o", "gnu/app")
+                (self.directory / "report.jsonl").unlink(missing_ok=True)
             if link.returncode:
                 return Reference(link.stderr)
             done = self.run_program("gnu/app")
