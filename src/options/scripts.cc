@@ -286,6 +286,8 @@ std::vector<InputArgument> apply_input_script(Options& options, const std::strin
 
 void read_version_script(Options& options, std::string_view name) {
   read_export_file(options, name, [&](ScriptLexer& lexer) {
+    // An empty script is most likely a failed build step, and would export everything.
+    if (lexer.at_end()) lexer.unexpected("a version's name or '{'");
     parse_versions(lexer, options.version_script);
     if (!lexer.at_end()) lexer.unexpected("a version's name or '{'");
   });

@@ -27,8 +27,7 @@ constexpr OptionSpec kIgnoredGnu[] = {
    "--warn-rwx-segments --no-warn-rwx-segments --no-warn-mismatch --no-warn-search-mismatch --print-map-discarded "
    "--no-print-map-discarded --enable-non-contiguous-regions-warnings", "", Role::ignored, kSaysMore},
   {"--error-handling-script", "FILE", Role::ignored, kSaysMore},
-  {"-EL -d -dc -dp --no-copy-dt-needed-entries --no-add-needed --no-accept-unknown-input-arch --strip-discarded", "",
-   Role::ignored, kAlreadySo},
+  {"-EL -d -dc -dp --no-accept-unknown-input-arch --strip-discarded", "", Role::ignored, kAlreadySo},
   {"-g -Qy -qmagic --traditional-format --embedded-relocs --disable-multiple-abs-defs", "", Role::ignored, kNoEffect},
   {"-G --gpsize -A --architecture -assert -fuse-ld -flto-partition", "VALUE", Role::ignored, kNoEffect},
   {"-flto", "[=N]", Role::ignored, kNoEffect},
@@ -60,7 +59,6 @@ constexpr OptionSpec kIgnoredOthers[] = {
 };
 
 constexpr OptionSpec kRefusedGnu[] = {
-  {"--copy-dt-needed-entries --add-needed", "", Role::refused, "Name each library that the program uses"},
   {"--ignore-unresolved-symbol", "SYMBOL", Role::refused, "Declare the symbol weak, or use --unresolved-symbols"},
   {"-P --depaudit --audit", "LIBRARY", Role::refused, "Set LD_AUDIT when the program runs"},
   {"-Trodata-segment -Tldata-segment -c --mri-script", "VALUE", Role::refused, kUseScript},

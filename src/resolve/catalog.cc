@@ -45,7 +45,8 @@ class Finder {
     catalog_.files.reserve(options_.inputs.size());
     for (const InputArgument& argument : std::vector(options_.inputs)) add(argument, 0);
     if (catalog_.arch == nullptr) catalog_.arch = &x86_64_arch();
-    if (options_.unresolved_in_libraries != Reaction::ignore) add_indirect_libraries();
+    add_needed_libraries(true);
+    if (options_.unresolved_in_libraries != Reaction::ignore) add_needed_libraries(false);
     for (const size_t index : raw_binaries_) wrap(catalog_.files[index]);
     if (request_.hash_contents) hash_new_members(workers);
     return std::move(catalog_);
@@ -189,29 +190,33 @@ class Finder {
       file.versions = library.versions();
     }
     file.lazy = argument.as_needed;
+    file.offers_its_needs = argument.offers_its_needs;
     append_once(std::move(file));
   }
 
   // They may define what the libraries lack, and may use the program's symbols. The list grows while it is walked.
-  void add_indirect_libraries() {
+  void add_needed_libraries(bool offered) {
     LibraryPath path(options_);
     std::set<std::string> sought;
     for (size_t next = 0; next != catalog_.files.size();) {
       const size_t i = next++;
+      if (catalog_.files[i].offers_its_needs != offered) continue;
       for (const std::string& name : std::vector(catalog_.files[i].needed)) {
         if (libraries_.contains(hash_text(name)) || !sought.insert(name).second || catalog_.has_library(name)) continue;
-        path.search(name, catalog_.files[i], [&](const std::string& candidate) { return try_indirect(candidate); });
+        path.search(name, catalog_.files[i],
+                    [&](const std::string& candidate) { return try_needed(candidate, offered); });
       }
     }
   }
 
-  bool try_indirect(const std::string& path) {
+  bool try_needed(const std::string& path, bool offered) {
     const std::optional<FileStatus> status = status_of(path);
     if (!status || !status->regular) return false;
     InputFile file = examine({path, *status});
     if (file.format != FileFormat::shared_library || !suits_target(file)) return false;
-    file.indirect = file.found_by_search = true;
-    add_shared_library(std::move(file), {.as_needed = true});
+    file.indirect = !offered;
+    file.found_by_search = true;
+    add_shared_library(std::move(file), {.as_needed = true, .offers_its_needs = offered});
     return true;
   }
 

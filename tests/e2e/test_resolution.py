@@ -170,3 +170,13 @@ def test_equal_absolute_symbols_are_no_duplicates(ws):
     ws.relink(prints="41")
     ws.compile("first.c", "")
     ws.relink(prints="41")
+
+
+def test_needs_of_a_library_are_searched_on_request(ws):
+    ws.compile("main.c", PRINT_ANSWER)
+    ws.set_answer(6, flags="-fPIC")
+    ws.run("gcc -shared answer.o -o libinner.so && gcc -shared -Wl,--no-as-needed -L. -linner -o libouter.so")
+    libraries = "-L. -Wl,--no-as-needed,-rpath,$PWD -louter"
+    assert "-linner" in ws.link_error(f"main.o {libraries}")
+    ws.link(f"main.o -Wl,--copy-dt-needed-entries {libraries}", prints="6")
+    assert "libinner.so" in ws.output_of("readelf -d out/app")

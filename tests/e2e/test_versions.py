@@ -132,3 +132,9 @@ def test_edited_script_is_patched(ws):
     ws.write("lib.map", "V1 { global: one; local: *; }; V2 { two; } V1;")
     ws.relink("lib.so")
     assert exports(ws) == {"one@@V1", "two@@V2"}
+
+
+def test_empty_version_script_is_refused(ws):
+    ws.set_answer(1, flags="-fPIC")
+    ws.write("exports.map", "")
+    assert "exports.map" in ws.link_error("-shared answer.o -Wl,--version-script=exports.map")

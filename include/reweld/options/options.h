@@ -36,9 +36,10 @@ struct InputArgument {
   bool whole_archive = false;
   bool as_needed = false;
   bool static_only = false;
-  bool lazy = false;    // Between --start-lib and --end-lib.
-  bool binary = false;  // -b binary
-  u32 group = 0;        // Equal and not 0 for the inputs of one group.
+  bool offers_its_needs = false;  // --copy-dt-needed-entries
+  bool lazy = false;              // Between --start-lib and --end-lib.
+  bool binary = false;            // -b binary
+  u32 group = 0;                  // Equal and not 0 for the inputs of one group.
 };
 
 // `name = base + offset`, from --defsym or a script. Without a base the symbol is absolute.
