@@ -58,6 +58,7 @@ def main() -> None:
         add(f"## {contest.workload.name}\n\n{time_table(times, peers)}")
         add(contest.footprints())
         add(contest.in_use())
+        add(contest.serial_share())
     shutil.rmtree(CACHE / "outputs", ignore_errors=True)
     (options.output / "benchmarks.md").write_text("\n".join(page))
     (options.output / "benchmarks.svg").write_text(bar_chart(chart))

@@ -1,6 +1,7 @@
 """Measures reweld and its peers on one workload."""
 
 import contextlib
+import os
 import statistics
 import subprocess
 from collections import defaultdict
@@ -82,6 +83,18 @@ class Contest:
         return table(["Linker", "Peak memory", "Output", "State", "The program's run"], [
             [label, format_size(memory[label]), format_size(output.stat().st_size), state_size(output),
              format_time(statistics.median(starts[label]))] for label, output in outputs.items()])
+
+    def serial_share(self) -> str:
+        """By Amdahl's law, so it includes what threads lose to each other in the kernel and the caches."""
+        cores = len(os.sched_getaffinity(0))
+        if cores == 1:
+            return ""
+        commands = [self.command(REWELD, self.scratch / "one-shot", "--no-incremental", f"--threads={count}")
+                    for count in (1, cores)]
+        turns = [[self.link(command, "one-shot") for command in commands] for _ in range(self.rounds)]
+        alone, together = map(statistics.median, zip(*turns))
+        return (f"A one-shot link takes {format_time(alone)} on one thread and {format_time(together)} on {cores}, "
+                f"which puts its serial share at {(cores * together / alone - 1) / (cores - 1):.0%}.\n")
 
     @contextlib.contextmanager
     def program_running(self) -> Iterator[None]:

@@ -3,6 +3,7 @@
 #include <fcntl.h>
 #include <sys/mman.h>
 
+#include <unistd.h>
 #include <boost/interprocess/mapped_region.hpp>
 
 #include "reweld/base/error.h"
@@ -27,6 +28,14 @@ MappedFile::MappedFile(const File& file, Access access) {
   if (status.directory) fail(file.path(), ": is a directory");
   stamp_ = status.stamp;
   if (stamp_.size == 0) return;
+  // Reading is faster here, and a process may have only 65,000 mappings.
+  if (access == Access::read && stamp_.size <= 16 * kKiB) {
+    copy_.resize(stamp_.size);
+    const ssize_t count = pread(file.descriptor(), copy_.data(), copy_.size(), 0);
+    if (count < 0) fail_with_errno("read", file.path());
+    bytes_ = std::span(copy_).first(count);
+    return;
+  }
   try {
     const auto mode = access == Access::read ? interprocess::read_only : interprocess::read_write;
     region_ = std::make_unique<interprocess::mapped_region>(MappableFile{file.descriptor()}, mode, 0, stamp_.size);
@@ -40,10 +49,10 @@ MappedFile::MappedFile(MappedFile&&) noexcept = default;
 MappedFile& MappedFile::operator=(MappedFile&&) noexcept = default;
 MappedFile::~MappedFile() = default;
 
-void MappedFile::let_go(Bytes part) {
+void MappedFile::let_go(Bytes part) const {
   const u64 page_size = interprocess::mapped_region::get_page_size();
   const u64 skipped = -reinterpret_cast<uintptr_t>(part.data()) % page_size;
-  if (part.size() < skipped + page_size) return;
+  if (!region_ || part.size() < skipped + page_size) return;
   madvise(const_cast<u8*>(part.data()) + skipped, (part.size() - skipped) / page_size * page_size, MADV_DONTNEED);
 }
 

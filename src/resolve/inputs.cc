@@ -78,7 +78,7 @@ Bytes Inputs::content_of(InputId id) const {
 }
 
 void Inputs::let_go(InputId id) const {
-  if (file_of(id).made.empty()) MappedFile::let_go(content_of(id));
+  if (file_of(id).made.empty()) file_of(id).mapping->let_go(content_of(id));
 }
 
 std::string Inputs::name_of(InputId id) const {

@@ -2,6 +2,7 @@
 
 #include <lmdb.h>
 
+#include <sys/resource.h>
 #include <algorithm>
 
 #include "reweld/base/error.h"
@@ -19,13 +20,15 @@ constexpr u64 kGranule = 8;
 }  // namespace
 
 Database::Database(std::string path) : path_(std::move(path)) {
-  // Only address space. No link adds more than this to what is there.
-  constexpr u64 kHeadroom = 16384 * kMiB;
+  // Only address space, but `ulimit -v` counts that too. No link adds more than this to what is there.
+  rlimit address_space{};
+  getrlimit(RLIMIT_AS, &address_space);
+  const u64 headroom = std::min<u64>(16384 * kMiB, align_up(address_space.rlim_cur / 8, kMiB));
   try {
     check(mdb_env_create(&environment_));
     const u64 size = status_of(path_).value_or(FileStatus{}).stamp.size;
     is_new_ = size == 0;
-    check(mdb_env_set_mapsize(environment_, kHeadroom + size));
+    check(mdb_env_set_mapsize(environment_, headroom + size));
     check(mdb_env_open(environment_, path_.c_str(), MDB_NOSUBDIR | MDB_NOLOCK | MDB_NOSYNC, 0666));
     check(mdb_txn_begin(environment_, nullptr, 0, &transaction_));
     check(mdb_dbi_open(transaction_, nullptr, 0, &table_));

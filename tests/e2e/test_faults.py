@@ -330,3 +330,12 @@ def test_library_that_was_only_touched_is_patched_but_not_one_that_was_changed(w
         ws.relink("libanswer.so")
     ws.run("printf x | dd of=out/libanswer.so bs=1 seek=5000 conv=notrunc")
     ws.relink("libanswer.so", mode="full")
+
+
+def test_address_space_is_limited(ws):
+    ws.compile("main.c", PRINT_ANSWER)
+    for answer, mode in ((1, "full"), (2, "patched")):
+        ws.set_answer(answer)
+        ws.run("ulimit -v 2000000 && " + ws.link_command("main.o answer.o -Wl,--threads=2"))
+        ws.check_last_link(mode=mode)
+        ws.check_prints(str(answer), reference=False)

@@ -2,6 +2,7 @@
 
 #include <memory>
 #include <string>
+#include <vector>
 
 #include "reweld/base/files.h"
 
@@ -25,12 +26,13 @@ class MappedFile {
   [[nodiscard]] Bytes bytes() const { return bytes_; }
   [[nodiscard]] MutableBytes writable_bytes() const { return bytes_; }
   // Gives back the pages within `part`. Reading them again is only slower.
-  static void let_go(Bytes part);
+  void let_go(Bytes part) const;
   // As it was before anything was read.
   [[nodiscard]] const FileStamp& stamp() const { return stamp_; }
 
  private:
   std::unique_ptr<boost::interprocess::mapped_region> region_;
+  std::vector<u8> copy_;  // Instead, of a small file that is only read.
   MutableBytes bytes_;
   FileStamp stamp_;
 };
