@@ -133,6 +133,9 @@ class Linker {
         return describe_patched_output(*directory_, session_.request.arguments, options_, session_.diagnostics);
       } catch (const GiveUp& given_up) {
         reason = given_up.reason;
+        for (const Input& input : load_program(*database).inputs) {
+          if (input.loaded) session_.loaded_before.insert(input.content);
+        }
       }
     }
     database.reset();
@@ -181,10 +184,14 @@ void Session::announce(const Program& program) {
 void Session::count_inputs(const Program& program) {
   report.inputs_read = std::ranges::count_if(program.inputs.catalog().files,
                                              [](const InputFile& file) { return file.mapping.has_value(); });
-  report.bytes_loaded = 0;
-  for (const Input& input : program.inputs.rows()) report.bytes_loaded += input.loaded ? input.size : 0;
-  if (report.mode != LinkMode::patched && report.changed.empty() && program.previous == nullptr)
-    report.bytes_changed = report.bytes_loaded;
+  report.bytes_loaded = report.bytes_changed = 0;
+  for (const InputId id : program.inputs.in_order()) {
+    const Input& input = program.inputs[id];
+    if (!input.loaded) continue;
+    const bool was_loaded = program.inputs.before(id).loaded && !program.inputs.is_fresh(id);
+    report.bytes_loaded += input.size;
+    report.bytes_changed += was_loaded || loaded_before.contains(input.content) ? 0 : input.size;
+  }
 }
 
 LinkReport link(LinkRequest& request, Diagnostics& diagnostics) {

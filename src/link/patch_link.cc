@@ -49,14 +49,14 @@ class PatchLink {
  private:
   void list_changes() {
     const Inputs& inputs = program_.inputs;
-    LinkReport& report = session_.report;
     u64 loaded = 0;
+    u64 changed = 0;
     for (const Input& input : inputs.rows()) loaded += input.loaded ? input.size : 0;
     for (const InputId id : inputs.fresh()) {
-      report.changed.push_back(inputs.name_of(id));
-      report.bytes_changed += inputs[id].loaded ? inputs[id].size : 0;
+      session_.report.changed.push_back(inputs.name_of(id));
+      changed += inputs[id].loaded ? inputs[id].size : 0;
     }
-    if (report.bytes_changed > 4 * kMiB && report.bytes_changed > loaded / 4)
+    if (changed > 4 * kMiB && changed > loaded / 4)
       give_up("over a quarter of the input changed, so a full link is cheaper");
   }
 

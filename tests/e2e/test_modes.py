@@ -136,3 +136,14 @@ def test_build_id_changes_with_code_and_with_debug_information(ws):
         ws.link("main.o -Wl,--build-id", prints=str(value))
         ids += re.findall(r"Build ID: (\w+)", ws.output_of("readelf -n out/app"))
     assert len(set(ids[:3])) == 3 and ids[3] == ids[2]
+
+
+@pytest.mark.parametrize("size, mode", [(100, "patched"), (900_000, "full")])
+def test_member_that_is_newly_loaded_counts_as_changed(ws, size, mode):
+    ws.compile("main.c", PRINT_ANSWER)
+    ws.archive("libtable.a", ws.compile("table.c", f"char table[{size}] = {{2}};"))
+    ws.set_answer(1)
+    ws.link("main.o answer.o libtable.a")
+    ws.set_answer("table[0]", "extern char table[];")
+    report = ws.relink(mode=mode, prints="2").report
+    assert report["bytes_changed"] == sum((ws / name).stat().st_size for name in ("answer.o", "table.o"))

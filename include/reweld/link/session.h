@@ -1,5 +1,6 @@
 #pragma once
 
+#include <set>
 #include "reweld/base/time_trace.h"
 #include "reweld/link/link.h"
 #include "reweld/resolve/program.h"
@@ -16,6 +17,8 @@ struct Session {
   Workers workers;
   LinkReport report;
   std::vector<std::string> files;  // All that the link depends on, once they are known.
+
+  std::set<Hash> loaded_before;  // The contents that the previous link had, if a patch gave up.
 
   [[nodiscard]] const Options& options() const { return request.options; }
   // The output's time, if this is the watcher's link.
