@@ -140,6 +140,7 @@ Placement place(const Program& program, bool padded, TimeTrace& trace) {
     assign_addresses(program, layout);
     locate_symbols(program, placement);
   }
+  layout.first_file_size = layout.file_size;
   advance_digest(program, layout);
   return placement;
 }

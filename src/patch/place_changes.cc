@@ -69,6 +69,10 @@ void limit_waste(const Layout& layout) {
     for (const Extent hole : section.holes) waste += hole.size;
   }
   if (waste > 4 * kMiB && waste > total / 3) give_up("over a third of the debug information has become filler");
+  // A small program never gets that far. A few edits may well make it much larger, so this waits for many.
+  const u64 first_size = layout.first_file_size;
+  if (layout.patch_count > 30 && layout.file_size > first_size / 5 * 7 && waste > first_size / 8)
+    give_up("filler has made the output grow by two fifths");
 }
 
 }  // namespace
@@ -101,6 +105,7 @@ Placement place_changes(Program& program, const Layout& before, TimeTrace& trace
   if (program.exports_changed || dynamic_symbols_changed(program, layout)) build_dynamic_tables(program, placement);
   size_tables(program, placement, count_all_frames(program, before));
   fit_sections(program, layout);
+  layout.patch_count++;
   limit_waste(layout);
   locate_symbols(program, placement);
   advance_digest(program, layout);

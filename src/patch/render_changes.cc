@@ -20,6 +20,9 @@ class ChangeRenderer {
 
   Rendering render() {
     for (const SectionId id : layout_.ids()) {
+      if (has_moved(id)) image_.region(old_section(id).offset, old_section(id).visible_size());
+    }
+    for (const SectionId id : layout_.ids()) {
       if (layout_[id].present && layout_[id].is_in_file()) carry_over(id);
     }
     mend_relocations(SectionId::dynamic_relocations);
@@ -49,13 +52,14 @@ class ChangeRenderer {
     return before_[index_of(id) < before_.sections.size() && before_[id].present ? id : SectionId::none];
   }
 
+  [[nodiscard]] bool has_moved(SectionId id) const {
+    return layout_[id].is_in_file() && !layout_[id].is_allocated() && layout_[id].offset != old_section(id).offset;
+  }
+
   void carry_over(SectionId id) {
     const OutputSection& old = old_section(id);
     const OutputSection& section = layout_[id];
-    if (old.offset != section.offset && !section.is_allocated()) {
-      image_.put(section.offset, old_image_.subspan(old.offset, std::min(old.size, section.size)));
-      image_.region(old.offset, old.visible_size());
-    }
+    if (has_moved(id)) image_.put(section.offset, old_image_.subspan(old.offset, std::min(old.size, section.size)));
     if (section.packing != Packing::dense || !layout_.has_new_roster(id)) return;
 
     std::map<std::pair<InputId, u32>, u64> old_offsets;

@@ -50,6 +50,31 @@ void move_to_end(Layout& layout, Id id) {
   layout.file_size = section.offset + (section.is_in_file() ? section.capacity : 0);
 }
 
+// Slides the sections that are not loaded down over the places that others have left. The file never shrinks.
+void reclaim_abandoned_space(Layout& layout, u64 old_file_size) {
+  std::vector<OutputSection*> unloaded;
+  u64 offset = 0;
+  u64 bytes = 0;
+  for (OutputSection& section : layout.sections) {
+    if (!section.present || !section.is_in_file()) continue;
+    if (section.is_allocated()) {
+      offset = std::max(offset, section.offset + section.capacity);
+    } else {
+      unloaded.push_back(&section);
+      bytes += section.size;
+    }
+  }
+  if (layout.abandoned_bytes < layout.file_size / 16 || bytes > kLargestMovedSection) return;
+  std::ranges::sort(unloaded, {}, &OutputSection::offset);
+  for (OutputSection* section : unloaded) {
+    section->offset = align_up(offset, section->alignment);
+    offset = section->offset + section->capacity;
+  }
+  layout.file_size = std::max(offset, old_file_size);
+  unloaded.back()->capacity += layout.file_size - offset;
+  layout.abandoned_bytes = 0;
+}
+
 }  // namespace
 
 void admit_section(Layout& layout, OutputSection& section) {
@@ -64,6 +89,7 @@ void admit_section(Layout& layout, OutputSection& section) {
 }
 
 void fit_sections(const Program& program, Layout& layout) {
+  const u64 old_file_size = layout.file_size;
   size_section_tables(program, layout);
   // The two halves of .symtab must stay together.
   if (layout[Id::local_symbols].present &&
@@ -84,6 +110,7 @@ void fit_sections(const Program& program, Layout& layout) {
       move_to_end(layout, id);
     }
   }
+  reclaim_abandoned_space(layout, old_file_size);
 }
 
 }  // namespace reweld

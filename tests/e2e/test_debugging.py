@@ -5,7 +5,7 @@ import re
 import pytest
 
 from driver import EXTRA_VIEW_WARNING
-from workspace import needs
+from workspace import PRINT_ANSWER, needs
 
 CALLEE = """\
 int triple(int factor) {
@@ -114,3 +114,13 @@ def test_macro_tables_outlive_the_file_that_brought_them(ws):
         offset = next(int(table.split()[0], 0) for table in tables if "SPEED_LIMIT" in table)
         imports = [int(found, 0) for found in re.findall(r"DW_MACRO_import - offset : (\w+)", "".join(tables))]
         assert imports.count(offset) == (2 if source else 1)
+
+
+def test_space_that_grown_debug_sections_leave_is_used_again(ws):
+    ws.compile("main.c", PRINT_ANSWER)
+    for step in range(6):
+        ws.set_answer(step, "struct { %s } wide;" % "".join(f"char field{n};" for n in range(1 + 6000 * step)))
+        ws.link("main.o answer.o", mode="patched" if step else "full", prints=str(step), reference=False)
+    ws.link("main.o answer.o", output="fresh", reference=False)
+    assert (ws / "out/app").stat().st_size < 1.2 * (ws / "out/fresh").stat().st_size
+    assert "char" in ws.output_of("gdb -nx -batch -ex 'ptype wide.field30000' out/app")

@@ -84,6 +84,8 @@ class Layout {
   std::vector<Pool> pools;
   std::vector<u8> uses_pools;  // By input.
   u64 file_size = 0;
+  u64 first_file_size = 0;
+  u64 patch_count = 0;
   u64 abandoned_bytes = 0;      // Left behind by sections that moved within the file.
   u64 filler_abbreviation = 0;  // In .debug_abbrev.
   Hash inputs_digest;
@@ -122,8 +124,9 @@ class Layout {
   void save_tables(Store& store) const;
 
   static void fields(auto& self, auto& visit) {
-    visit(self.premises, self.sections, self.pools, self.uses_pools, self.file_size, self.abandoned_bytes,
-          self.filler_abbreviation, self.inputs_digest, self.digest, self.library_names, self.version_need_count);
+    visit(self.premises, self.sections, self.pools, self.uses_pools, self.file_size, self.first_file_size,
+          self.patch_count, self.abandoned_bytes, self.filler_abbreviation, self.inputs_digest, self.digest,
+          self.library_names, self.version_need_count);
   }
 
  private:
