@@ -56,7 +56,8 @@ class AddressCursor {
     if (section.present && section.capacity != 0) start_segment_if_needed(section);
     u64 alignment = section.is_thread_local() ? layout_.thread_alignment() : section.alignment;
     // A patch can then raise the section's alignment without moving it.
-    if (layout_.premises.padded && section.packing != Packing::table && section.type != SHT_NOTE)
+    if (layout_.premises.padded && section.packing != Packing::table && section.type != SHT_NOTE &&
+        section.filler != Filler::relocation)
       alignment = std::max<u64>(alignment, 64);
     if (section.present) skip(align_up(address_, alignment) - address_);
     section.address = section.load_address = address_;
@@ -175,7 +176,9 @@ void size_section_tables(const Program& program, Layout& layout) {
 u64 capacity_for(const OutputSection& section, SectionId id) {
   const u64 size = section.size + section.terminator_size();
   u64 reserve = std::max(64 * kKiB, size / (section.is_allocated() ? 4 : 12));
-  if (id == Id::file_header || id == Id::interpreter || id == Id::build_id_note || id == Id::package_note) reserve = 0;
+  if (id == Id::file_header || id == Id::interpreter || id == Id::build_id_note || id == Id::package_note ||
+      id == Id::relative_relocations)
+    reserve = 0;
   if (id == Id::init || id == Id::fini || id == Id::dynamic || id == Id::section_names || id == Id::section_headers ||
       id == Id::comment) {
     reserve = 4 * kKiB + size / 4;
@@ -198,6 +201,11 @@ void assign_addresses(const Program& program, Layout& layout) {
     for (const Id id : order) {
       OutputSection& section = layout[id];
       if (section.present) section.capacity = padded ? capacity_for(section, id) : section.visible_size();
+      // Patches move relocations from the one part to the other.
+      if (section.present && id == Id::dynamic_relocations) {
+        const u64 leading = layout[Id::relative_relocations].size;
+        section.capacity += align_up(leading / 4 + std::min(leading, 2 * kMiB), 8);
+      }
       section.is_allocated() ? cursor.place_in_memory(section) : cursor.place_in_file(section);
     }
     layout.file_size = cursor.offset();

@@ -36,8 +36,10 @@ class Lister {
         add(Content::filler_abbreviation, SectionId::debug_abbrev, kFillerAbbreviation.size());
       }
     }
+    const u64 leading = use_pools && layout_.premises.padded ? input_.relative_relocation_count : 0;
+    add(Content::relative_relocations, SectionId::relative_relocations, leading * elf_class_.relocation_size());
     add(Content::dynamic_relocations, SectionId::dynamic_relocations,
-        input_.dynamic_relocation_count * elf_class_.relocation_size());
+        (input_.dynamic_relocation_count - leading) * elf_class_.relocation_size());
     list_symbols();
     return std::move(placed_);
   }
@@ -171,6 +173,7 @@ void assign_outputs(const OpenInput& input, InputPlacement& placed, Layout& layo
 u64 slack_for(const Contribution& contribution, GapRule rule, bool edited) {
   if (!contribution.wants_slack || contribution.size == 0 || contribution.content == Content::filler_abbreviation)
     return 0;
+  if (contribution.content == Content::relative_relocations) return 0;
   // Every thread pays for slack here, and a library loaded by dlopen has little room.
   if (contribution.output == SectionId::tdata || contribution.output == SectionId::tbss) return 0;
   const u64 wanted = std::min(contribution.size / (edited ? 4 : 16), 256 * kKiB);

@@ -59,10 +59,14 @@ class EntryList {
     const bool addends = elf_class.has_addends();
     add_section(SectionId::plt_got, DT_PLTGOT);
     if (add_section(SectionId::plt_relocations, DT_JMPREL, DT_PLTRELSZ)) add(DT_PLTREL, addends ? DT_RELA : DT_REL);
-    if (add_section(SectionId::dynamic_relocations, addends ? DT_RELA : DT_REL, addends ? DT_RELASZ : DT_RELSZ)) {
+    // A fresh layout has no capacities yet, and after a patch the size may be less.
+    const u64 leading =
+        std::max(layout_[SectionId::relative_relocations].size, layout_[SectionId::relative_relocations].capacity);
+    if (const u64 size = leading + layout_[SectionId::dynamic_relocations].size; size != 0) {
+      add(addends ? DT_RELA : DT_REL, layout_[SectionId::dynamic_relocations].address - leading);
+      add(addends ? DT_RELASZ : DT_RELSZ, size);
       add(addends ? DT_RELAENT : DT_RELENT, elf_class.relocation_size());
-      // A padded output's relocations are in no order.
-      if (!layout_.premises.padded) add(addends ? DT_RELACOUNT : DT_RELCOUNT, relative_count);
+      add(addends ? DT_RELACOUNT : DT_RELCOUNT, relative_count + leading / elf_class.relocation_size());
     }
     if (add_section(SectionId::packed_relocations, kTagRelr, kTagRelrSize)) add(kTagRelrEntry, elf_class.word_size());
   }

@@ -44,6 +44,7 @@ constexpr std::array<KnownSection, index_of(Id::first_named)> kKnown{{
     {Id::symbol_versions, ".gnu.version", SHT_GNU_versym, kRead},
     {Id::version_definitions, ".gnu.version_d", SHT_GNU_verdef, kRead},
     {Id::version_needs, ".gnu.version_r", SHT_GNU_verneed, kRead},
+    {Id::relative_relocations, "", SHT_PROGBITS, kRead, Takes::nothing, Packing::slots, Filler::relocation},
     {Id::dynamic_relocations, ".rela.dyn", SHT_RELA, kRead, Takes::nothing, Packing::slots, Filler::relocation},
     {Id::packed_relocations, ".relr.dyn", kSectionRelr, kRead, Takes::nothing, Packing::slots,
      Filler::packed_relocation},
@@ -145,7 +146,7 @@ void shape_tables(std::vector<OutputSection>& sections, ElfClass elf_class) {
   shape({Id::sysv_hash}, word, 4);
   shape({Id::symbol_versions}, 2, 2);
   shape({Id::dynamic_symbols, Id::local_symbols, Id::global_symbols}, word, elf_class.symbol_size());
-  shape({Id::dynamic_relocations, Id::plt_relocations}, word, elf_class.relocation_size());
+  shape({Id::relative_relocations, Id::dynamic_relocations, Id::plt_relocations}, word, elf_class.relocation_size());
   shape({Id::packed_relocations, Id::got, Id::plt_got, Id::preinit_array, Id::init_array, Id::fini_array}, word, word);
   shape({Id::plt, Id::plt_calls}, kPltEntrySize, kPltEntrySize);
   shape({Id::dynamic}, word, elf_class.dynamic_entry_size());
@@ -188,6 +189,7 @@ std::vector<OutputSection> known_sections(const Program& program, const LayoutPr
   if (premises.padded) {
     // Offsets from the thread pointer count from the block's end, so that cannot move. The global symbols likewise.
     section(Id::tdata).padded = section(Id::tbss).padded = section(Id::local_symbols).padded = true;
+    section(Id::relative_relocations).padded = true;
     section(Id::tdata).alignment = section(Id::tbss).alignment = 64;
   }
   return sections;

@@ -46,8 +46,8 @@ std::vector<SectionUsage> usage_of_sections(const Store& store) {
     SectionUsage usage{section.name, 0, slack[index_of(id)], section.gap_bytes,
                        (section.capacity - section.size) % kMaxAlignment};
     for (const Extent hole : section.holes) usage.holes += hole.size;
-    usage.used = section.size - usage.slack - usage.holes +
-                 (id == SectionId::local_symbols ? layout[SectionId::global_symbols].size : 0);
+    usage.used = section.size - usage.slack - usage.holes;
+    for (const SectionId part : layout.ids()) usage.used += part != id && whole_of(part) == id ? layout[part].size : 0;
     sections.push_back(usage);
   }
   return sections;

@@ -95,7 +95,7 @@ void compare(const Program& program, const Placement& placement, Bytes expected,
   for (const SectionId id : layout.ids()) {
     const OutputSection& section = layout[id];
     if (!section.present || !section.is_in_file() || at - section.offset >= section.capacity) continue;
-    const std::string& name = layout[id == SectionId::global_symbols ? SectionId::local_symbols : id].name;
+    const std::string& name = layout[whole_of(id)].name;
     place = concat(name.empty() ? "in the headers or a reserve" : "in section " + name, " at ",
                    hex(at - section.offset), Explainer(program, placement, id, at - section.offset).explain());
   }

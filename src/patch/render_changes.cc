@@ -25,6 +25,7 @@ class ChangeRenderer {
     for (const SectionId id : layout_.ids()) {
       if (layout_[id].present && layout_[id].is_in_file()) carry_over(id);
     }
+    if (!shifts_.empty()) mend_relocations(SectionId::relative_relocations);
     mend_relocations(SectionId::dynamic_relocations);
     mend_relocations(SectionId::plt_relocations);
     for (const SectionId id : layout_.ids()) {

@@ -60,6 +60,12 @@ void link_section_header(const Program& program, const Layout& layout, Id id, Se
     default: break;
   }
   if (id == Id::plt_relocations && header.link == 0) header.link = index(Id::local_symbols);
+  if (id == Id::dynamic_relocations) {
+    const u64 leading = layout[Id::relative_relocations].capacity;
+    header.address -= leading;
+    header.offset -= leading;
+    header.size += leading;
+  }
   if (id == Id::dynamic_symbols) header.info = 1;
   if (id == Id::version_needs) header.info = layout.version_need_count;
   if (id == Id::version_definitions && header.size != 0)

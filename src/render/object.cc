@@ -24,10 +24,8 @@ class ObjectRenderer {
 
   RenderedInput render() {
     locate_locals();
-    if (const Contribution* relocations = placed_.find(Content::dynamic_relocations)) {
-      first_relocation_ = next_relocation_ = claim(*relocations);
-      relocations_offset_ = relocations->offset;
-    }
+    relocations_ = claim_relocations(Content::dynamic_relocations);
+    relative_relocations_ = claim_relocations(Content::relative_relocations);
     if (const Contribution* got = placed_.find(Content::local_got)) render_local_got(*got);
     for (const Contribution& contribution : placed_.contributions) {
       if (contribution.content == Content::section) render_section(contribution);
@@ -57,6 +55,19 @@ class ObjectRenderer {
   };
 
   u8* claim(const Contribution& contribution) { return claim_slot(program_, layout_, contribution, image_); }
+
+  // The object's slot in a table of dynamic relocations, as it fills up.
+  struct RelocationSlot {
+    const Contribution* contribution = nullptr;
+    u8* first = nullptr;
+    u8* next = nullptr;
+  };
+
+  RelocationSlot claim_relocations(Content content) {
+    const Contribution* contribution = placed_.find(content);
+    u8* const bytes = contribution != nullptr ? claim(*contribution) : nullptr;
+    return {contribution, bytes, bytes};
+  }
 
   void locate_locals() {
     locals_.resize(object_.first_global());
@@ -102,7 +113,7 @@ class ObjectRenderer {
     for (const LocalGotEntry& entry : input_.local_got) {
       local_got_.push_back(placement_.address_of(contribution) + offset);
       evaluator_.write_got_entry(entry.term, input_.subjects[entry.symbol].traits, local_address(entry.symbol, 0), 0,
-                                 local_got_.back(), bytes + offset, next_relocation_);
+                                 local_got_.back(), bytes + offset, relocations_.next);
       offset += got_word_count(entry.term) * elf_class_.word_size();
     }
   }
@@ -127,9 +138,9 @@ class ObjectRenderer {
     return value;
   }
 
-  void add_dynamic_relocation(const Relocation& relocation) {
-    elf_class_.write(next_relocation_, relocation);
-    next_relocation_ += elf_class_.relocation_size();
+  void append(RelocationSlot& slot, const Relocation& relocation) {
+    elf_class_.write(slot.next, relocation);
+    slot.next += elf_class_.relocation_size();
   }
 
   void apply(const Window& window, const Relocation& relocation, const Action& action) {
@@ -143,16 +154,16 @@ class ObjectRenderer {
       elf_class_.write_word(window.bytes + at, elf_class_.has_addends() ? 0 : reference.addend);
       const DynamicRelocationTypes& types = program_.arch.dynamic;
       const u32 type = reference.formula.base == Base::place ? types.displacement : types.word;
-      return add_dynamic_relocation({address, type, layout_[input_.uses[use].symbol].dynamic, reference.addend});
+      return append(relocations_, {address, type, layout_[input_.uses[use].symbol].dynamic, reference.addend});
     }
     const u64 value = store_relocation(window, relocation, at, reference.formula, reference.addend);
     if (action.at_load != AtLoad::relative) return;
+    RelocationSlot& slot = relative_relocations_.first != nullptr ? relative_relocations_ : relocations_;
     if (elf_class_.has_addends()) {
-      const u64 addend_offset =
-          relocations_offset_ + (next_relocation_ - first_relocation_) + offsetof(Relocation, addend);
-      record_site(use, SectionId::dynamic_relocations, addend_offset, reference.formula, reference.addend);
+      const u64 addend_offset = slot.contribution->offset + (slot.next - slot.first) + offsetof(Relocation, addend);
+      record_site(use, slot.contribution->output, addend_offset, reference.formula, reference.addend);
     }
-    add_dynamic_relocation({address, program_.arch.dynamic.relative, 0, static_cast<i64>(value)});
+    append(slot, {address, program_.arch.dynamic.relative, 0, static_cast<i64>(value)});
   }
 
   void render_section(const Contribution& contribution) {
@@ -262,9 +273,8 @@ class ObjectRenderer {
   std::vector<Local> locals_;
   std::vector<bool> is_self_contained_;  // By use.
   std::vector<u64> local_got_;
-  u8* first_relocation_ = nullptr;
-  u8* next_relocation_ = nullptr;
-  u64 relocations_offset_ = 0;
+  RelocationSlot relocations_;
+  RelocationSlot relative_relocations_;
   RenderedInput result_;
 };
 

@@ -87,6 +87,7 @@ class Scanner {
         input_.packed_relocations.push_back({section, relocation.offset + action.reference.shift});
       } else if (action.at_load != AtLoad::nothing) {
         input_.dynamic_relocation_count++;
+        input_.relative_relocation_count += action.at_load == AtLoad::relative ? 1 : 0;
         demands_.text_relocations = demands_.text_relocations || !rule.is_writable();
       }
     });

@@ -214,3 +214,11 @@ def test_last_note_of_its_kind_goes(ws):
     ws.set_answer(2)
     ws.relink(prints="2")
     assert ".note.mine" not in ws.output_of("readelf --notes out/app")
+
+
+def test_object_with_many_pointers_is_patched(ws):
+    ws.compile("main.c", PRINT_ANSWER)
+    for answer, mode in ((1, "full"), (2, "patched"), (3, "patched")):
+        ws.set_answer("*table[19999]", f"static int value = {answer}; int *table[] = {{[0 ... 19999] = &value}};")
+        ws.link("main.o answer.o", mode=mode, prints=str(answer))
+    assert "RELACOUNT" in ws.output_of("readelf -d out/app")

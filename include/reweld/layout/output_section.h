@@ -22,6 +22,9 @@ enum class SectionId : u16 {
   symbol_versions,
   version_definitions,
   version_needs,
+  // The start of a padded .rela.dyn, which the loader takes a fast path through. Like a pool, only a full link fills
+  // it.
+  relative_relocations,
   dynamic_relocations,
   packed_relocations,
   plt_relocations,
@@ -73,6 +76,12 @@ enum class SectionId : u16 {
   debug_str,
   first_named,
 };
+
+// The section whose header covers this one.
+constexpr SectionId whole_of(SectionId id) {
+  if (id == SectionId::relative_relocations) return SectionId::dynamic_relocations;
+  return id == SectionId::global_symbols ? SectionId::local_symbols : id;
+}
 
 // How a section's space is handed out.
 enum class Packing : u8 {

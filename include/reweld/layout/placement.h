@@ -12,6 +12,7 @@ enum class Content : u8 {
   copy,
   frames,
   local_got,
+  relative_relocations,
   dynamic_relocations,
   packed_relocations,
   local_symbols,

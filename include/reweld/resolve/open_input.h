@@ -66,6 +66,7 @@ struct OpenInput {
   std::vector<LocalGotEntry> local_got;
   std::vector<SectionOffset> packed_relocations;
   u64 dynamic_relocation_count = 0;
+  u64 relative_relocation_count = 0;  // Among those, in its sections.
   std::vector<CopiedData> copies;
 
   [[nodiscard]] u32 use_of(u32 symbol) const {
