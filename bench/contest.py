@@ -92,7 +92,7 @@ class Contest:
         commands = [self.command(REWELD, self.scratch / "one-shot", "--no-incremental", f"--threads={count}")
                     for count in (1, cores)]
         turns = [[self.link(command, "one-shot") for command in commands] for _ in range(self.rounds)]
-        alone, together = map(statistics.median, zip(*turns))
+        alone, together = (statistics.median(turn[column] for turn in turns) for column in (0, 1))
         return (f"A one-shot link takes {format_time(alone)} on one thread and {format_time(together)} on {cores}, "
                 f"which puts its serial share at {(cores * together / alone - 1) / (cores - 1):.0%}.\n")
 
