@@ -21,8 +21,9 @@ from tests.property.toolchain import Toolchain
 ACCEPTED_REASONS = re.compile("reserve|filler")
 # Valid i386 code from clang that GNU ld cannot link. A one-shot link is the reference then.
 GNU_LD_LIMITS = re.compile("TLS transition from R_386_TLS_GD|unsupported non-PIC call to IFUNC")
-# readelf takes the list that is used first for the lowest one. That depends on which of clang's objects comes first.
-FIRST_LIST_WARNING = re.compile(r"readelf: Warning: Location lists in \.debug_loc section start at .*\n")
+# Complaints about intact location lists. readelf takes the list that is used first for the lowest one, and
+# llvm-dwarfdump takes gcc's lists of views for locations; what they say depends on the neighbouring objects.
+MISREADINGS = re.compile(r"(readelf: Warning: Location lists in \.debug_loc section start at|error: LLE of kind) .*\n")
 
 
 class Violation(Exception):
@@ -156,7 +157,7 @@ class Sequence:
             if tool.startswith("eu-") and "pack-relative-relocs" in arguments:
                 continue  # elfutils 0.188 does not know that section type.
             ours, theirs = (self.execute(*tool.split(), output) for output in ("out/app", "gnu/app"))
-            ours.stderr = FIRST_LIST_WARNING.sub("", ours.stderr.replace(EXTRA_VIEW_WARNING, ""))
+            ours.stderr = MISREADINGS.sub("", ours.stderr.replace(EXTRA_VIEW_WARNING, ""))
             if (ours.returncode or ours.stderr) and not (theirs.returncode or theirs.stderr):
                 raise Violation(f"{tool} complains: {ours.stderr[:1000] or ours.stdout[:1000]}")
         self.execute("strip", "out/app", "-o", "out/stripped")
