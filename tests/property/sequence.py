@@ -157,8 +157,8 @@ class Sequence:
             if tool.startswith("eu-") and "pack-relative-relocs" in arguments:
                 continue  # elfutils 0.188 does not know that section type.
             ours, theirs = (self.execute(*tool.split(), output) for output in ("out/app", "gnu/app"))
-            ours.stderr = MISREADINGS.sub("", ours.stderr.replace(EXTRA_VIEW_WARNING, ""))
-            if (ours.returncode or ours.stderr) and not (theirs.returncode or theirs.stderr):
-                raise Violation(f"{tool} complains: {ours.stderr[:1000] or ours.stdout[:1000]}")
+            complaints = MISREADINGS.sub("", ours.stderr.replace(EXTRA_VIEW_WARNING, ""))
+            if (complaints if ours.stderr else ours.returncode) and not (theirs.returncode or theirs.stderr):
+                raise Violation(f"{tool} complains: {complaints[:1000] or ours.stdout[:1000]}")
         self.execute("strip", "out/app", "-o", "out/stripped")
         self.check_behaviour("out/stripped", self.reference_for(self.last_linked, arguments))
