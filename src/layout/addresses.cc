@@ -45,6 +45,12 @@ bool is_reserved(const Program& program, const Layout& layout, Id id) {
   }
 }
 
+// Patches move relocations from the first part of .rela.dyn to the second, which needs room for them.
+u64 first_capacity_for(const Layout& layout, Id id) {
+  const u64 incoming = id == Id::dynamic_relocations ? layout[Id::relative_relocations].size : 0;
+  return capacity_for(layout[id], id) + align_up(incoming / 4 + std::min(incoming, 2 * kMiB), 8);
+}
+
 class AddressCursor {
  public:
   AddressCursor(const Program& program, const Layout& layout)
@@ -200,12 +206,7 @@ void assign_addresses(const Program& program, Layout& layout) {
     AddressCursor cursor(program, layout);
     for (const Id id : order) {
       OutputSection& section = layout[id];
-      if (section.present) section.capacity = padded ? capacity_for(section, id) : section.visible_size();
-      // Patches move relocations from the one part to the other.
-      if (section.present && id == Id::dynamic_relocations) {
-        const u64 leading = layout[Id::relative_relocations].size;
-        section.capacity += align_up(leading / 4 + std::min(leading, 2 * kMiB), 8);
-      }
+      if (section.present) section.capacity = padded ? first_capacity_for(layout, id) : section.visible_size();
       section.is_allocated() ? cursor.place_in_memory(section) : cursor.place_in_file(section);
     }
     layout.file_size = cursor.offset();

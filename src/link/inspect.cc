@@ -39,6 +39,9 @@ std::vector<SectionUsage> usage_of_sections(const Store& store) {
     for (const Slot& slot : store.get_array<Slot>({Table::slots, id, program.inputs[id].content}))
       slack[index_of(slot.output)] += slot.capacity - slot.size;
   }
+  std::vector<u64> sizes(layout.sections.size());
+  for (const SectionId id : layout.ids()) sizes[index_of(whole_of(id))] += layout[id].size;
+
   std::vector<SectionUsage> sections;
   for (const SectionId id : sections_in_order(layout)) {
     const OutputSection& section = layout[id];
@@ -46,8 +49,7 @@ std::vector<SectionUsage> usage_of_sections(const Store& store) {
     SectionUsage usage{section.name, 0, slack[index_of(id)], section.gap_bytes,
                        (section.capacity - section.size) % kMaxAlignment};
     for (const Extent hole : section.holes) usage.holes += hole.size;
-    usage.used = section.size - usage.slack - usage.holes;
-    for (const SectionId part : layout.ids()) usage.used += part != id && whole_of(part) == id ? layout[part].size : 0;
+    usage.used = sizes[index_of(id)] - usage.slack - usage.holes;
     sections.push_back(usage);
   }
   return sections;

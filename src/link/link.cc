@@ -4,7 +4,6 @@
 #include <unistd.h>
 
 #include <algorithm>
-#include <cstdlib>
 
 #include "reweld/base/directories.h"
 #include "reweld/base/text.h"

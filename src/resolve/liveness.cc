@@ -17,7 +17,7 @@ bool is_kept_by_kind(const Program& program, const ObjectFile& object, u32 secti
       header.type == SHT_PREINIT_ARRAY || (header.type == SHT_NOTE && (header.flags & SHF_GROUP) == 0)) {
     return true;
   }
-  if ((header.flags & SHF_LINK_ORDER) != 0 && header.link != 0) return false;
+  if (header.follows_another()) return false;
   const std::string_view name = object.section_name(section);
   // Only notes refer to .stapsdt.base, and without it debuggers ignore the probes.
   if (name == ".stapsdt.base" || name == ".init" || name == ".fini" || name == ".jcr" || name.starts_with(".ctors") ||

@@ -35,7 +35,7 @@ SectionState initial_state(const Options& options, const ObjectFile& object, u32
   if (name == ".eh_frame") return SectionState::frames;
   if (is_left_out(name)) return SectionState::ignored;
   if (name.starts_with(".zdebug")) object.reject("has ", name, "; compile with -gz=zlib instead of -gz=zlib-gnu");
-  if (header.is_allocated() || ((header.flags & SHF_LINK_ORDER) != 0 && header.link != 0)) return unmarked;
+  if (header.is_allocated() || header.follows_another()) return unmarked;
   return options.strip != Strip::nothing && is_debug_information(name) ? SectionState::ignored : SectionState::live;
 }
 

@@ -33,6 +33,8 @@ struct [[gnu::packed]] SectionHeader {
   u64 entry_size = 0;
 
   [[nodiscard]] bool is_allocated() const { return (flags & SHF_ALLOC) != 0; }
+  // It is in the output only with the section that it links to.
+  [[nodiscard]] bool follows_another() const { return (flags & SHF_LINK_ORDER) != 0 && link != 0; }
 };
 
 struct [[gnu::packed]] ElfSymbol {
