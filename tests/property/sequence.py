@@ -18,7 +18,7 @@ from tests.property.edits import Editor, Program
 from tests.property.toolchain import Toolchain
 
 # The only reasons for which an edit may cost a full link.
-ACCEPTED_REASONS = re.compile("reserve|filler")
+ACCEPTED_REASONS = re.compile("reserve")
 # Valid i386 code from clang that GNU ld cannot link. A one-shot link is the reference then.
 GNU_LD_LIMITS = re.compile("TLS transition from R_386_TLS_GD|unsupported non-PIC call to IFUNC")
 # Complaints about intact location lists. readelf takes the list that is used first for the lowest one, and
