@@ -41,13 +41,20 @@ void find_last_unit(Run& run, Bytes units, u64 offset_in_run) {
   run.extensible = at == units.size();
 }
 
-bool ends_with_terminator(Bytes units, Filler filler, ElfClass elf_class) {
-  constexpr u64 kListHeaderSize = 12;
-  if (filler == Filler::location_list) return units.size() > kListHeaderSize && units.back() == 0;
-  if (filler != Filler::address_ranges && filler != Filler::address_pairs && filler != Filler::location_pairs)
-    return true;
-  const u64 size = 2 * elf_class.word_size();
-  return units.size() >= size && std::ranges::all_of(units.last(size), [](u8 byte) { return byte == 0; });
+// A unit of location lists begins with its length and eight more bytes, of which the last four count its offsets.
+void inspect_location_lists(Run& run, Bytes last_unit) {
+  const u64 header_size = (run.long_length ? 12 : 4) + 8;
+  run.extensible = last_unit.size() > header_size;
+  run.has_offset_table = run.extensible && load<u32>(&last_unit[header_size - 4]) != 0;
+}
+
+void inspect_chain_end(Run& run, Bytes units, u64 offset_in_run, Filler filler, ElfClass elf_class) {
+  if (has_unit_lengths(filler)) find_last_unit(run, units, offset_in_run);
+  if (filler == Filler::location_list && run.extensible)
+    inspect_location_lists(run, units.subspan(run.last_unit - offset_in_run));
+  const u64 size = list_terminator_size(filler, elf_class);
+  run.extensible = run.extensible && units.size() >= size &&
+                   std::ranges::all_of(units.last(size), [](u8 byte) { return byte == 0; });
 }
 
 }  // namespace
@@ -71,9 +78,8 @@ Runs form_runs(const Program& program, const OpenInput& input, InputPlacement& p
       if (has_symbols.empty()) has_symbols = sections_with_symbols(*input.object);
       run.movable = !has_symbols[contribution.index] && is_position_free(program, input, contribution.index);
     } else if (output.packing == Packing::chain && layout.premises.padded) {
-      const Bytes units = input.object->contents(contribution.index);
-      if (has_unit_lengths(output.filler)) find_last_unit(run, units, contribution.offset);
-      run.extensible = run.extensible && ends_with_terminator(units, output.filler, program.arch.elf_class);
+      inspect_chain_end(run, input.object->contents(contribution.index), contribution.offset, output.filler,
+                        program.arch.elf_class);
     }
   }
   Runs listed;

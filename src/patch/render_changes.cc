@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "reweld/patch/patch.h"
+#include "reweld/render/chain_gaps.h"
 
 namespace reweld {
 namespace {
@@ -38,7 +39,7 @@ class ChangeRenderer {
     stop_if_any(problems, program_, unused);
     rewrite_sites(program_, placement_, image_);
     for (const SectionId id : layout_.ids()) {
-      if (layout_[id].packing == Packing::chain && layout_.has_new_roster(id)) cover_changed_gaps(id);
+      if (may_have_other_gaps(id)) cover_changed_gaps(id);
     }
     const Evaluator evaluator(program_, layout_);
     for (const SymbolId id : placement_.stale_symbols) render_symbol_entries(program_, layout_, evaluator, id, image_);
@@ -116,16 +117,27 @@ class ChangeRenderer {
     }
   }
 
+  [[nodiscard]] bool may_have_other_gaps(SectionId id) const {
+    auto is_new = [&](SectionId chain) { return layout_.has_new_roster(chain); };
+    if (id != SectionId::debug_info && !is_location_chain(id))
+      return layout_[id].packing == Packing::chain && is_new(id);
+    // Gaps in these refer to each other.
+    return is_new(SectionId::debug_info) || std::ranges::any_of(kLocationChains, is_new);
+  }
+
   void cover_changed_gaps(SectionId id) {
-    std::vector<u64> old_gaps(program_.inputs.size());
-    const Roster& old = before_.roster(id);
-    for (size_t i = 0; i < old.size(); i++) {
-      if (program_.find_open(old[i].input) == nullptr) old_gaps[index_of(old[i].input)] = gap_behind(old, i);
-    }
     const Roster& roster = layout_.roster(id);
+    if (roster.empty()) return;
+    std::vector<ChainGap> covered(program_.inputs.size());
+    const Roster& old = before_.roster(id);
+    const std::vector<ChainGap> old_gaps = gaps_of(before_, id);
+    for (size_t i = 0; i < old.size(); i++) {
+      if (program_.find_open(old[i].input) == nullptr) covered[index_of(old[i].input)] = old_gaps[i];
+    }
+    const std::vector<ChainGap> gaps = gaps_of(layout_, id);
     for (size_t i = 0; i < roster.size(); i++) {
-      const u64 gap = gap_behind(roster, i);
-      if (gap != old_gaps[index_of(roster[i].input)]) cover_gap(program_, layout_, layout_[id], roster[i], gap, image_);
+      if (gaps[i] != covered[index_of(roster[i].input)])
+        cover_gap(program_, layout_, layout_[id], roster[i], gaps[i], image_);
     }
   }
 

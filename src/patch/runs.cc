@@ -28,7 +28,7 @@ class Planner {
       }
     }
     for (const Runs* runs : movers) append_to_chains(*runs);
-    for (auto& [section, runs] : plan_.rosters) is_chain(section) ? close_lead(runs) : repack(runs);
+    for (auto& [section, runs] : plan_.rosters) is_chain(section) ? close_lead(section, runs) : repack(runs);
     return std::move(plan_);
   }
 
@@ -53,20 +53,43 @@ class Planner {
     }
   }
 
+  // Of a run that is not the last.
+  static u64 room_of(const Roster& runs, Roster::const_iterator run) {
+    return run[1].extent.offset - (run == runs.begin() ? 0 : run->extent.offset);
+  }
+
   bool fits_in_place(SectionId section, const Run& run) {
     const Roster& runs = roster(section);
     const auto old = std::ranges::find(runs, run.input, &Run::input);
     if (old == runs.end()) return false;
     if (old + 1 == runs.end()) return true;
-    const u64 room = old[1].extent.offset - (old == runs.begin() ? 0 : old->extent.offset);
+    const u64 room = room_of(runs, old);
     return room == run.extent.size ||
            (room > run.extent.size && run.extensible && rule_of(section).allows(room - run.extent.size));
   }
 
+  // A gap among location lists needs a gap in .debug_info to own it, so an input that leaves none must change nothing.
+  bool leaves_lists_owned(InputId id, const Runs& runs) {
+    auto new_size = [&](SectionId section) {
+      const auto run = std::ranges::find(runs, section, &Runs::value_type::first);
+      return run == runs.end() ? 0 : run->second.extent.size;
+    };
+    auto keeps_size = [&](SectionId section) {
+      const Roster& others = before_.roster(section);
+      const auto old = std::ranges::find(others, id, &Run::input);
+      return new_size(section) == (old == others.end() ? 0 : old->extent.size);
+    };
+    if (new_size(SectionId::debug_info) == 0) return true;
+    const Roster& units = roster(SectionId::debug_info);
+    const auto old = std::ranges::find(units, id, &Run::input);
+    return old + 1 == units.end() || room_of(units, old) > new_size(SectionId::debug_info) ||
+           (keeps_size(SectionId::debug_info) && std::ranges::all_of(kLocationChains, keeps_size));
+  }
+
   // All of an input's units stay, or all move: readelf expects its lists in the order of its units.
   bool stay_in_chains(InputId id, const Runs& runs) {
-    const bool stays = std::ranges::all_of(
-        runs, [&](const auto& entry) { return !is_chain(entry.first) || fits_in_place(entry.first, entry.second); });
+    auto fits = [&](const auto& entry) { return !is_chain(entry.first) || fits_in_place(entry.first, entry.second); };
+    const bool stays = std::ranges::all_of(runs, fits) && leaves_lists_owned(id, runs);
     for (auto& [section, others] : plan_.rosters) {
       const auto old = is_chain(section) ? std::ranges::find(others, id, &Run::input) : others.end();
       if (old == others.end()) continue;
@@ -85,6 +108,8 @@ class Planner {
 
   // A file that was edited once is likely to be edited again, so it gets room to grow.
   void append_to_chains(const Runs& runs) {
+    const Roster& units = roster(SectionId::debug_info);
+    const bool units_get_room = units.empty() || units.back().edited;
     for (auto [section, run] : runs) {
       if (!is_chain(section)) continue;
       Roster& others = roster(section);
@@ -92,7 +117,7 @@ class Planner {
         const Run& last = others.back();
         // In whole words, for the units that are tables of offsets or addresses.
         const u64 slack = rule_of(section).round_up(align_up(last.extent.size / 8 + 64, 8));
-        run.extent.offset = last.extent.end() + (last.edited && last.extensible ? slack : 0);
+        run.extent.offset = last.extent.end() + (units_get_room && last.edited && last.extensible ? slack : 0);
       }
       run.edited = true;
       others.push_back(run);
@@ -100,10 +125,31 @@ class Planner {
   }
 
   // A gap is covered by the run before it. The first run has none before it, so it slides down instead.
-  void close_lead(Roster& runs) {
+  void close_lead(SectionId section, Roster& runs) {
     if (runs.empty() || runs.front().extent.offset == 0) return;
-    runs.front().extent.offset = 0;
-    if (program_.find_open(runs.front().input) == nullptr) plan_.displaced.push_back(runs.front().input);
+    slide_down(runs.front(), runs.front().extent.offset);
+    if (is_location_chain(section) && runs.size() > 1 && !runs.front().has_offset_table)
+      bring_unit_gap_behind(runs.front().input);
+  }
+
+  // The gap among the lists is now behind `id`, so its owner follows. That only spares a warning from readelf, which is
+  // not worth rendering many inputs again.
+  void bring_unit_gap_behind(InputId id) {
+    constexpr size_t kMostSlid = 8;
+    Roster& units = roster(SectionId::debug_info);
+    const size_t last = std::ranges::find(units, id, &Run::input) - units.begin();
+    if (last == units.size() || gap_behind(units, last) != 0) return;
+    for (size_t first = last; first > 0 && last - first < kMostSlid; first--) {
+      const u64 gap = gap_behind(units, first - 1);
+      if (gap == 0) continue;
+      for (size_t i = first; i <= last; i++) slide_down(units[i], gap);
+      return;
+    }
+  }
+
+  void slide_down(Run& run, u64 distance) {
+    run.extent.offset -= distance;
+    if (program_.find_open(run.input) == nullptr) plan_.displaced.push_back(run.input);
   }
 
   void repack(Roster& runs) {

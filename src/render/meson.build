@@ -1,4 +1,5 @@
 sources = files(
+  'chain_gaps.cc',
   'fillers.cc',
   'flat_binary.cc',
   'headers.cc',

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "reweld/layout/contents.h"
+#include "reweld/render/chain_gaps.h"
 
 namespace reweld {
 namespace {
@@ -52,8 +53,9 @@ void cover_chains(const Program& program, const Layout& layout, Image& image) {
   for (const SectionId id : layout.ids()) {
     if (layout[id].packing != Packing::chain || !layout.premises.padded) continue;
     const Roster& roster = layout.roster(id);
+    const std::vector<ChainGap> gaps = gaps_of(layout, id);
     for (size_t i = 0; i < roster.size(); i++) {
-      if (const u64 gap = gap_behind(roster, i)) cover_gap(program, layout, layout[id], roster[i], gap, image);
+      if (gaps[i].size != 0) cover_gap(program, layout, layout[id], roster[i], gaps[i], image);
     }
   }
 }

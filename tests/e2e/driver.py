@@ -4,9 +4,6 @@ import shlex
 import subprocess
 from pathlib import Path
 
-# The filler behind a location list may end in an entry for which gcc's list of views has no counterpart.
-EXTRA_VIEW_WARNING = "readelf: Warning: Hole and overlap detection requires adjacent view lists and loclists.\n"
-
 
 def linker_arguments(driver_command: list[str], directory: Path) -> list[str]:
     """`driver_command` is a list such as ["gcc", "main.o", "-o", "app"]. Its inputs must exist."""

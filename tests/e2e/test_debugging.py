@@ -1,10 +1,10 @@
 """Debuggers and binary tools must treat a patched program as they treat a clean link."""
 
+import random
 import re
 
 import pytest
 
-from driver import EXTRA_VIEW_WARNING
 from workspace import PRINT_ANSWER, needs
 
 CALLEE = """\
@@ -67,7 +67,24 @@ def test_binary_tools_complain_no_more_than_about_gnu_lds_output(ws, flags):
                  "llvm-dwarfdump --all", "llvm-dwarfdump --verify"):
         ours, theirs = (ws.run(f"{tool} {directory}/app", status=None) for directory in ("out", "gnu"))
         assert theirs.returncode or not ours.returncode, f"{tool}: {ours.stdout[-2000:]}{ours.stderr}"
-        assert theirs.stderr or not ours.stderr.replace(EXTRA_VIEW_WARNING, ""), f"{tool}: {ours.stderr}"
+        assert theirs.stderr or not ours.stderr, f"{tool}: {ours.stderr}"
+
+
+@pytest.mark.parametrize("flags", ["-gdwarf-5", "-gdwarf-4", "-gdwarf-5 -m32", "-gdwarf-4 -m32"])
+def test_readelf_meets_every_location_list_after_any_edit(ws, flags):
+    ws.cflags = f"-O2 {flags}"
+    ws.compile("main.c", "int opaque(int n) { return n; } int main(void) {}")
+    # The first version has no location lists.
+    bodies = ["", "return opaque(n) + n;", "int m = opaque(n) * 3; return opaque(m) + opaque(n + m) + n;",
+              "return opaque(n) + opaque(n + 1) + n;", "return opaque(n + 1) + opaque(1) + opaque(2);"]
+    for version, body in enumerate(bodies):
+        ws.compile(f"v{version}.c", f"int opaque(int); __attribute__((used)) static int use(int n) {{ {body} }}")
+    dice = random.Random(flags)
+    for step in range(25):
+        for unit in dice.sample("abcd", 1 if step else 4):
+            ws.run(f"cp v{dice.randrange(len(bodies))}.o {unit}.o")
+        ws.link(f"a.o b.o c.o d.o main.o {flags}", reference=False)
+        assert ws.run("readelf --debug-dump=loc out/app").stderr == "", f"at step {step}"
 
 
 @pytest.mark.parametrize("link_flag, strip", [("-pie", "strip"), ("-static", "strip"),

@@ -12,7 +12,6 @@ from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from tests.e2e.driver import EXTRA_VIEW_WARNING
 from tests.property.builder import Builder
 from tests.property.edits import Editor, Program
 from tests.property.toolchain import Toolchain
@@ -21,9 +20,11 @@ from tests.property.toolchain import Toolchain
 ACCEPTED_REASONS = re.compile("reserve")
 # Valid i386 code from clang that GNU ld cannot link. A one-shot link is the reference then.
 GNU_LD_LIMITS = re.compile("TLS transition from R_386_TLS_GD|unsupported non-PIC call to IFUNC")
-# Complaints about intact location lists. readelf takes the list that is used first for the lowest one, and
-# llvm-dwarfdump takes gcc's lists of views for locations; what they say depends on the neighbouring objects.
-MISREADINGS = re.compile(r"(readelf: Warning: Location lists in \.debug_loc section start at|error: LLE of kind) .*\n")
+# readelf takes the list that is used first for the lowest one, and so complains of intact lists.
+MISREADING = re.compile(r"readelf: Warning: Location lists in \.debug_loc section start at .*\n")
+# llvm-dwarfdump takes gcc's lists of views for locations, unless it reaches each list through .debug_info.
+ALL_BUT_LOCATIONS = ("--debug-info --debug-abbrev --debug-aranges --debug-line --debug-ranges --debug-rnglists "
+                     "--debug-macro --debug-frame")
 
 
 class Violation(Exception):
@@ -153,12 +154,13 @@ class Sequence:
             self.check_link(self.last_linked)
         arguments = self.prepare(self.last_linked)
         self.execute("ld.bfd", *arguments, "-o", "gnu/app")
-        for tool in ("readelf --wide --all --debug-dump", "llvm-dwarfdump --all", "eu-elflint --gnu-ld --quiet"):
+        dwarfdump = f"llvm-dwarfdump {ALL_BUT_LOCATIONS if self.toolchain.compiler == 'gcc' else '--all'}"
+        for tool in ("readelf --wide --all --debug-dump", dwarfdump, "eu-elflint --gnu-ld --quiet"):
             if tool.startswith("eu-") and "pack-relative-relocs" in arguments:
                 continue  # elfutils 0.188 does not know that section type.
             ours, theirs = (self.execute(*tool.split(), output) for output in ("out/app", "gnu/app"))
-            complaints = MISREADINGS.sub("", ours.stderr.replace(EXTRA_VIEW_WARNING, ""))
-            if (complaints if ours.stderr else ours.returncode) and not (theirs.returncode or theirs.stderr):
+            complaints = MISREADING.sub("", ours.stderr)
+            if (complaints or ours.returncode) and not (theirs.returncode or theirs.stderr):
                 raise Violation(f"{tool} complains: {complaints[:1000] or ours.stdout[:1000]}")
         self.execute("strip", "out/app", "-o", "out/stripped")
         self.check_behaviour("out/stripped", self.reference_for(self.last_linked, arguments))

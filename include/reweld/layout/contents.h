@@ -29,8 +29,12 @@ std::vector<u8> property_note(const Program& program);
 std::vector<u8> build_id_note(const BuildIdStyle& style, Hash digest);
 std::vector<u8> package_note(std::string_view metadata);
 std::string linker_signature();
-// One abbreviation, for a childless compile unit with a description.
-inline constexpr std::array<u8, 8> kFillerAbbreviation{1, 0x11, 0, 0x5a, 0x08, 0, 0, 0};
+// Two abbreviations for a childless compile unit with a description. The second has a location list too, as the value
+// of DW_AT_segment, which no debugger evaluates.
+inline constexpr u8 kPlainFillerCode = 1;
+inline constexpr u8 kListOwnerFillerCode = 2;
+inline constexpr std::array<u8, 17> kFillerAbbreviation{
+    kPlainFillerCode, 0x11, 0, 0x5a, 0x08, 0, 0, kListOwnerFillerCode, 0x11, 0, 0x46, 0x17, 0x5a, 0x08, 0, 0, 0};
 
 inline constexpr u64 kFrameIndexHeaderSize = 12;
 inline constexpr u64 kFrameIndexEntrySize = 8;

@@ -43,15 +43,21 @@ struct Run {
   Extent extent;
   u64 last_unit = 0;  // In a chain, from the run's start to its last unit.
   u8 alignment_log2 = 0;
-  bool movable = false;      // It can be shifted by moving its bytes, since nothing points into it.
-  bool long_length = false;  // The last unit is 64-bit DWARF.
-  bool extensible = true;    // The last unit was found.
+  bool movable = false;           // It can be shifted by moving its bytes, since nothing points into it.
+  bool long_length = false;       // The last unit is 64-bit DWARF.
+  bool extensible = true;         // The last unit was found.
+  bool has_offset_table = false;  // The last unit of location lists has one.
   bool edited = false;
   bool operator==(const Run&) const = default;
 };
 
 // The runs of a section, by offset.
 using Roster = std::vector<Run>;
+
+// The distance to the next run.
+inline u64 gap_behind(const Roster& roster, size_t index) {
+  return index + 1 == roster.size() ? 0 : roster[index + 1].extent.offset - roster[index].extent.end();
+}
 
 // What a layout was made for. If any of it changes, a patch gives up.
 struct LayoutPremises {

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <array>
 #include <string>
 #include <vector>
 
@@ -82,6 +83,9 @@ constexpr SectionId whole_of(SectionId id) {
   if (id == SectionId::relative_relocations) return SectionId::dynamic_relocations;
   return id == SectionId::global_symbols ? SectionId::local_symbols : id;
 }
+
+inline constexpr std::array kLocationChains{SectionId::debug_loc, SectionId::debug_loclists};
+constexpr bool is_location_chain(SectionId id) { return id == kLocationChains[0] || id == kLocationChains[1]; }
 
 // How a section's space is handed out.
 enum class Packing : u8 {
@@ -175,6 +179,8 @@ struct GapRule {
   [[nodiscard]] u64 round_up(u64 gap) const { return (std::max(gap, smallest) + step - 1) / step * step; }
 };
 GapRule gap_rule(Filler filler, ElfClass elf_class);
+// The number of zeros that end the list before a gap, if the filler may lengthen that list.
+u64 list_terminator_size(Filler filler, ElfClass elf_class);
 
 // Takes space in a section of slots: the first hole that fits, or else the end. The result may be larger than asked,
 // so as to leave no hole too small for its filler.

@@ -48,10 +48,5 @@ u8* claim_slot(const Program& program, const Layout& layout, const Contribution&
 // Fills zeroed bytes with the section's filler.
 void fill(const Program& program, const Layout& layout, const OutputSection& section, MutableBytes bytes);
 void fill(const Program& program, const Layout& layout, const OutputSection& section, Extent extent, Image& image);
-// The distance to the next run.
-u64 gap_behind(const Roster& roster, size_t index);
-// Makes a chain valid across the gap behind a run, even one that was covered for another gap before.
-void cover_gap(const Program& program, const Layout& layout, const OutputSection& section, const Run& run, u64 gap,
-               Image& image);
 
 }  // namespace reweld
