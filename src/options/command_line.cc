@@ -78,7 +78,7 @@ void settle_paths(CommandState& state) {
   }
   if (state.run_path.empty()) state.run_path.push_back(environment_variable("LD_RUN_PATH"));
   for (size_t i = 0; i < state.run_path.size(); ++i) options.run_path += concat(i > 0 ? ":" : "", state.run_path[i]);
-  options.fingerprint = combine(options.fingerprint, options.run_path);
+  options.exports_fingerprint = combine(options.exports_fingerprint, options.run_path);
   if (state.trace_time && options.time_trace_file.empty()) options.time_trace_file = options.output + ".time-trace";
 }
 

@@ -78,6 +78,17 @@ def test_library_becomes_needed_and_then_is_not(linked):
         assert ("libm.so" in linked.output_of("readelf -d -V out/app")) == needed
 
 
+def test_library_joins_with_its_run_path_and_moves(linked):
+    linked.run("mkdir first second")
+    for value, directory in ((2, "first"), (3, "second")):
+        linked.set_answer(value, flags="-fPIC")
+        linked.run(f"gcc -shared answer.o -o {directory}/libanswer.so")
+    for value, directory in ((2, "first"), (3, "second")):
+        linked.link(f"main.o -Lfirst -lanswer -Wl,-rpath,$PWD/{directory}", mode="patched", prints=str(value))
+    linked.link("main.o answer.o", mode="patched", prints="3")
+    assert "RUNPATH" not in linked.output_of("readelf -d out/app")
+
+
 def test_copy_relocation_appears_and_vanishes(ws):
     ws.cflags = "-g -fno-pie"
     ws.compile("main.c", PRINT_ANSWER)

@@ -134,7 +134,7 @@ TEST_CASE("the run path keeps empty parts, drops repeats and falls back on LD_RU
   const Options from_environment = parse("a.o");
   unsetenv("LD_RUN_PATH");
   CHECK(from_environment.run_path == "/env");
-  CHECK(from_environment.fingerprint != parse("a.o").fingerprint);
+  CHECK(from_environment.exports_fingerprint != parse("a.o").exports_fingerprint);
 }
 
 TEST_CASE("the fingerprint ignores spelling, inputs and ways of working") {
