@@ -182,6 +182,8 @@ void size_section_tables(const Program& program, Layout& layout) {
 u64 capacity_for(const OutputSection& section, SectionId id) {
   const u64 size = section.size + section.terminator_size();
   u64 reserve = std::max(64 * kKiB, size / (section.is_allocated() ? 4 : 12));
+  // A new template or generic adds as much code to a small program as to a large one.
+  if (id == Id::text) reserve = std::max(reserve, std::min(size, 512 * kKiB));
   if (id == Id::file_header || id == Id::interpreter || id == Id::build_id_note || id == Id::package_note ||
       id == Id::relative_relocations)
     reserve = 0;

@@ -47,6 +47,13 @@ void keep_fitting_slots(const Program& program, Placement& placement, InputId id
   for (const Slot& slot : slots) release(layout[slot.output], {slot.offset, slot.capacity});
 }
 
+// Slack is not worth the full link that a used-up reserve costs. Sections that are not loaded can move instead.
+u64 affordable_size(const OutputSection& section, const Contribution& contribution, GapRule rule) {
+  const u64 wanted = contribution.size + slack_for(contribution, rule, true);
+  const u64 end = align_up(section.size, contribution.alignment()) + wanted + section.terminator_size();
+  return section.is_allocated() && end > section.capacity ? contribution.size : wanted;
+}
+
 }  // namespace
 
 bool is_replaced(const Program& program, InputId id) {
@@ -65,7 +72,7 @@ void place_in_slots(const Program& program, Placement& placement) {
       OutputSection& section = layout[contribution.output];
       const GapRule rule = gap_rule(section.filler, program.arch.elf_class);
       const Extent slot =
-          allocate(section, contribution.size + slack_for(contribution, rule, true), contribution.alignment(), rule);
+          allocate(section, affordable_size(section, contribution, rule), contribution.alignment(), rule);
       contribution.offset = slot.offset;
       contribution.capacity = slot.size;
       if (contribution.content == Content::filler_abbreviation) layout.filler_abbreviation = slot.offset;

@@ -199,6 +199,13 @@ def test_freed_space_is_used_again(linked):
         linked.relink(prints=str(turn + 1), reference=False)
 
 
+def test_code_of_a_small_program_nearly_doubles(ws):
+    ws.compile("main.c", PRINT_ANSWER)
+    for size, mode in ((200000, "full"), (380000, "patched")):
+        ws.set_answer(size, f'__asm__(".pushsection .text.bulk; .fill {size}, 1, 0x90; .popsection");')
+        ws.link("main.o answer.o", mode=mode, prints=str(size))
+
+
 @pytest.mark.parametrize("declaration", ["char huge[8 << 20] = {2};", "__thread char huge[1 << 16] = {2};"])
 def test_exhausted_reserve_is_a_full_link_and_the_next_edit_a_patch(linked, declaration):
     linked.set_answer("huge[0]", declaration)
