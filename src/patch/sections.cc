@@ -22,9 +22,9 @@ Id spare_for(const OutputSection& section) {
 void cut_from_spare(Layout& layout, OutputSection& section, u64 page_size) {
   OutputSection& spare = layout[spare_for(section)];
   const u64 padding = align_up(spare.address, std::max<u64>(section.alignment, 64)) - spare.address;
-  const u64 capacity = align_up(2 * section.size + 2 * kKiB, 64);
-  if (padding + capacity > spare.capacity || section.alignment > page_size)
+  if (padding + section.size > spare.capacity || section.alignment > page_size)
     give_up("there is no room for the new section ", section.name);
+  const u64 capacity = std::min(align_up(2 * section.size + 2 * kKiB, 64), spare.capacity - padding);
   section.address = section.load_address = spare.address + padding;
   section.offset = spare.offset + padding;
   section.capacity = capacity;
@@ -78,6 +78,8 @@ void reclaim_abandoned_space(Layout& layout, u64 old_file_size) {
 }  // namespace
 
 void admit_section(Layout& layout, OutputSection& section) {
+  // The spares lie in the file, where written zeros serve as well.
+  if (section.type == SHT_NOBITS && section.packing == Packing::dense) section.type = SHT_PROGBITS;
   if (section.is_allocated() && spare_for(section) == Id::none)
     give_up("the layout has no place for the new section ", section.name);
   section.header_index = 1;

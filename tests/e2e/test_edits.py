@@ -148,9 +148,20 @@ def test_registration_section_has_no_gaps(ws):
 @pytest.mark.parametrize("section", ["brand_new", ".brand.new"])
 def test_section_that_the_output_never_had(linked, section):
     linked.set_answer("datum", f'__attribute__((section("{section}"))) int datum = 2;')
-    linked.relink(mode=None, prints="2")
+    linked.relink(prints="2")
     linked.set_answer(3)
     linked.relink(prints="3")
+
+
+def test_zero_filled_section_that_the_output_never_had(linked):
+    for size in (10, 100):
+        linked.set_answer(f"zeros[{size} - 1] + {size}", f'__attribute__((section(".noinit"))) int zeros[{size}];')
+        linked.relink(prints=str(size))
+
+
+def test_new_section_takes_most_of_the_spare_room(linked):
+    linked.set_answer("blob[49999]", '__attribute__((section("blobs"))) char blob[50000] = {[49999] = 2};')
+    linked.relink(prints="2")
 
 
 def test_thread_locals_appear_beside_existing_ones(ws):
