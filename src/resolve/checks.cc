@@ -31,6 +31,16 @@ void check_control_flow_protection(Program& program, InputId id, Problems& probl
   problems.others.push_back(concat(program.inputs.name_of(id), ": ", text));
 }
 
+// The loader runs these functions only for the executable, so in a library they would silently never run.
+void refuse_early_initialisers(const Program& program, const OpenInput& input, Problems& problems) {
+  const std::span<const SectionHeader> sections = input.object->sections();
+  for (u32 i = 1; i < sections.size(); i++) {
+    if (sections[i].type != SHT_PREINIT_ARRAY || !input.is_live(i)) continue;
+    return problems.others.push_back(
+        concat(program.inputs.name_of(input.id), ": a shared library cannot have .preinit_array; use a constructor"));
+  }
+}
+
 void warn_about_object(Program& program, const OpenInput& input) {
   const Options& options = program.options;
   const InputDemands& demands = program.inputs[input.id].demands;
@@ -133,6 +143,7 @@ void check_link(Program& program, Problems& problems) {
     if (!input->object) continue;
     warn_about_object(program, *input);
     check_control_flow_protection(program, input->id, problems);
+    if (program.options.is_shared_library()) refuse_early_initialisers(program, *input, problems);
   }
   check_options(program, problems);
   report_orphans(program, problems);

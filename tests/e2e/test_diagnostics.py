@@ -167,3 +167,10 @@ def test_common_warnings_follow_the_inputs(ws):
     assert "common shared is overridden\n>>> defined in answer.o" in ws.relink().stderr
     ws.set_answer(1)
     assert ws.relink().stderr == ""
+
+
+def test_library_cannot_have_early_initialisers(ws):
+    ws.set_answer(1, flags="-fPIC")
+    ws.link("-shared answer.o", "libanswer.so")
+    ws.set_answer(1, 'int early(void); __attribute__((section(".preinit_array"))) void *entry = early;', "-fPIC")
+    assert "answer.o: a shared library cannot have .preinit_array" in ws.link_error(output="libanswer.so")
