@@ -6,6 +6,7 @@ import subprocess
 import sys
 import tempfile
 from collections import Counter
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
@@ -14,12 +15,18 @@ from bench.measure import REWELD, output_of, table, take_reports
 Report = dict[str, Any]
 
 
-def replay(repository: str, commits: str, build: str, scratch: Path) -> list[Report]:
-    """Returns the reports of all links but each output's first."""
+@dataclass
+class Replay:
+    relinks: list[Report] = field(default_factory=list)  # All links but each output's first.
+    built: int = 0
+    failed: list[str] = field(default_factory=list)
+
+
+def replay(repository: str, commits: str, build: str, scratch: Path) -> Replay:
     clone, report_file = scratch / "clone", scratch / "report.jsonl"
     output_of(["git", "clone", "--quiet", repository, clone])
     environment = os.environ | {"REWELD_REPORT": str(report_file), "REWELD_VERIFY": "1"}
-    relinks, seen = [], set()
+    result, seen = Replay(), set()
     for commit in output_of(["git", "rev-list", "--reverse", "--first-parent", commits], clone).split():
         output_of(["git", "checkout", "--quiet", "--force", commit], clone)
         done = subprocess.run([str(REWELD), "run", "--", "sh", "-c", build], cwd=clone, env=environment, text=True,
@@ -28,25 +35,32 @@ def replay(repository: str, commits: str, build: str, scratch: Path) -> list[Rep
         print(commit[:10], " ".join(report["mode"] for report in reports) or "no link", file=sys.stderr)
         if done.returncode:
             print(f"the build failed:\n{done.stdout[-1000:]}", file=sys.stderr)
+            result.failed.append(commit[:10])
+        else:
+            result.built += 1
         for report in reports:
             if report["output"] in seen:
-                relinks.append(report)
+                result.relinks.append(report)
             seen.add(report["output"])
-    return relinks
+    return result
+
+
+def share(good: int, bad: int) -> str:
+    return f"{good / (good + bad):.1%}" if good + bad else ""
 
 
 def summarise(relinks: list[Report]) -> str:
     def row(label: str, reports: list[Report]) -> list[str]:
         modes = Counter(report["mode"] for report in reports)
-        share = f"{1 - modes['full'] / len(reports):.1%}" if reports else ""
-        return [label, *(str(modes[mode]) for mode in ("patched", "unchanged", "full")), share]
+        patched, unchanged, full = (modes[mode] for mode in ("patched", "unchanged", "full"))
+        return [label, str(patched), str(unchanged), str(full), share(patched + unchanged, full), share(patched, full)]
 
     def is_small(report: Report) -> bool:
         return bool(report["bytes_changed"] * 4 < max(report["bytes_loaded"], 1))
 
     fallbacks = Counter((report["reason"], is_small(report)) for report in relinks if report["mode"] == "full")
     return "\n".join([
-        table(["Relinks", "Patched", "Unchanged", "Full", "Without a full link"],
+        table(["Relinks", "Patched", "Unchanged", "Full", "Without a full link", "The same, unchanged links aside"],
               [row("all", relinks), row("under a quarter of the input changed", list(filter(is_small, relinks)))]),
         table(["Reason for a full link", "Input changed", "Links"],
               [[reason, "under a quarter" if small else "a quarter or more", str(count)]
@@ -60,7 +74,11 @@ def main() -> None:
     parser.add_argument("--commits", default="HEAD", help="a range such as HEAD~50..HEAD; all by default")
     options = parser.parse_args()
     with tempfile.TemporaryDirectory(prefix="reweld-replay-") as scratch:
-        print(summarise(replay(options.repository, options.commits, options.build, Path(scratch))))
+        result = replay(options.repository, options.commits, options.build, Path(scratch))
+    print(summarise(result.relinks))
+    print(f"{result.built} commits built, {len(result.failed)} failed", *result.failed)
+    if not result.relinks:
+        sys.exit("no output was linked twice, so there is nothing to judge")
 
 
 if __name__ == "__main__":

@@ -1,5 +1,6 @@
 """Debuggers and binary tools must treat a patched program as they treat a clean link."""
 
+import itertools
 import random
 import re
 
@@ -141,3 +142,15 @@ def test_space_that_grown_debug_sections_leave_is_used_again(ws):
     ws.link("main.o answer.o", output="fresh", reference=False)
     assert (ws / "out/app").stat().st_size < 1.2 * (ws / "out/fresh").stat().st_size
     assert "char" in ws.output_of("gdb -nx -batch -ex 'ptype wide.field30000' out/app")
+
+
+def test_filler_cannot_make_a_small_program_grow_without_end(linked):
+    for name in "ab":
+        linked.compile(f"{name}.c", "struct { %s } %s;" % ("".join(f"char field{n};" for n in range(4000)), name))
+    # Each object comes back behind the other, and so leaves a gap that nothing uses again.
+    commands = itertools.cycle(["a.o b.o", "b.o", "b.o a.o", "a.o"])
+    linked.link("main.o answer.o a.o b.o", output="grows", reference=False)
+    reports = [linked.link(f"main.o answer.o {objects}", output="grows", reference=False).report
+               for objects in itertools.islice(commands, 1, 50)]
+    [(step, reason)] = [(step, report["reason"]) for step, report in enumerate(reports) if report["mode"] == "full"]
+    assert step >= 30 and "two fifths" in reason
