@@ -1,5 +1,6 @@
 // Room for output sections that appear or outgrow their reserves.
 #include <algorithm>
+#include <numeric>
 
 #include "reweld/layout/steps.h"
 #include "reweld/patch/patch.h"
@@ -9,7 +10,7 @@ namespace {
 
 using Id = SectionId;
 
-// Past this, moving a section costs more than a full link's fresh reserves are worth.
+// A larger section would leave too much of the file behind if it moved, so its followers make way instead.
 constexpr u64 kLargestMovedSection = 16 * kMiB;
 
 Id spare_for(const OutputSection& section) {
@@ -38,7 +39,6 @@ void move_to_end(Layout& layout, Id id) {
   OutputSection& section = layout[id];
   const bool is_last = section.capacity != 0 && section.offset + section.capacity == layout.file_size;
   if (!is_last) {
-    if (section.capacity > kLargestMovedSection) give_up(section.name, " has used up its reserve");
     layout.abandoned_bytes += section.capacity;
     section.offset = align_up(layout.file_size, section.alignment);
   }
@@ -48,6 +48,35 @@ void move_to_end(Layout& layout, Id id) {
   larger.size += is_last ? 0 : section.size / 4 / step * step;
   section.capacity = capacity_for(larger, id);
   layout.file_size = section.offset + (section.is_in_file() ? section.capacity : 0);
+}
+
+// This copies the followers, which is still far less than a full link does.
+void grow_in_place(Layout& layout, Id id) {
+  OutputSection& section = layout[id];
+  std::vector<OutputSection*> followers;
+  u64 step = std::max<u64>(section.entry_size, 1);
+  for (OutputSection& other : layout.sections) {
+    if (!other.present || other.is_allocated() || other.capacity == 0 || other.offset <= section.offset) continue;
+    followers.push_back(&other);
+    step = std::lcm(step, other.alignment);
+  }
+  const u64 distance = (capacity_for(section, id) - section.capacity + step - 1) / step * step;
+  for (OutputSection* follower : followers) follower->offset += distance;
+  section.capacity += distance;
+  layout.file_size += distance;
+}
+
+// For sections that are not loaded. `parts` must stay together, in this order.
+void make_room(Layout& layout, std::initializer_list<Id> parts) {
+  u64 capacity = 0;
+  for (const Id id : parts) capacity += layout[id].is_in_file() ? layout[id].capacity : 0;
+  for (const Id id : parts) {
+    if (capacity <= kLargestMovedSection) {
+      move_to_end(layout, id);
+    } else if (is_overfull(layout[id])) {
+      grow_in_place(layout, id);
+    }
+  }
 }
 
 // Slides the sections that are not loaded down over the places that others have left. The file never shrinks.
@@ -93,11 +122,9 @@ void admit_section(Layout& layout, OutputSection& section) {
 void fit_sections(const Program& program, Layout& layout) {
   const u64 old_file_size = layout.file_size;
   size_section_tables(program, layout);
-  // The two halves of .symtab must stay together.
   if (layout[Id::local_symbols].present &&
       (is_overfull(layout[Id::local_symbols]) || is_overfull(layout[Id::global_symbols]))) {
-    move_to_end(layout, Id::local_symbols);
-    move_to_end(layout, Id::global_symbols);
+    make_room(layout, {Id::local_symbols, Id::global_symbols});
   }
   for (const Id id : layout.ids()) {
     OutputSection& section = layout[id];
@@ -109,7 +136,7 @@ void fit_sections(const Program& program, Layout& layout) {
     } else if (section.is_allocated() && is_overfull(section)) {
       give_up(section.name, " has used up its reserve");
     } else if (!section.is_allocated() && (is_overfull(section) || section.capacity == 0)) {
-      move_to_end(layout, id);
+      make_room(layout, {id});
     }
   }
   reclaim_abandoned_space(layout, old_file_size);

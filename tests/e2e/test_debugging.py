@@ -144,6 +144,32 @@ def test_space_that_grown_debug_sections_leave_is_used_again(ws):
     assert "char" in ws.output_of("gdb -nx -batch -ex 'ptype wide.field30000' out/app")
 
 
+@needs("gdb")
+def test_large_debug_section_grows_in_place(ws):
+    def bulk(megabytes):
+        return f'__asm__(".pushsection .debug_abbrev; .fill {megabytes} << 20; .popsection");'
+
+    ws.compile("main.c", PRINT_ANSWER)
+    ws.compile("bulk.c", bulk(17), "-g0")
+    ws.set_answer(1)
+    for megabytes, mode in ((0, "full"), (2, "patched"), (4, "patched")):
+        ws.compile("more.c", bulk(megabytes), "-g0")
+        ws.link("main.o answer.o bulk.o more.o", mode=mode, prints="1", reference=False)
+    assert (ws / "out/app").stat().st_size < 28 << 20
+    assert "answer.c" in ws.output_of("gdb -nx -batch -ex 'info line answer' out/app")
+
+
+def test_large_symbol_table_grows_in_place(linked):
+    def labels(name, count):
+        return "".join(f"{name}{n}:\n" for n in range(count)) + '.section .note.GNU-stack, ""'
+
+    linked.compile("bulk.s", labels("old", 750000))
+    for count, mode in ((1, "full"), (100000, "patched")):
+        linked.compile("more.s", labels("new", count))
+        linked.link("main.o answer.o bulk.o more.o", output="large", mode=mode, prints="1", reference=False)
+    assert linked.output_of("nm -p out/large | grep -cE ' (old749999|new99999|main)$'") == "3\n"
+
+
 def test_filler_cannot_make_a_small_program_grow_without_end(linked):
     for name in "ab":
         linked.compile(f"{name}.c", "struct { %s } %s;" % ("".join(f"char field{n};" for n in range(4000)), name))
