@@ -110,33 +110,39 @@ void warn_of_missing_libraries(Program& program) {
   }
 }
 
+void check_library_reference(Program& program, SymbolId id, Problems& problems) {
+  const Symbol& symbol = program.symbols[id];
+  if (!symbol.is(Trait::seen_by_library) || symbol.traits.has_any({Trait::exported, Trait::imported}) ||
+      program.symbols.any_mention(id, [](const Mention& mention) {
+        return mention.roles.has_any({Role::shared, Role::out_of_reach});
+      })) {
+    return;
+  }
+  program.symbols.for_each_mention(id, [&](const Mention& mention) {
+    if (!mention.roles.has(Role::strong_reference) || !program.is_loaded(mention) ||
+        program.inputs[mention.input].kind != InputKind::shared_library)
+      return;
+    if (program.options.unresolved_in_libraries == Reaction::error)
+      return problems.library_references.push_back({id, mention.input});
+    program.warnings.push_back({InputId::none, concat(program.inputs.name_of(mention.input), ": undefined symbol: ",
+                                                      program.readable(program.symbols.name(id)))});
+  });
+}
+
 void check_library_references(Program& program, Problems& problems) {
   warn_of_missing_libraries(program);
-  program.symbols.for_each_touched(Workers(1), [&](SymbolId id) {
-    const Symbol& symbol = program.symbols[id];
-    if (!symbol.is(Trait::seen_by_library) || symbol.traits.has_any({Trait::exported, Trait::imported}) ||
-        program.symbols.any_mention(id, [](const Mention& mention) {
-          return mention.roles.has_any({Role::shared, Role::out_of_reach});
-        })) {
-      return;
-    }
-    program.symbols.for_each_mention(id, [&](const Mention& mention) {
-      if (!mention.roles.has(Role::strong_reference) || !program.is_loaded(mention) ||
-          program.inputs[mention.input].kind != InputKind::shared_library)
-        return;
-      if (program.options.unresolved_in_libraries == Reaction::error)
-        return problems.library_references.push_back({id, mention.input});
-      program.warnings.push_back({InputId::none, concat(program.inputs.name_of(mention.input), ": undefined symbol: ",
-                                                        program.readable(program.symbols.name(id)))});
-    });
-  });
+  auto check = [&](SymbolId id) { check_library_reference(program, id, problems); };
+  // A warning does not record its symbol, so if there were any, every symbol is looked at again.
+  if (std::erase_if(program.warnings, [](const Warning& warning) { return warning.input == InputId::none; }) == 0)
+    return program.symbols.for_each_touched(Workers(1), check);
+  for (u32 index = 0; index < program.symbols.size(); index++) check(SymbolId{index});
 }
 
 }  // namespace
 
 void check_link(Program& program, Problems& problems) {
   std::erase_if(program.warnings, [&](const Warning& warning) {
-    if (warning.input == InputId::none) give_up("the previous link warned of a library's undefined symbols");
+    if (warning.input == InputId::none) return false;
     return program.find_open(warning.input) != nullptr || !program.inputs[warning.input].loaded;
   });
   for (const OpenInput* input : program.rendered()) {

@@ -174,3 +174,14 @@ def test_library_cannot_have_early_initialisers(ws):
     ws.link("-shared answer.o", "libanswer.so")
     ws.set_answer(1, 'int early(void); __attribute__((section(".preinit_array"))) void *entry = early;', "-fPIC")
     assert "answer.o: a shared library cannot have .preinit_array" in ws.link_error(output="libanswer.so")
+
+
+def test_warnings_of_a_librarys_undefined_symbols_follow_patches(ws):
+    ws.compile("needy.c", "int first(void), second(void); int both(void) { return first() + second(); }", "-fPIC")
+    ws.run("gcc -shared needy.o -o libneedy.so")
+    ws.compile("main.c", "int both(void); int main(void) { return both(); }")
+    for defined, mode in (("unrelated", "full"), ("other", "patched"), ("first", "patched"), ("second", "patched")):
+        ws.compile("own.c", f"int {defined}(void) {{ return 0; }}")
+        warnings = ws.link("main.o own.o libneedy.so -Wl,--warn-unresolved-symbols", mode=mode).stderr
+        for name in ("first", "second"):
+            assert warnings.count(f"libneedy.so: undefined symbol: {name}") == (name != defined)
