@@ -114,6 +114,16 @@ def test_library_gains_and_loses_exports(ws):
         ws.check_prints(printed)
 
 
+@pytest.mark.parametrize("flags", ["", "-Wl,--gc-sections"])
+def test_program_starts_and_stops_exporting_everything(ws, flags):
+    ws.compile("main.c", """
+        #include <dlfcn.h>
+        int main(void) { int (*found)(void) = dlsym(0, "answer"); __builtin_printf("%d", found ? found() : -1); }""")
+    ws.set_answer(3)
+    for export, mode, printed in (("", "full", "-1"), ("-rdynamic", "patched", "3"), ("", "patched", "-1")):
+        ws.link(f"main.o answer.o -ldl {flags} {export}", mode=mode, prints=printed)
+
+
 @pytest.fixture
 def with_library(ws):
     ws.cflags = "-g -fPIC"

@@ -167,7 +167,7 @@ struct Options {
   // Equal for two command lines that differ only in inputs, search directories, the output's name, the plugin,
   // what `exports_fingerprint` covers, or ways of working. Scripts count by content, not by name.
   Hash fingerprint;
-  // The same for version scripts, dynamic lists and run paths, which a patch can follow.
+  // The same for version scripts, dynamic lists, -E and run paths, which a patch can follow.
   Hash exports_fingerprint;
 
   // Then the link is one-shot, and laid out as GNU ld would.
