@@ -3,10 +3,9 @@
 import argparse
 import itertools
 import random
-from collections import Counter
 from collections.abc import Iterator
 
-from bench.measure import CACHE, REWELD, empty_directory, milliseconds, output_of, table, take_reports
+from bench.measure import CACHE, REWELD, empty_directory, milliseconds, outcome_table, output_of, table, take_reports
 from tests.property.builder import Builder
 from tests.property.edits import Editor, Program
 from tests.property.toolchain import Toolchain
@@ -40,9 +39,7 @@ def main() -> None:
     print(table(["Output", "Bytes", "Of the first"],
                 [[label, f"{size:,}", f"{size / sizes[0]:.2f}×"]
                  for label, size in (("first", sizes[0]), ("largest", max(sizes)), ("last", sizes[-1]))]))
-    outcomes = Counter(f"full: {report['reason']}" if report["mode"] == "full" else report["mode"]
-                       for report in take_reports(directory / "report.jsonl")[1:])
-    print(table(["Link", "Edits"], [[outcome, str(count)] for outcome, count in outcomes.most_common()]))
+    print(outcome_table(take_reports(directory / "report.jsonl")[1:]))
 
 
 if __name__ == "__main__":

@@ -6,6 +6,7 @@ import shutil
 import subprocess
 import sys
 import time
+from collections import Counter
 from collections.abc import Iterable, Sequence
 from pathlib import Path
 from typing import Any
@@ -80,3 +81,9 @@ def format_size(size: float) -> str:
 def table(header: Sequence[str], rows: Iterable[Sequence[str]]) -> str:
     lines = [header, ["---"] + ["---:"] * (len(header) - 1), *rows]
     return "".join(f"| {' | '.join(line)} |\n" for line in lines)
+
+
+def outcome_table(reports: Iterable[dict[str, Any]]) -> str:
+    outcomes = Counter(f"full: {report['reason']}" if report["mode"] == "full" else report["mode"]
+                       for report in reports)
+    return table(["Link", "Edits"], [[outcome, str(count)] for outcome, count in outcomes.most_common()])
