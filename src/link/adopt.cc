@@ -24,7 +24,7 @@ class Adopter {
   }
 
   Placement adopt(const ProgramRecord& record, Bytes image) {
-    if (premises_of(program_, true) != layout_.premises) differs("it was made for another kind of output");
+    if (!layout_.premises.meet(premises_of(program_, true))) differs("it was made for another kind of output");
     for (const OpenInput* input : program_.rendered()) adopt_slots(*input);
     adopt_pools(image);
     adopt_runs();

@@ -79,9 +79,9 @@ void limit_waste(const Layout& layout) {
 
 Placement place_changes(Program& program, const Layout& before, TimeTrace& trace) {
   const auto span = trace.span("place changes");
-  if (premises_of(program, true).dynamic != before.premises.dynamic)
-    give_up("the output changes between static and dynamic");
-  if (premises_of(program, true) != before.premises) give_up("indirect branch tracking is switched on or off");
+  const LayoutPremises needed = premises_of(program, true);
+  if (needed.dynamic != before.premises.dynamic) give_up("the output changes between static and dynamic");
+  if (!before.premises.meet(needed)) give_up("indirect branch tracking is switched on");
   Placement placement;
   Layout& layout = placement.layout;
   layout.load(*program.previous);

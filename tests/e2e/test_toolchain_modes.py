@@ -79,12 +79,16 @@ def test_llvm_coverage_counts_after_a_patch(ws):
 
 
 def test_control_flow_protection_needs_every_object(ws):
-    ws.compile("main.c", 'int puts(const char *); int call(void) { return puts(""); }', "-fPIC -fcf-protection")
-    for flag, is_marked in (("full", True), ("full -O2", True), ("none", False), ("full", True)):
-        ws.set_answer(1, flags=f"-fPIC -fcf-protection={flag}")
-        ws.link("-shared -nostdlib main.o answer.o", mode="patched" if "-O2" in flag else None)
-        assert ("IBT, SHSTK" in ws.output_of("readelf -n out/app")) == is_marked
-        assert (".plt.sec" in ws.output_of("readelf -SW out/app")) == is_marked
+    ws.compile("main.c", "void show(void); int main(void) { show(); }")
+    ws.compile("show.c", '#include <stdio.h>\nint answer(void); void show(void) { printf("%d", answer()); }',
+               "-fPIC -fcf-protection")
+    steps = (("none", "full"), ("full", "full"), ("full -O2", "patched"), ("none", "patched"), ("full", "patched"))
+    for value, (flag, mode) in enumerate(steps):
+        ws.set_answer(value, flags=f"-fPIC -fcf-protection={flag}")
+        ws.link("-shared -nostartfiles show.o answer.o", "libshow.so", mode=mode)
+        ws.link("main.o -L{out} -lshow", prints=str(value))
+        assert ("IBT, SHSTK" in ws.output_of("readelf -n out/libshow.so")) == (flag != "none")
+        assert (".plt.sec" in ws.output_of("readelf -SW out/libshow.so")) == (value > 0)
 
 
 def test_old_constructor_lists_are_patched(ws):

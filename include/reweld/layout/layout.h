@@ -59,12 +59,16 @@ inline u64 gap_behind(const Roster& roster, size_t index) {
   return index + 1 == roster.size() ? 0 : roster[index + 1].extent.offset - roster[index].extent.end();
 }
 
-// What a layout was made for. If any of it changes, a patch gives up.
+// What a layout was made for.
 struct LayoutPremises {
   bool padded = false;
   bool dynamic = false;
   bool ibt_plt = false;
-  bool operator==(const LayoutPremises&) const = default;
+
+  // A PLT that is ready for indirect branch tracking works just as well without it.
+  [[nodiscard]] bool meet(const LayoutPremises& needed) const {
+    return padded == needed.padded && dynamic == needed.dynamic && (ibt_plt || !needed.ibt_plt);
+  }
 };
 
 // Bytes that a script writes itself: `pattern`, repeated.
