@@ -45,8 +45,9 @@ bool is_reserved(const Program& program, const Layout& layout, Id id) {
   }
 }
 
-// Patches move relocations from the first part of .rela.dyn to the second, which needs room for them.
-u64 first_capacity_for(const Layout& layout, Id id) {
+u64 first_capacity_for(const Program& program, const Layout& layout, Id id) {
+  if (layout[id].is_thread_local()) return layout[id].size + thread_reserve_for(program, layout[id].size);
+  // Patches move relocations from the first part of .rela.dyn to the second, which needs room for them.
   const u64 incoming = id == Id::dynamic_relocations ? layout[Id::relative_relocations].size : 0;
   return capacity_for(layout[id], id) + align_up(incoming / 4 + std::min(incoming, 2 * kMiB), 8);
 }
@@ -59,11 +60,12 @@ class AddressCursor {
         address_(options_.image_base.value_or(options_.is_position_independent() ? 0 : program.arch.image_base)) {}
 
   void place_in_memory(OutputSection& section) {
-    if (section.present && section.capacity != 0) start_segment_if_needed(section);
+    const bool may_grow = layout_.premises.padded && section.is_thread_local();
+    if (section.present && (section.capacity != 0 || may_grow)) start_segment_if_needed(section);
     u64 alignment = section.is_thread_local() ? layout_.thread_alignment() : section.alignment;
     // A patch can then raise the section's alignment without moving it.
     if (layout_.premises.padded && section.packing != Packing::table && section.type != SHT_NOTE &&
-        section.filler != Filler::relocation)
+        section.filler != Filler::relocation && !section.is_thread_local())
       alignment = std::max<u64>(alignment, 64);
     if (section.present) skip(align_up(address_, alignment) - address_);
     section.address = section.load_address = address_;
@@ -192,9 +194,13 @@ u64 capacity_for(const OutputSection& section, SectionId id) {
     reserve = 4 * kKiB + size / 4;
   }
   if (section.type == SHT_NOTE && reserve != 0) reserve = 256 + size / 4;
-  if (section.is_thread_local()) reserve = 256 + size / 8;
   const u64 step = section.padded && section.entry_size != 0 ? section.entry_size : 8;
   return size + (reserve + step - 1) / step * step;
+}
+
+// A process may load hundreds of libraries, and each thread would pay for all their reserves.
+u64 thread_reserve_for(const Program& program, u64 size) {
+  return program.options.is_shared_library() ? 0 : 256 + size / 8;
 }
 
 void assign_addresses(const Program& program, Layout& layout) {
@@ -208,7 +214,7 @@ void assign_addresses(const Program& program, Layout& layout) {
     AddressCursor cursor(program, layout);
     for (const Id id : order) {
       OutputSection& section = layout[id];
-      if (section.present) section.capacity = padded ? first_capacity_for(layout, id) : section.visible_size();
+      if (section.present) section.capacity = padded ? first_capacity_for(program, layout, id) : section.visible_size();
       section.is_allocated() ? cursor.place_in_memory(section) : cursor.place_in_file(section);
     }
     layout.file_size = cursor.offset();

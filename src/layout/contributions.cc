@@ -12,7 +12,7 @@ u8 log2_of(u64 alignment) { return std::countr_zero(std::max<u64>(alignment, 1))
 
 bool can_be_pooled(const ObjectFile& object, u32 section, const OutputSection& output) {
   const SectionHeader& header = object.sections()[section];
-  return (header.flags & (SHF_MERGE | SHF_WRITE)) == SHF_MERGE && header.type == SHT_PROGBITS &&
+  return (header.flags & (SHF_MERGE | SHF_WRITE | SHF_TLS)) == SHF_MERGE && header.type == SHT_PROGBITS &&
          header.entry_size != 0 && header.size != 0 && header.size % header.entry_size == 0 &&
          header.size <= INT32_MAX && object.relocations(section).empty() && output.packing == Packing::slots &&
          output.filler == Filler::zeros;
@@ -174,7 +174,7 @@ u64 slack_for(const Contribution& contribution, GapRule rule, bool edited) {
   if (!contribution.wants_slack || contribution.size == 0 || contribution.content == Content::filler_abbreviation)
     return 0;
   if (contribution.content == Content::relative_relocations) return 0;
-  // Every thread pays for slack here, and a library loaded by dlopen has little room.
+  // Every thread would pay for slack here.
   if (contribution.output == SectionId::tdata || contribution.output == SectionId::tbss) return 0;
   const u64 wanted = std::min(contribution.size / (edited ? 4 : 16), 256 * kKiB);
   return rule.round_up(align_up(wanted + (edited ? 64 : 16), 8));

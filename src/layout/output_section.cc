@@ -4,6 +4,12 @@
 
 namespace reweld {
 
+u64 OutputSection::used_size() const {
+  u64 used = size;
+  for (const Extent hole : holes) used -= hole.size;
+  return used;
+}
+
 GapRule gap_rule(Filler filler, ElfClass elf_class) {
   auto multiples_of = [](u64 step) { return GapRule{step, step}; };
   switch (filler) {

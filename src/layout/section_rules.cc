@@ -62,6 +62,7 @@ constexpr std::array<KnownSection, index_of(Id::first_named)> kKnown{{
     {Id::spare_constants, "", SHT_PROGBITS, kRead},
     {Id::tdata, ".tdata", SHT_PROGBITS, kWrite | SHF_TLS, Takes::its_prefix, Packing::slots},
     {Id::tbss, ".tbss", SHT_NOBITS, kWrite | SHF_TLS, Takes::its_prefix, Packing::slots},
+    {Id::spare_thread_data, "", SHT_PROGBITS, kWrite},
     {Id::preinit_array, ".preinit_array", SHT_PREINIT_ARRAY, kWrite, Takes::its_prefix, Packing::dense},
     {Id::init_array, ".init_array", SHT_INIT_ARRAY, kWrite, Takes::its_prefix, Packing::dense},
     {Id::fini_array, ".fini_array", SHT_FINI_ARRAY, kWrite, Takes::its_prefix, Packing::dense},
@@ -187,10 +188,9 @@ std::vector<OutputSection> known_sections(const Program& program, const LayoutPr
   section(Id::symbol_strings).size = 1;
   section(Id::got).size = premises.padded ? elf_class.word_size() : 0;
   if (premises.padded) {
-    // Offsets from the thread pointer count from the block's end, so that cannot move. The global symbols likewise.
+    // Offsets from the thread pointer count from the block's end, so that seldom moves. The global symbols likewise.
     section(Id::tdata).padded = section(Id::tbss).padded = section(Id::local_symbols).padded = true;
     section(Id::relative_relocations).padded = true;
-    section(Id::tdata).alignment = section(Id::tbss).alignment = 64;
   }
   return sections;
 }

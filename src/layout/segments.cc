@@ -6,9 +6,6 @@
 namespace reweld {
 namespace {
 
-// A reserve in the file is mapped too; one in memory only would cost address space for nothing.
-u64 span_of(const OutputSection& section) { return section.is_in_file() ? section.capacity : section.visible_size(); }
-
 ProgramHeader segment_at(u32 type, const OutputSection& section, u64 size) {
   return {type, section.permissions(), section.offset, section.address, section.load_address, size,
           size, section.alignment};
@@ -24,7 +21,7 @@ bool continues(const ProgramHeader& segment, const OutputSection& section) {
 void add_loads(std::vector<ProgramHeader>& headers, const std::vector<const OutputSection*>& sections, u64 page_size) {
   const size_t first = headers.size();
   for (const OutputSection* section : sections) {
-    if (span_of(*section) == 0 || (section->is_thread_local() && !section->is_in_file())) continue;
+    if (section->mapped_size() == 0 || (section->is_thread_local() && !section->is_in_file())) continue;
     const bool extends_zeros = headers.size() != first && !section->is_in_file() &&
                                headers.back().flags == section->permissions() &&
                                section->address - headers.back().address - headers.back().memory_size < kMaxAlignment &&
@@ -32,7 +29,7 @@ void add_loads(std::vector<ProgramHeader>& headers, const std::vector<const Outp
     if (headers.size() == first || !(extends_zeros || continues(headers.back(), *section)))
       headers.push_back(segment_at(PT_LOAD, *section, 0));
     ProgramHeader& segment = headers.back();
-    segment.memory_size = section->address + span_of(*section) - segment.address;
+    segment.memory_size = section->address + section->mapped_size() - segment.address;
     if (section->is_in_file()) segment.file_size = segment.memory_size;
     segment.alignment = std::max({segment.alignment, section->alignment, page_size});
   }
@@ -61,9 +58,9 @@ void add_thread_block(std::vector<ProgramHeader>& headers, const std::vector<con
 void add_relro(std::vector<ProgramHeader>& headers, const std::vector<const OutputSection*>& sections, u64 page_size) {
   std::optional<ProgramHeader> segment;
   for (const OutputSection* section : sections) {
-    if (!section->relro || !section->is_in_file() || span_of(*section) == 0) continue;
+    if (!section->relro || !section->is_in_file() || section->mapped_size() == 0) continue;
     if (!segment) segment = segment_at(PT_GNU_RELRO, *section, 0);
-    segment->file_size = section->address + span_of(*section) - segment->address;
+    segment->file_size = section->address + section->mapped_size() - segment->address;
   }
   if (!segment) return;
   segment->flags = PF_R;

@@ -75,7 +75,8 @@ class Adopter {
       }
       if (section.packing != Packing::slots || part.size == 0) continue;
       if (slot.capacity < part.size || !gap_rule(section.filler, elf_class_).allows(slot.capacity - part.size) ||
-          (section.address + slot.offset) % part.alignment() != 0) {
+          (section.address + slot.offset) % part.alignment() != 0 ||
+          (section.is_thread_local() && part.alignment() > layout_.thread_alignment())) {
         differs("the slot of ", name, " in section ", section.name, " is too small or misaligned");
       }
       part.offset = slot.offset;

@@ -6,4 +6,5 @@ sources = files(
   'sections.cc',
   'sites.cc',
   'slots.cc',
+  'thread_block.cc',
 )

@@ -47,41 +47,7 @@ void adopt_roster(const Program& program, Layout& layout, SectionId id, Roster r
   layout.set_roster(id, std::move(roster));
 }
 
-u64 count_all_frames(const Program& program, const Layout& before) {
-  if (!before[SectionId::frame_index].present) return 0;
-  u64 count = (before[SectionId::frame_index].size - kFrameIndexHeaderSize) / kFrameIndexEntrySize;
-  for (u32 index = 0; index < program.inputs.size(); index++) {
-    if (is_replaced(program, InputId{index}))
-      count -= stored_record<FrameEntry>(*program.previous, Table::frames, program.inputs, InputId{index}).size();
-  }
-  for (const OpenInput* input : program.rendered()) count += count_frames(*input);
-  return count;
-}
-
-// Debuggers read past filler, and private copies of strings add up, so there comes a point to start afresh.
-void limit_waste(const Layout& layout) {
-  u64 total = layout.abandoned_bytes;
-  u64 waste = layout.abandoned_bytes;
-  for (const OutputSection& section : layout.sections) {
-    if (section.is_allocated()) continue;
-    total += section.size;
-    waste += section.gap_bytes;
-    for (const Extent hole : section.holes) waste += hole.size;
-  }
-  if (waste > 4 * kMiB && waste > total / 3) give_up("over a third of the debug information has become filler");
-  // A small program never gets that far. A few edits may well make it much larger, so this waits for many.
-  const u64 first_size = layout.first_file_size;
-  if (layout.patch_count > 30 && layout.file_size > first_size / 5 * 7 && waste > first_size / 8)
-    give_up("filler has made the output grow by two fifths");
-}
-
-}  // namespace
-
-Placement place_changes(Program& program, const Layout& before, TimeTrace& trace) {
-  const auto span = trace.span("place changes");
-  const LayoutPremises needed = premises_of(program, true);
-  if (needed.dynamic != before.premises.dynamic) give_up("the output changes between static and dynamic");
-  if (!before.premises.meet(needed)) give_up("indirect branch tracking is switched on");
+Placement place_contributions(Program& program, const Layout& before, TimeTrace& trace) {
   Placement placement;
   Layout& layout = placement.layout;
   layout.load(*program.previous);
@@ -100,12 +66,67 @@ Placement place_changes(Program& program, const Layout& before, TimeTrace& trace
   }
   settle_in_runs(program, placement, planned);
   place_in_slots(program, placement);
+  return placement;
+}
+
+u64 count_all_frames(const Program& program, const Layout& before) {
+  if (!before[SectionId::frame_index].present) return 0;
+  u64 count = (before[SectionId::frame_index].size - kFrameIndexHeaderSize) / kFrameIndexEntrySize;
+  for (u32 index = 0; index < program.inputs.size(); index++) {
+    if (is_replaced(program, InputId{index}))
+      count -= stored_record<FrameEntry>(*program.previous, Table::frames, program.inputs, InputId{index}).size();
+  }
+  for (const OpenInput* input : program.rendered()) count += count_frames(*input);
+  return count;
+}
+
+// An array that was too large for the machine must be gone once the user has shrunk it.
+void limit_unused_memory(const Layout& layout) {
+  for (const OutputSection& section : layout.sections) {
+    const u64 unused = section.mapped_size() - section.used_size();
+    if (section.is_allocated() && unused > 64 * kMiB && unused > section.used_size())
+      give_up("most of ", section.name, " has become unused");
+  }
+}
+
+// Debuggers read past filler, and private copies of strings add up, so there comes a point to start afresh.
+void limit_waste(const Layout& layout) {
+  u64 total = layout.abandoned_bytes;
+  u64 waste = layout.abandoned_bytes;
+  for (const OutputSection& section : layout.sections) {
+    if (section.is_allocated()) continue;
+    total += section.size;
+    waste += section.gap_bytes + section.size - section.used_size();
+  }
+  if (waste > 4 * kMiB && waste > total / 3) give_up("over a third of the debug information has become filler");
+  // A small program never gets that far. A few edits may well make it much larger, so this waits for many.
+  const u64 first_size = layout.first_file_size;
+  if (layout.patch_count > 30 && layout.file_size > first_size / 5 * 7 && waste > first_size / 8)
+    give_up("filler has made the output grow by two fifths");
+}
+
+}  // namespace
+
+Placement place_changes(Program& program, const Layout& before, TimeTrace& trace) {
+  const auto span = trace.span("place changes");
+  const LayoutPremises needed = premises_of(program, true);
+  if (needed.dynamic != before.premises.dynamic) give_up("the output changes between static and dynamic");
+  if (!before.premises.meet(needed)) give_up("indirect branch tracking is switched on");
+  Placement placement = place_contributions(program, before, trace);
+  const bool repacks = !thread_block_suits(program, placement, before);
+  if (repacks) {
+    resolve_also(program, closed_owners_of_thread_locals(program, before), trace);
+    placement = place_contributions(program, before, trace);
+  }
+  Layout& layout = placement.layout;
 
   update_symbol_entries(program, placement);
+  if (repacks) repack_thread_block(program, placement);
   if (program.exports_changed || dynamic_symbols_changed(program, layout)) build_dynamic_tables(program, placement);
   size_tables(program, placement, count_all_frames(program, before));
   fit_sections(program, layout);
   layout.patch_count++;
+  limit_unused_memory(layout);
   limit_waste(layout);
   locate_symbols(program, placement);
   advance_digest(program, layout);

@@ -110,7 +110,7 @@ class ChangeRenderer {
     }
     const bool stayed = old.offset == section.offset;
     if (section.padded) {
-      const u64 end = stayed && old.capacity == section.capacity ? std::max(old.size, section.size) : section.capacity;
+      const u64 end = std::max(old.size, stayed && old.capacity == section.capacity ? section.size : section.capacity);
       fill(program_, layout_, section, {section.size, end - section.size}, image_);
     } else if (stayed && section.size < old.size) {
       image_.region(section.offset + section.size, old.size - section.size);

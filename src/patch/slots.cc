@@ -10,12 +10,16 @@ bool has_slot(const Layout& layout, SectionId output, u64 size) {
   return layout[output].packing == Packing::slots && size != 0;
 }
 
-// Alignment beyond what the loader or the thread library gives the section cannot be met by choosing an address.
+// Alignment beyond what the loader gives the section cannot be met by choosing an address.
 void require_alignment(const Program& program, const Layout& layout, const Contribution& contribution) {
   const OutputSection& section = layout[contribution.output];
-  const u64 limit =
-      section.is_thread_local() ? layout.thread_alignment() : std::max(section.alignment, program.options.page_size);
-  if (contribution.alignment() > limit) give_up(section.name, " needs a stricter alignment than it has");
+  if (contribution.alignment() > std::max(section.alignment, program.options.page_size))
+    give_up(section.name, " needs a stricter alignment than it has");
+}
+
+// Space that stays in a slot is not seen to be unused, so much of it must not.
+bool has_shrunk_too_far(const OutputSection& section, u64 old_size, u64 capacity, u64 size) {
+  return section.is_thread_local() ? size < old_size : capacity > size + kMiB && size < old_size;
 }
 
 // Frees the slots that the input no longer fits or has, and leaves the capacity 0 where one is still needed.
@@ -35,12 +39,12 @@ void keep_fitting_slots(const Program& program, Placement& placement, InputId id
       return other.key < contribution.key || (other.key == contribution.key && other.size == 0);
     });
     if (slot == slots.end() || slot->key != contribution.key) continue;
-    slot->size = 0;
+    const u64 old_size = std::exchange(slot->size, 0);
     const OutputSection& section = layout[contribution.output];
     const bool fits = slot->output == contribution.output && contribution.size <= slot->capacity &&
                       gap_rule(section.filler, program.arch.elf_class).allows(slot->capacity - contribution.size) &&
                       (section.address + slot->offset) % contribution.alignment() == 0;
-    if (!fits) continue;
+    if (!fits || has_shrunk_too_far(section, old_size, slot->capacity, contribution.size)) continue;
     contribution.offset = slot->offset;
     contribution.capacity = std::exchange(slot->capacity, 0);
   }

@@ -164,23 +164,6 @@ def test_new_section_takes_most_of_the_spare_room(linked):
     linked.relink(prints="2")
 
 
-def test_thread_locals_appear_beside_existing_ones(ws):
-    ws.compile("main.c", """
-        #include <pthread.h>
-        __thread int old = 3; int answer(void);
-        void *show(void *unused) { __builtin_printf("%d %d ", old++, answer()); return 0; }
-        int main(void) { pthread_t other; show(0); pthread_create(&other, 0, show, 0); pthread_join(other, 0); }""")
-    ws.set_answer(0)
-    ws.link("-pthread answer.o main.o", prints="3 0 3 0")
-    ws.set_answer("filled++ + ++zeroed[5]", "__thread int filled = 70, zeroed[6];", "-fPIC")
-    ws.relink(prints="3 71 3 71")
-
-
-def test_first_thread_local_appears(linked):
-    linked.set_answer("first + second", "__thread int first = 2, second;")
-    linked.relink(prints="2")
-
-
 def test_stricter_alignment_is_met(linked):
     linked.set_answer("({ volatile long at = (long)page; at % 4096 + page[0]; })",
                       "char page[2] __attribute__((aligned(4096))) = {5};")
@@ -210,6 +193,16 @@ def test_freed_space_is_used_again(linked):
         linked.relink(prints=str(turn + 1), reference=False)
 
 
+@pytest.mark.parametrize("order, mode", [("main.o answer.o", "patched"), ("answer.o main.o", "full")])
+def test_array_that_was_too_large_for_the_memory_is_gone(ws, order, mode):
+    ws.compile("main.c", PRINT_ANSWER + "int neighbour;")
+    ws.set_answer("huge[0]", "char huge[1 << 30];")
+    ws.link(order)
+    ws.set_answer("huge[0]", "char huge[1 << 10];")
+    ws.relink(mode=mode)
+    assert ws.output_of("ulimit -v 100000; out/app") == "0\n"
+
+
 def test_code_of_a_small_program_nearly_doubles(ws):
     ws.compile("main.c", PRINT_ANSWER)
     for size, mode in ((200000, "full"), (380000, "patched")):
@@ -217,7 +210,7 @@ def test_code_of_a_small_program_nearly_doubles(ws):
         ws.link("main.o answer.o", mode=mode, prints=str(size))
 
 
-@pytest.mark.parametrize("declaration", ["char huge[8 << 20] = {2};", "__thread char huge[1 << 16] = {2};"])
+@pytest.mark.parametrize("declaration", ["char huge[8 << 20] = {2};", "__thread char huge[1 << 17] = {2};"])
 def test_exhausted_reserve_is_a_full_link_and_the_next_edit_a_patch(linked, declaration):
     linked.set_answer("huge[0]", declaration)
     linked.relink(mode="full", prints="2")

@@ -198,9 +198,14 @@ class FeatureMaker:
                                        f"(int)(at * {self.dice.randrange(4)}.25); }})")
 
     def local_thread_local(self) -> Feature:
-        value = self.dice.choice(["", f" = {self.number()}"])
-        model = self.dice.choice(["", '__attribute__((tls_model("initial-exec")))'])
-        return Feature(self.name, f"static __thread volatile unsigned {self.name} {model}{value};", self.name)
+        value = self.dice.choice(["", f" = {{{self.number()}}}"])
+        model = self.dice.choice(["", ', tls_model("initial-exec")'])
+        most, strictest = (9, 32) if self.toolchain.kind == "shared" else (500, 256)  # dlopen has little room.
+        count, alignment = self.dice.choice([1, 1, 3, most]), self.dice.choice([4, 4, 16, strictest])
+        attributes = f"__attribute__((aligned({alignment}){model}))"
+        misalignment = f"({{ volatile unsigned long at = (unsigned long){self.name}; at % {alignment}; }})"
+        return Feature(self.name, f"static __thread volatile unsigned {self.name}[{count}] {attributes}{value};",
+                       f"{self.name}[0] + {self.name}[{count - 1}] + {misalignment}")
 
     def constructor(self) -> Feature:
         kind = self.dice.choice(["constructor", "constructor", "destructor"])

@@ -42,6 +42,7 @@ enum class SectionId : u16 {
   spare_constants,
   tdata,
   tbss,
+  spare_thread_data,  // For .tdata to grow into. No thread pays for it.
   preinit_array,
   init_array,
   fini_array,
@@ -163,6 +164,9 @@ struct OutputSection : SectionFacts {
   // .eh_frame ends with a zero length.
   [[nodiscard]] u64 terminator_size() const { return filler == Filler::frame ? 4 : 0; }
   [[nodiscard]] u64 visible_size() const { return padded ? capacity : size + terminator_size(); }
+  // A reserve in the file is mapped too; one in memory only would cost address space for nothing.
+  [[nodiscard]] u64 mapped_size() const { return is_in_file() ? capacity : visible_size(); }
+  [[nodiscard]] u64 used_size() const;  // Without the holes.
 
   static void fields(auto& self, auto& visit) {
     using Facts =

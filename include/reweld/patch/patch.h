@@ -28,6 +28,12 @@ struct RunPlan {
 };
 RunPlan plan_runs(const Program& program, Placement& placement, const Layout& before);
 
+// False if the thread-locals, once they have slots, need a larger, much smaller or more strictly aligned block.
+bool thread_block_suits(const Program& program, const Placement& placement, const Layout& before);
+std::vector<InputId> closed_owners_of_thread_locals(const Program& program, const Layout& before);
+// Lays the block out anew. All its owners have to be open.
+void repack_thread_block(const Program& program, Placement& placement);
+
 // Makes room for a section that the previous link did not have.
 void admit_section(Layout& layout, OutputSection& section);
 // Moves or extends the sections that outgrew their reserves.

@@ -1,0 +1,94 @@
+// Every thread gets a copy of the thread-local block, from its stack, and `dlopen` has room for very little of it. So
+// unlike any other section the block follows its content, both ways.
+#include <algorithm>
+
+#include "reweld/layout/steps.h"
+#include "reweld/patch/patch.h"
+
+namespace reweld {
+namespace {
+
+using Id = SectionId;
+
+template <class Visit>
+void for_each_thread_local(const Program& program, auto& placement, Visit visit) {
+  for (const OpenInput* input : program.rendered()) {
+    for (auto& contribution : placement[input->id].contributions) {
+      if (contribution.size != 0 && placement.layout[contribution.output].is_thread_local()) visit(contribution);
+    }
+  }
+}
+
+u64 alignment_of_open_inputs(const Program& program, const Placement& placement) {
+  u64 alignment = 1;
+  for_each_thread_local(program, placement,
+                        [&](const Contribution& part) { alignment = std::max(alignment, part.alignment()); });
+  return alignment;
+}
+
+void pack(const Program& program, Placement& placement, Id id) {
+  OutputSection& section = placement.layout[id];
+  section.size = 0;
+  section.holes.clear();
+  for_each_thread_local(program, placement, [&](Contribution& part) {
+    if (part.output != id) return;
+    part.offset = allocate(section, part.size, part.alignment(), {}).offset;
+    part.capacity = part.size;
+  });
+  section.capacity = section.size + thread_reserve_for(program, section.size);
+}
+
+}  // namespace
+
+bool thread_block_suits(const Program& program, const Placement& placement, const Layout& before) {
+  auto suits = [&](Id id) {
+    const OutputSection& section = placement.layout[id];
+    if (section.size == before[id].size && section.holes == before[id].holes) return true;
+    return section.size <= section.capacity &&
+           section.capacity <= section.used_size() + 2 * thread_reserve_for(program, section.used_size());
+  };
+  return suits(Id::tdata) && suits(Id::tbss) &&
+         alignment_of_open_inputs(program, placement) <= before.thread_alignment();
+}
+
+std::vector<InputId> closed_owners_of_thread_locals(const Program& program, const Layout& before) {
+  std::vector<InputId> owners;
+  for (const InputId id : program.inputs.in_order()) {
+    if (!program.inputs[id].loaded || program.find_open(id) != nullptr) continue;
+    if (std::ranges::any_of(stored_record<Slot>(*program.previous, Table::slots, program.inputs, id),
+                            [&](const Slot& slot) { return before[slot.output].is_thread_local(); }))
+      owners.push_back(id);
+  }
+  return owners;
+}
+
+void repack_thread_block(const Program& program, Placement& placement) {
+  Layout& layout = placement.layout;
+  OutputSection& data = layout[Id::tdata];
+  OutputSection& zeros = layout[Id::tbss];
+  OutputSection& spare = layout[Id::spare_thread_data];
+  data.alignment = zeros.alignment = alignment_of_open_inputs(program, placement);
+  pack(program, placement, Id::tdata);
+
+  const u64 room = spare.address + spare.capacity - data.address;
+  const u64 taken = align_up(data.capacity, data.alignment);
+  if (taken > room) give_up(data.name, " has used up its reserve");
+  for (OutputSection* follower : {&zeros, &spare}) {
+    follower->address = follower->load_address = data.address + taken;
+    follower->offset = data.offset + taken;
+  }
+  spare.capacity = room - taken;
+  pack(program, placement, Id::tbss);
+  if (zeros.size > kMaxSectionSize) give_up(zeros.name, " has used up its reserve");
+
+  // The thread pointer moves with the block's end, so even a symbol that keeps its address has another offset.
+  for (const OpenInput* input : program.rendered()) {
+    for (const Use& use : input->uses) {
+      if (!layout[layout[use.symbol].section].is_thread_local()) continue;
+      placement.stale_symbols.push_back(use.symbol);
+      placement.moved_symbols.push_back(use.symbol);
+    }
+  }
+}
+
+}  // namespace reweld
