@@ -46,7 +46,7 @@ bool is_reserved(const Program& program, const Layout& layout, Id id) {
 }
 
 u64 first_capacity_for(const Program& program, const Layout& layout, Id id) {
-  if (layout[id].is_thread_local()) return layout[id].size + thread_reserve_for(program, layout[id].size);
+  if (layout[id].is_thread_local()) return layout[id].size + thread_reserve_of(program);
   // Patches move relocations from the first part of .rela.dyn to the second, which needs room for them.
   const u64 incoming = id == Id::dynamic_relocations ? layout[Id::relative_relocations].size : 0;
   return capacity_for(layout[id], id) + align_up(incoming / 4 + std::min(incoming, 2 * kMiB), 8);
@@ -184,6 +184,8 @@ void size_section_tables(const Program& program, Layout& layout) {
 u64 capacity_for(const OutputSection& section, SectionId id) {
   const u64 size = section.size + section.terminator_size();
   u64 reserve = std::max(64 * kKiB, size / (section.is_allocated() ? 4 : 12));
+  // References reach only 2 GiB.
+  if (section.is_allocated()) reserve = std::min(reserve, 64 * kMiB);
   // A new template or generic adds as much code to a small program as to a large one.
   if (id == Id::text) reserve = std::max(reserve, std::min(size, 512 * kKiB));
   if (id == Id::file_header || id == Id::interpreter || id == Id::build_id_note || id == Id::package_note ||
@@ -199,9 +201,7 @@ u64 capacity_for(const OutputSection& section, SectionId id) {
 }
 
 // A process may load hundreds of libraries, and each thread would pay for all their reserves.
-u64 thread_reserve_for(const Program& program, u64 size) {
-  return program.options.is_shared_library() ? 0 : 256 + size / 8;
-}
+u64 thread_reserve_of(const Program& program) { return program.options.is_shared_library() ? 0 : 256; }
 
 void assign_addresses(const Program& program, Layout& layout) {
   const ElfClass elf_class = program.arch.elf_class;

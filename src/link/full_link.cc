@@ -20,20 +20,26 @@ struct WholeLink {
     for (const InputFile& file : program.inputs.catalog().files) std::ignore = file.content();
   }
 
-  // Returns the file's size.
-  u64 lay_out(bool padded) {
+  void resolve_program() {
     resolve_with([&] { resolve(program, session.diagnostics, session.trace); });
     note_collected_sections(program, session.diagnostics);
-    placement = place(program, padded, session.trace);
-    // Before rendering, so that there is a map to explain an overflow.
-    write_link_map(program, &placement);
-    print_memory_usage(placement.layout);
+  }
+
+  // Returns the file's size.
+  u64 lay_out_compactly() {
+    placement = place(program, false, session.trace);
+    describe_layout();  // Before rendering, so that there is a map to explain an overflow.
     return placement.layout.file_size;
   }
 
-  void render_into(MutableBytes bytes) {
+  void describe_layout() const {
+    write_link_map(program, &placement);
+    print_memory_usage(placement.layout);
+  }
+
+  void render_into(MutableBytes bytes, Diagnostics& diagnostics) {
     Image image = Image::over(bytes);
-    rendering = render(program, placement, image, session.diagnostics, session.trace);
+    rendering = render(program, placement, image, diagnostics, session.trace);
   }
 
   std::vector<u8> make_object() {
@@ -73,8 +79,8 @@ std::vector<u8> make_in_memory(WholeLink& link) {
   if (options.kind == OutputKind::relocatable) {
     file = link.make_object();
   } else {
-    file.resize(link.lay_out(false));
-    link.render_into(file);
+    file.resize(link.lay_out_compactly());
+    link.render_into(file, link.session.diagnostics);
     if (options.flat_binary) return flatten(link.placement.layout, file);
   }
   if (options.compress_debug_sections == Compression::none) return file;
@@ -83,30 +89,27 @@ std::vector<u8> make_in_memory(WholeLink& link) {
   return compress_debug_sections(file, method, link.session.workers);
 }
 
-}  // namespace
-
-void link_one_shot(Session& session, Inputs inputs) {
+void write_compact_output(WholeLink& link) {
+  Session& session = link.session;
   const Options& options = session.options();
   const bool is_object = options.kind == OutputKind::relocatable;
   session.report.mode = LinkMode::one_shot;
-  auto link = std::make_unique<WholeLink>(session, std::move(inputs));
   const bool is_direct = !is_object && !options.flat_binary && options.compress_debug_sections == Compression::none;
-  const std::vector<u8> file = is_direct ? std::vector<u8>{} : make_in_memory(*link);
-  session.report.bytes_written = is_direct ? link->lay_out(false) : file.size();
+  const std::vector<u8> file = is_direct ? std::vector<u8>{} : make_in_memory(link);
+  session.report.bytes_written = is_direct ? link.lay_out_compactly() : file.size();
   const Renderer fill_file = [&](MutableBytes bytes) {
-    is_direct ? link->render_into(bytes) : copy_bytes(bytes.data(), file);
-    link->program.inputs.catalog().check_unchanged();
+    is_direct ? link.render_into(bytes, session.diagnostics) : copy_bytes(bytes.data(), file);
+    link.program.inputs.catalog().check_unchanged();
   };
   const auto span = session.trace.span("write output");
   write_output(options.output, session.report.bytes_written, !is_object, fill_file, session.workers);
-  session.dispose(std::move(link));
 }
 
-void link_fully(Session& session, Catalog catalog, const StateDirectory& directory) {
+void write_padded_output(WholeLink& link, const StateDirectory& directory) {
+  Session& session = link.session;
   session.report.mode = LinkMode::full;
-  auto link = std::make_unique<WholeLink>(session, Inputs(std::move(catalog), {}, session.options()));
-  link->program.explain_loss = [&](SymbolId id) { return explain_lost_definition(directory, link->program, id); };
-  session.report.bytes_written = link->lay_out(true);
+  link.placement = place(link.program, true, session.trace);
+  session.report.bytes_written = link.placement.layout.file_size;
 
   const NewState state(directory);
   std::optional<u64> checksum;
@@ -115,24 +118,48 @@ void link_fully(Session& session, Catalog catalog, const StateDirectory& directo
     const auto write_image = [&] {
       const auto span = session.trace.span("write output");
       state.make_image(session.report.bytes_written, [&](MutableBytes bytes) {
-        link->render_into(bytes);
-        hash_pools(link->placement.layout, bytes);
+        Diagnostics unused;
+        link.render_into(bytes, unused);
+        hash_pools(link.placement.layout, bytes);
         if (session.options().is_shared_library()) checksum = checksum_of(bytes);
       });
     };
     const auto write_decisions = [&] {
       const auto span = session.trace.span("write database");
-      save_decisions(database, link->program, link->placement, link->program.symbols.extent());
+      save_decisions(database, link.program, link.placement, link.program.symbols.extent());
     };
     session.workers.side_by_side({write_image, write_decisions});
     const auto span = session.trace.span("finish database");
-    save_rendering(database, link->program, link->placement, link->rendering);
+    save_rendering(database, link.program, link.placement, link.rendering);
     database.commit();
   }
-  link->program.inputs.catalog().check_unchanged();
+  link.describe_layout();
+  link.program.inputs.catalog().check_unchanged();
   if (!state.publish({directory, session.options().output, session.output_time}, checksum)) {
     session.report.mode = LinkMode::one_shot;
     session.report.reason = "the file system has no hard links, so it cannot hold state";
+  }
+}
+
+}  // namespace
+
+void link_one_shot(Session& session, Inputs inputs) {
+  auto link = std::make_unique<WholeLink>(session, std::move(inputs));
+  if (session.options().kind != OutputKind::relocatable) link->resolve_program();
+  write_compact_output(*link);
+  session.dispose(std::move(link));
+}
+
+void link_fully(Session& session, Catalog catalog, const StateDirectory& directory) {
+  auto link = std::make_unique<WholeLink>(session, Inputs(std::move(catalog), {}, session.options()));
+  link->program.explain_loss = [&](SymbolId id) { return explain_lost_definition(directory, link->program, id); };
+  link->resolve_program();
+  try {
+    write_padded_output(*link, directory);
+  } catch (const ErrorsReported&) {
+    // If the padding was not to blame, the compact link meets the error too, and words it.
+    session.report.reason = "padding would put a symbol out of a reference's reach";
+    write_compact_output(*link);
   }
   session.dispose(std::move(link));
 }

@@ -35,7 +35,7 @@ void pack(const Program& program, Placement& placement, Id id) {
     part.offset = allocate(section, part.size, part.alignment(), {}).offset;
     part.capacity = part.size;
   });
-  section.capacity = section.size + thread_reserve_for(program, section.size);
+  section.capacity = section.size + thread_reserve_of(program);
 }
 
 }  // namespace
@@ -44,8 +44,7 @@ bool thread_block_suits(const Program& program, const Placement& placement, cons
   auto suits = [&](Id id) {
     const OutputSection& section = placement.layout[id];
     if (section.size == before[id].size && section.holes == before[id].holes) return true;
-    return section.size <= section.capacity &&
-           section.capacity <= section.used_size() + 2 * thread_reserve_for(program, section.used_size());
+    return section.size <= section.capacity && section.capacity <= section.used_size() + 2 * thread_reserve_of(program);
   };
   return suits(Id::tdata) && suits(Id::tbss) &&
          alignment_of_open_inputs(program, placement) <= before.thread_alignment();

@@ -59,6 +59,14 @@ def test_configure_probe_leaves_no_state(ws, output):
     assert not list(ws.root.rglob(".reweld"))
 
 
+@pytest.mark.parametrize("size, mode", [(1_900_000_000, "full"), (2_140_000_000, "one-shot")])
+def test_padding_never_makes_a_large_program_fail_to_link(ws, size, mode):
+    ws.compile("main.c", PRINT_ANSWER)
+    ws.set_answer("++behind", "int behind;")
+    ws.compile("pool.s", f'.section .noinit, "aw", @nobits; .zero {size}; .section .note.GNU-stack')
+    ws.link("main.o answer.o pool.o", mode=mode, prints="1")
+
+
 def test_output_may_be_a_pipe(ws):
     ws.compile("main.c", 'int main(void) { __builtin_puts("piped"); }')
     ws.run(f"mkfifo out/app; cat out/app > copy & {ws.link_command('main.o')} && wait")
