@@ -17,7 +17,7 @@ void require_alignment(const Program& program, const Layout& layout, const Contr
     give_up(section.name, " needs a stricter alignment than it has");
 }
 
-// Space that stays in a slot is not seen to be unused, so much of it must not.
+// Only holes count as unused, so a part that shrinks gives its slot back where that matters.
 bool has_shrunk_too_far(const OutputSection& section, u64 old_size, u64 capacity, u64 size) {
   return section.is_thread_local() ? size < old_size : capacity > size + kMiB && size < old_size;
 }

@@ -26,6 +26,20 @@ u64 alignment_of_open_inputs(const Program& program, const Placement& placement)
   return alignment;
 }
 
+bool had_thread_locals(const Program& program, const Layout& before, InputId id) {
+  return std::ranges::any_of(stored_record<Slot>(*program.previous, Table::slots, program.inputs, id),
+                             [&](const Slot& slot) { return before[slot.output].is_thread_local(); });
+}
+
+// `dlopen` may refuse a stricter alignment than 64, and only the open inputs tell what they ask for.
+bool may_be_overaligned(const Program& program, const Layout& before) {
+  if (before.thread_alignment() <= 64) return false;
+  for (u32 index = 0; index < program.inputs.size(); index++) {
+    if (is_replaced(program, InputId{index}) && had_thread_locals(program, before, InputId{index})) return true;
+  }
+  return false;
+}
+
 void pack(const Program& program, Placement& placement, Id id) {
   OutputSection& section = placement.layout[id];
   section.size = 0;
@@ -46,18 +60,15 @@ bool thread_block_suits(const Program& program, const Placement& placement, cons
     if (section.size == before[id].size && section.holes == before[id].holes) return true;
     return section.size <= section.capacity && section.capacity <= section.used_size() + 2 * thread_reserve_of(program);
   };
-  return suits(Id::tdata) && suits(Id::tbss) &&
+  return suits(Id::tdata) && suits(Id::tbss) && !may_be_overaligned(program, before) &&
          alignment_of_open_inputs(program, placement) <= before.thread_alignment();
 }
 
 std::vector<InputId> closed_owners_of_thread_locals(const Program& program, const Layout& before) {
   std::vector<InputId> owners;
-  for (const InputId id : program.inputs.in_order()) {
-    if (!program.inputs[id].loaded || program.find_open(id) != nullptr) continue;
-    if (std::ranges::any_of(stored_record<Slot>(*program.previous, Table::slots, program.inputs, id),
-                            [&](const Slot& slot) { return before[slot.output].is_thread_local(); }))
-      owners.push_back(id);
-  }
+  std::ranges::copy_if(program.inputs.in_order(), std::back_inserter(owners), [&](InputId id) {
+    return program.inputs[id].loaded && program.find_open(id) == nullptr && had_thread_locals(program, before, id);
+  });
   return owners;
 }
 

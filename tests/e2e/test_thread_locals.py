@@ -84,8 +84,9 @@ def test_libraries_without_thread_locals_cost_a_thread_nothing(ws):
 
 
 def test_plugins_take_no_more_static_room_than_they_need(ws):
-    def plugins_that_load(size, mode):
-        ws.set_answer("++block[0]", f"static __thread char block[{size}];", "-fPIC -ftls-model=initial-exec")
+    def plugins_that_load(size, mode, alignment=8):
+        ws.set_answer("++block[0]", f"static __thread _Alignas({alignment}) char block[{size}];",
+                      "-fPIC -ftls-model=initial-exec")
         ws.link("-shared answer.o", "plugin.so", mode=mode)
         copy_and_load = "for n in $(seq 20); do cp {0}/plugin.so {0}/copy$n.so; done; out/app {0}/copy*.so"
         return [int(ws.output_of(copy_and_load.format(directory))) for directory in ("gnu", "out")]
@@ -93,4 +94,6 @@ def test_plugins_take_no_more_static_room_than_they_need(ws):
     ws.link(ws.compile("main.c", LOAD_PLUGINS) + " -ldl")
     assert plugins_that_load(8, "full") == [20, 20]
     assert plugins_that_load(50000, "patched") == [0, 0]
+    assert plugins_that_load(8, "patched") == [20, 20]
+    assert plugins_that_load(8, "patched", alignment=256) == [0, 0]
     assert plugins_that_load(8, "patched") == [20, 20]

@@ -28,7 +28,7 @@ struct RunPlan {
 };
 RunPlan plan_runs(const Program& program, Placement& placement, const Layout& before);
 
-// False if the thread-locals, once they have slots, need a larger, much smaller or more strictly aligned block.
+// False if the thread-locals, once they have slots, need a block of another size or alignment.
 bool thread_block_suits(const Program& program, const Placement& placement, const Layout& before);
 std::vector<InputId> closed_owners_of_thread_locals(const Program& program, const Layout& before);
 // Lays the block out anew. All its owners have to be open.
