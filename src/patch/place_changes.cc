@@ -82,8 +82,12 @@ u64 count_all_frames(const Program& program, const Layout& before) {
 
 // An array that was too large for the machine must be gone once the user has shrunk it.
 void limit_unused_memory(const Layout& layout) {
+  u64 end = 0;
   for (const OutputSection& section : layout.sections) {
-    const u64 unused = section.mapped_size() - section.used_size();
+    if (section.present && section.is_allocated()) end = std::max(end, section.address + section.mapped_size());
+  }
+  for (const OutputSection& section : layout.sections) {
+    const u64 unused = std::min(section.capacity, end - section.address) - section.used_size();
     if (section.is_allocated() && unused > 64 * kMiB && unused > section.used_size())
       give_up("most of ", section.name, " has become unused");
   }

@@ -193,12 +193,15 @@ def test_freed_space_is_used_again(linked):
         linked.relink(prints=str(turn + 1), reference=False)
 
 
-@pytest.mark.parametrize("order, mode", [("main.o answer.o", "patched"), ("answer.o main.o", "full")])
-def test_array_that_was_too_large_for_the_memory_is_gone(ws, order, mode):
+@pytest.mark.parametrize("order, section, mode", [
+    ("main.o answer.o", ".bss", "patched"),
+    ("answer.o main.o", ".bss", "full"),
+    ("main.o answer.o", ".noinit", "full")])
+def test_array_that_was_too_large_for_the_memory_is_gone(ws, order, section, mode):
     ws.compile("main.c", PRINT_ANSWER + "int neighbour;")
-    ws.set_answer("huge[0]", "char huge[1 << 30];")
+    ws.set_answer("huge[0]", f'char huge[1 << 29] __attribute__((section("{section}")));')
     ws.link(order)
-    ws.set_answer("huge[0]", "char huge[1 << 10];")
+    ws.set_answer("huge[0]", f'char huge[1 << 10] __attribute__((section("{section}")));')
     ws.relink(mode=mode)
     assert ws.output_of("ulimit -v 100000; out/app") == "0\n"
 
