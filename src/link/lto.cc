@@ -197,7 +197,11 @@ class Optimiser {
     });
     if (is_used_outside || is_wrapping(own.name) || options_.kind == OutputKind::relocatable)
       return LDPR_PREVAILING_DEF;
-    return symbol.is(Trait::exported) ? LDPR_PREVAILING_DEF_IRONLY_EXP : LDPR_PREVAILING_DEF_IRONLY;
+    // The compiled code may yet call a library that nothing needs so far.
+    const bool may_be_exported = !symbol.is(Trait::local) && program.symbols.any_mention(id, [&](const Mention& m) {
+      return program.inputs[m.input].kind == InputKind::shared_library;
+    });
+    return symbol.is(Trait::exported) || may_be_exported ? LDPR_PREVAILING_DEF_IRONLY_EXP : LDPR_PREVAILING_DEF_IRONLY;
   }
 
   // The compiler does not see which name leads to which.

@@ -82,7 +82,7 @@ class PatchLink {
     publish(is_same ? LinkMode::unchanged : LinkMode::patched, placement_.layout.file_size);
   }
 
-  // A library that is not needed can still cause an export.
+  // A library that only another one needs can still cause an export.
   [[nodiscard]] bool has_new_symbols() const { return !placement_.dynamic_tables.empty(); }
 
   void publish(LinkMode mode, u64 file_size) {

@@ -19,6 +19,7 @@ sources = files(
   'program.cc',
   'relocation_rule.cc',
   'resolve.cc',
+  'run_time_libraries.cc',
   'scan.cc',
   'script_matcher.cc',
   'script_rules.cc',

@@ -37,6 +37,7 @@ void resolve_names(Program& program, Problems& problems, TimeTrace& trace) {
   }
   const auto span = trace.span("resolve names");
   load_needed_inputs(program, weakened);
+  find_run_time_libraries(program);
   choose_group_owners(program);
   prepare_sections(program);
   choose_winners(program, problems);

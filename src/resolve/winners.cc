@@ -48,8 +48,7 @@ Contest hold_contest(const Program& program, SymbolId id) {
   InputId warner = InputId::none;
   program.symbols.for_each_mention(id, [&](const Mention& mention) {
     const Input& input = program.inputs[mention.input];
-    // Even a library that is not needed here may be loaded by another, and then its references count.
-    if (input.kind == InputKind::shared_library) contest.traits.set(Trait::seen_by_library);
+    if (input.mapped_at_run_time) contest.traits.set(Trait::seen_by_library);
     if (!input.loaded) return;
     contest.traits |= traits_of_reference(mention, input.kind);
     if (mention.roles.has(Role::warns)) warner = mention.input;

@@ -124,6 +124,30 @@ def test_program_starts_and_stops_exporting_everything(ws, flags):
         ws.link(f"main.o answer.o -ldl {flags} {export}", mode=mode, prints=printed)
 
 
+@pytest.mark.parametrize("libraries", ["-ltop", "-ltop -lbase"])
+def test_exports_follow_the_libraries_that_will_be_mapped(ws, libraries):
+    ws.cflags = "-fPIC"
+    ws.link("-shared " + ws.compile("base.c", "int hook(void); int base(void) { return hook(); }"), "libbase.so")
+    ws.compile("top.c", "int base(void); int top(void) { return base(); }")
+    ws.link("-shared top.o -L{out} -lbase", "libtop.so")
+    ws.compile("hook.c", "int hook(void) { return 7; }")
+    ws.compile("main.c", """
+        #include <dlfcn.h>
+        int answer(void);
+        int main(void) { __builtin_printf("%d %s", answer(), dlsym(0, "hook") ? "exported" : "private"); }""")
+    command = "main.o answer.o hook.o -ldl -Wl,--as-needed,--gc-sections,-rpath-link={out} -L{out} " + libraries
+    for expression, mode, printed in (("1", "full", "1 private"), ("top()", "patched", "7 exported"),
+                                      ("2", "patched", "2 private")):
+        ws.set_answer(expression, "int top(void);")
+        ws.link(command, mode=mode, prints=printed)
+
+
+def test_dropped_library_keeps_no_dead_code_alive(with_library):
+    with_library.compile("dead.c", "int missing(void); int answer(void) { return missing(); }")
+    with_library.compile("main.c", 'int main(void) { __builtin_puts("alone"); }')
+    with_library.link("main.o dead.o -Wl,--as-needed,--gc-sections -L{out} -lanswer", prints="alone")
+
+
 @pytest.fixture
 def with_library(ws):
     ws.cflags = "-g -fPIC"

@@ -45,6 +45,14 @@ def test_shared_library_keeps_its_exports(lto):
     lto.link(lto.compile("main.c", PRINT_ANSWER) + " -L{out} -lanswer", prints="3")
 
 
+def test_library_that_only_the_compiled_code_needs_calls_back(lto):
+    lto.compile("divide.c", "int hook(void); __int128 __divti3(void) { return hook(); }", "-fPIC -fno-lto")
+    lto.link("-shared divide.o", "libdivide.so")
+    lto.compile("main.c", PRINT_ANSWER + "int hook(void) { return 9; }")
+    lto.set_answer("wide / wide", "volatile __int128 wide = 4;")
+    lto.link("main.o answer.o -Wl,--as-needed -L{out} -ldivide", prints="9")
+
+
 def test_static_link_with_wrapping_and_a_map(lto):
     lto.compile("main.c",
                 PRINT_ANSWER + "int __real_answer(void); int __wrap_answer(void) { return __real_answer() + 1; }")

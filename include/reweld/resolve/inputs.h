@@ -28,6 +28,7 @@ struct Input {
   bool lazy = false;      // An archive member, or a library under --as-needed.
   bool excluded = false;  // By --exclude-libs.
   bool loaded = false;
+  bool mapped_at_run_time = false;  // A shared library that is loaded, or that such a one needs, however indirectly.
   InputDemands demands;
 };
 

@@ -17,6 +17,7 @@ std::vector<SymbolId> open_fresh_inputs(Program& program);
 void reopen(Program& program, InputId id);
 
 void load_needed_inputs(Program& program, std::span<const SymbolId> weakened);
+void find_run_time_libraries(Program& program);
 void choose_group_owners(Program& program);
 void prepare_sections(Program& program);
 void choose_winners(Program& program, Problems& problems);

@@ -1,0 +1,39 @@
+// Which shared libraries the dynamic loader will map. Only their names make an executable export its own.
+#include <map>
+
+#include "reweld/resolve/steps.h"
+
+namespace reweld {
+
+void find_run_time_libraries(Program& program) {
+  Inputs& inputs = program.inputs;
+  std::vector<InputId> libraries = inputs.in_order();
+  std::erase_if(libraries, [&](InputId id) { return inputs[id].kind != InputKind::shared_library; });
+
+  std::vector<InputId> mapped;
+  std::multimap<std::string_view, InputId> unused_by_name;
+  for (const InputId id : libraries) {
+    inputs[id].mapped_at_run_time = inputs[id].loaded;
+    if (inputs[id].loaded) {
+      mapped.push_back(id);
+    } else {
+      unused_by_name.emplace(file_name_of(inputs.file_of(id).needed_name()), id);
+      unused_by_name.emplace(file_name_of(inputs.file_of(id).path), id);
+    }
+  }
+  for (size_t done = 0; done != mapped.size(); done++) {
+    for (const std::string& name : inputs.file_of(mapped[done]).needed) {
+      for (auto [at, end] = unused_by_name.equal_range(file_name_of(name)); at != end; ++at) {
+        if (!std::exchange(inputs[at->second].mapped_at_run_time, true)) mapped.push_back(at->second);
+      }
+    }
+  }
+
+  if (program.previous == nullptr) return;
+  for (const InputId id : libraries) {
+    if (inputs[id].mapped_at_run_time == inputs.before(id).mapped_at_run_time) continue;
+    for (const Use& use : program.uses_of(id)) program.symbols.touch(use.symbol);
+  }
+}
+
+}  // namespace reweld
