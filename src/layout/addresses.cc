@@ -46,7 +46,7 @@ bool is_reserved(const Program& program, const Layout& layout, Id id) {
 }
 
 u64 first_capacity_for(const Program& program, const Layout& layout, Id id) {
-  if (layout[id].is_thread_local()) return layout[id].size + thread_reserve_of(program);
+  if (layout[id].is_thread_local()) return thread_capacity_for(program, layout[id].size);
   // Patches move relocations from the first part of .rela.dyn to the second, which needs room for them.
   const u64 incoming = id == Id::dynamic_relocations ? layout[Id::relative_relocations].size : 0;
   return capacity_for(layout[id], id) + align_up(incoming / 4 + std::min(incoming, 2 * kMiB), 8);
@@ -202,6 +202,8 @@ u64 capacity_for(const OutputSection& section, SectionId id) {
 
 // A process may load hundreds of libraries, and each thread would pay for all their reserves.
 u64 thread_reserve_of(const Program& program) { return program.options.is_shared_library() ? 0 : 256; }
+
+u64 thread_capacity_for(const Program& program, u64 size) { return size + thread_reserve_of(program); }
 
 void assign_addresses(const Program& program, Layout& layout) {
   const ElfClass elf_class = program.arch.elf_class;

@@ -4,10 +4,10 @@
 
 namespace reweld {
 
-u64 OutputSection::used_size() const {
-  u64 used = size;
-  for (const Extent hole : holes) used -= hole.size;
-  return used;
+u64 OutputSection::hole_bytes() const {
+  u64 bytes = 0;
+  for (const Extent hole : holes) bytes += hole.size;
+  return bytes;
 }
 
 GapRule gap_rule(Filler filler, ElfClass elf_class) {

@@ -48,7 +48,7 @@ std::vector<SectionUsage> usage_of_sections(const Store& store) {
     if (!section.has_header) continue;
     SectionUsage usage{section.name, 0, slack[index_of(id)], section.gap_bytes,
                        (section.capacity - section.size) % kMaxAlignment};
-    for (const Extent hole : section.holes) usage.holes += hole.size;
+    usage.holes += section.hole_bytes();
     usage.used = sizes[index_of(id)] - usage.slack - usage.holes;
     sections.push_back(usage);
   }

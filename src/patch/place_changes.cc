@@ -87,9 +87,10 @@ void limit_unused_memory(const Layout& layout) {
     if (section.present && section.is_allocated()) end = std::max(end, section.address + section.mapped_size());
   }
   for (const OutputSection& section : layout.sections) {
-    const u64 unused = std::min(section.capacity, end - section.address) - section.used_size();
-    if (section.is_allocated() && unused > 64 * kMiB && unused > section.used_size())
-      give_up("most of ", section.name, " has become unused");
+    if (!section.is_allocated()) continue;
+    const u64 used = section.used_size();
+    const u64 unused = std::min(section.capacity, end - section.address) - used;
+    if (unused > 64 * kMiB && unused > used) give_up("most of ", section.name, " has become unused");
   }
 }
 
@@ -100,7 +101,7 @@ void limit_waste(const Layout& layout) {
   for (const OutputSection& section : layout.sections) {
     if (section.is_allocated()) continue;
     total += section.size;
-    waste += section.gap_bytes + section.size - section.used_size();
+    waste += section.gap_bytes + section.hole_bytes();
   }
   if (waste > 4 * kMiB && waste > total / 3) give_up("over a third of the debug information has become filler");
   // A small program never gets that far. A few edits may well make it much larger, so this waits for many.

@@ -49,7 +49,7 @@ void pack(const Program& program, Placement& placement, Id id) {
     part.offset = allocate(section, part.size, part.alignment(), {}).offset;
     part.capacity = part.size;
   });
-  section.capacity = section.size + thread_reserve_of(program);
+  section.capacity = thread_capacity_for(program, section.size);
 }
 
 }  // namespace

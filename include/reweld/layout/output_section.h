@@ -166,7 +166,8 @@ struct OutputSection : SectionFacts {
   [[nodiscard]] u64 visible_size() const { return padded ? capacity : size + terminator_size(); }
   // A reserve in the file is mapped too; one in memory only would cost address space for nothing.
   [[nodiscard]] u64 mapped_size() const { return is_in_file() ? capacity : visible_size(); }
-  [[nodiscard]] u64 used_size() const;  // Without the holes.
+  [[nodiscard]] u64 hole_bytes() const;
+  [[nodiscard]] u64 used_size() const { return size - hole_bytes(); }
 
   static void fields(auto& self, auto& visit) {
     using Facts =

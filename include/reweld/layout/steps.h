@@ -58,6 +58,7 @@ void number_section_headers(Layout& layout, std::span<const SectionId> order);
 void size_section_tables(const Program& program, Layout& layout);
 u64 capacity_for(const OutputSection& section, SectionId id);
 u64 thread_reserve_of(const Program& program);
+u64 thread_capacity_for(const Program& program, u64 size);
 void assign_addresses(const Program& program, Layout& layout);
 
 // Once sections have addresses: the values of the open inputs' symbols and of the linker's.
