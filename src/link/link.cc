@@ -8,6 +8,8 @@
 #include "reweld/base/directories.h"
 #include "reweld/base/text.h"
 #include "reweld/link/lto.h"
+#include "reweld/link/one_shot.h"
+#include "reweld/link/record_link.h"
 #include "reweld/link/session.h"
 #include "reweld/link/side_outputs.h"
 #include "reweld/link/verify.h"
@@ -21,29 +23,6 @@ namespace reweld {
 namespace {
 
 constexpr int kMaxAttempts = 5;
-
-bool is_configure_probe(const std::string& output) {
-  const std::string path = output.starts_with('/') ? output : concat(current_directory(), '/', output);
-  constexpr std::array kProbeDirectories{"/meson-private/", "/CMakeScratch/TryCompile-", "/CMakeFiles/CMakeTmp/",
-                                         "/CompilerIdC/", "/CompilerIdCXX/"};
-  return file_name_of(output).starts_with("conftest") || file_name_of(output).starts_with("libconftest") ||
-         std::ranges::any_of(kProbeDirectories,
-                             [&](const char* part) { return path.find(part) != std::string::npos; }) ||
-         (file_name_of(output) == "a.out" &&
-          status_of("conftest.c").has_value() + status_of("conftest.cpp").has_value() != 0);
-}
-
-// Empty if the link can keep state.
-std::string reason_for_one_shot(const Options& options) {
-  if (options.incremental == false) return "--no-incremental was given";
-  if (!options.incremental && environment_variable("REWELD_INCREMENTAL") == "0") return "REWELD_INCREMENTAL is 0";
-  if (options.kind == OutputKind::relocatable) return "-r makes an object, not a program";
-  if (options.flat_binary) return "a flat binary has no room for patches";
-  if (options.chooses_addresses()) return "a script or an option chooses addresses";
-  if (options.compress_debug_sections != Compression::none) return "compressed debug sections cannot be patched";
-  if (must_be_written_through(options.output)) return "the output is not a regular file";
-  return is_configure_probe(options.output) ? "this looks like a build system's probe" : "";
-}
 
 // Just before a changed input, so that make still runs its own rule, with whatever else that does. The time should also
 // advance, since gdb reloads a program only then. Every object is a prerequisite of the rule, but a library may not be.
@@ -146,7 +125,7 @@ class Linker {
     LinkReport& report = session_.report;
     const bool keeps_state = report.mode != LinkMode::one_shot;
     if (keeps_state) {
-      record_command(directory_->path(), {current_directory(), session_.request.arguments, session_.files});
+      record_link(session_, *directory_);
     } else if (directory_) {
       directory_->remove();
       directory_.reset();
