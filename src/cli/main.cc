@@ -31,7 +31,8 @@ constexpr std::array kSubcommands{
     Subcommand{"status", status_command, "[--json] [PATH]", "Show recorded outputs, their last links and their space.",
                "  --json          print one JSON object per output\n"},
     Subcommand{"clean", clean_command, "[PATH]", "Remove incremental state, and nothing else.", ""},
-    Subcommand{"verify", verify_command, "OUTPUT", "Check an output against a fresh link of its inputs.", ""},
+    Subcommand{"verify", verify_command, "[--map FILE] OUTPUT", "Check an output against a fresh link of its inputs.",
+               "  --map FILE      also write the output's link map\n"},
 };
 
 // Under a linker's name, an input file may be called "run" or "status".

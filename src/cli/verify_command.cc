@@ -6,8 +6,9 @@
 namespace reweld {
 
 int verify_command(std::span<char*> words) {
-  const std::string output = Arguments(words, {}).operand("OUTPUT");
-  const Verdict verdict = verify(output);
+  const Arguments arguments(words, {.valued_options = {"map"}});
+  const std::string output = arguments.operand("OUTPUT");
+  const Verdict verdict = verify(output, arguments.value("map"));
   if (verdict.kind == Verdict::Kind::holds) {
     Terminal(stdout).print(concat(output, ": matches a fresh link of its inputs\n"));
   } else {

@@ -180,18 +180,22 @@ void check_map_can_be_written(const Options& options) {
   if (options.map_file.value_or("-") != "-") std::ignore = File(map_path(options), O_WRONLY | O_CREAT);
 }
 
+std::string link_map_of(const Program& program, const Placement* placement) {
+  MapWriter writer(program);
+  writer.list_members();
+  writer.list_discarded_sections();
+  if (placement != nullptr) writer.list_sections(*placement);
+  return writer.text();
+}
+
 void write_link_map(const Program& program, const Placement* placement) {
   const Options& options = program.options;
   if (!options.map_file && !options.cross_reference) return;
-  MapWriter writer(program);
-  if (options.map_file) {
-    writer.list_members();
-    writer.list_discarded_sections();
-    if (placement != nullptr) writer.list_sections(*placement);
-  }
-  if (options.cross_reference) writer.list_cross_references();
-  if (options.map_file.value_or("-") == "-") return Terminal(stdout).print(writer.text());
-  write_file(map_path(options), writer.text());
+  MapWriter references(program);
+  if (options.cross_reference) references.list_cross_references();
+  const std::string text = (options.map_file ? link_map_of(program, placement) : "") + references.text();
+  if (options.map_file.value_or("-") == "-") return Terminal(stdout).print(text);
+  write_file(map_path(options), text);
 }
 
 }  // namespace reweld

@@ -9,6 +9,7 @@
 #include "reweld/layout/contents.h"
 #include "reweld/link/adopt.h"
 #include "reweld/link/replay.h"
+#include "reweld/link/side_outputs.h"
 #include "reweld/state/recorded_command.h"
 
 namespace reweld {
@@ -104,7 +105,7 @@ void compare(const Program& program, const Placement& placement, Bytes expected,
 }
 
 void check(const StateDirectory& directory, const std::string& output, std::span<const std::string> arguments,
-           Diagnostics& diagnostics) {
+           const std::string& map_file, Diagnostics& diagnostics) {
   const Replay replay(directory, arguments, Replay::Leftovers::keep, diagnostics);
   const Program& program = replay.program();
   const MappedFile found(output);
@@ -119,15 +120,16 @@ void check(const StateDirectory& directory, const std::string& output, std::span
   compare(program, placement, image.bytes(), found.bytes());
   if (!std::ranges::equal(program.warnings, replay.record().warnings, {}, &Warning::text, &Warning::text))
     throw Mismatch{"the recorded warnings are not those of a full link"};
+  if (!map_file.empty()) write_file(map_file, link_map_of(program, &placement));
 }
 
 }  // namespace
 
 Verdict verify_locked(const StateDirectory& directory, const std::string& output,
-                      std::span<const std::string> arguments) {
+                      std::span<const std::string> arguments, const std::string& map_file) {
   Diagnostics diagnostics;
   try {
-    check(directory, output, arguments, diagnostics);
+    check(directory, output, arguments, map_file, diagnostics);
     return {};
   } catch (const Mismatch& mismatch) {
     return {Verdict::Kind::differs, mismatch.explanation};
@@ -140,14 +142,15 @@ Verdict verify_locked(const StateDirectory& directory, const std::string& output
   }
 }
 
-Verdict verify(const std::string& output) {
+Verdict verify(const std::string& output, const std::string& map_file) {
+  const std::string map_path = map_file.empty() ? "" : boost::filesystem::absolute(map_file).string();
   const std::string path = boost::filesystem::absolute(output).string();
   const std::optional<StateDirectory> directory = StateDirectory::open(path);
   const std::optional<RecordedCommand> command = directory ? read_recorded_command(directory->path()) : std::nullopt;
   if (!command) return {Verdict::Kind::cannot_check, "no incremental link of it is recorded"};
   if (chdir(command->directory.c_str()) != 0)
     return {Verdict::Kind::cannot_check, concat("the link's directory, ", command->directory, ", is gone")};
-  return verify_locked(*directory, path, command->arguments);
+  return verify_locked(*directory, path, command->arguments, map_path);
 }
 
 }  // namespace reweld

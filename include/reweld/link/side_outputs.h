@@ -19,6 +19,7 @@ void note_collected_sections(const Program& program, Diagnostics& diagnostics);
 void print_memory_usage(const Layout& layout);
 // -Map and --cref. There is no placement with -r.
 void write_link_map(const Program& program, const Placement* placement);
+std::string link_map_of(const Program& program, const Placement* placement);
 
 // Notes the sections and writes the map for a link that was patched or unchanged, by reading all its inputs.
 void describe_patched_output(const StateDirectory& directory, std::span<const std::string> arguments,
