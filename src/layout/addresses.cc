@@ -36,6 +36,7 @@ bool is_reserved(const Program& program, const Layout& layout, Id id) {
     case Id::package_note: return false;
     case Id::sysv_hash: return program.is_dynamic && options.sysv_hash;
     case Id::gnu_hash: return program.is_dynamic && options.gnu_hash;
+    case Id::resolving_relocations: return options.is_shared_library();
     case Id::packed_relocations: return program.is_dynamic && options.pack_relative_relocations;
     case Id::plt_calls: return layout.premises.ibt_plt;
     case Id::frame_index: return options.eh_frame_header;
@@ -49,7 +50,8 @@ u64 first_capacity_for(const Program& program, const Layout& layout, Id id) {
   if (layout[id].is_thread_local()) return thread_capacity_for(program, layout[id].size);
   // Patches move relocations from the first part of .rela.dyn to the second, which needs room for them.
   const u64 incoming = id == Id::dynamic_relocations ? layout[Id::relative_relocations].size : 0;
-  return capacity_for(layout[id], id) + align_up(incoming / 4 + std::min(incoming, 2 * kMiB), 8);
+  const u64 each = program.arch.elf_class.relocation_size();
+  return capacity_for(layout[id], id) + (incoming / 4 + std::min(incoming, 2 * kMiB)) / each * each;
 }
 
 class AddressCursor {
@@ -146,6 +148,8 @@ void size_tables(const Program& program, Placement& placement, u64 frame_count) 
   layout[Id::frame_index].size =
       options.eh_frame_header ? kFrameIndexHeaderSize + frame_count * kFrameIndexEntrySize : 0;
   layout[Id::global_symbols].size = layout.symtab_symbols.size() * elf_class.symbol_size();
+  // The loader walks over the reserve to reach the last part.
+  layout[Id::dynamic_relocations].padded = layout[Id::resolving_relocations].size != 0;
   layout[Id::dynamic].size = dynamic_entries(program, layout, 0).size() * elf_class.dynamic_entry_size();
 }
 
@@ -196,7 +200,8 @@ u64 capacity_for(const OutputSection& section, SectionId id) {
     reserve = 4 * kKiB + size / 4;
   }
   if (section.type == SHT_NOTE && reserve != 0) reserve = 256 + size / 4;
-  const u64 step = section.padded && section.entry_size != 0 ? section.entry_size : 8;
+  const bool holds_entries = (section.padded && section.entry_size != 0) || section.filler == Filler::relocation;
+  const u64 step = holds_entries ? section.entry_size : 8;
   return size + (reserve + step - 1) / step * step;
 }
 

@@ -1,4 +1,5 @@
 #include "reweld/layout/contents.h"
+#include "reweld/resolve/relocation_rule.h"
 
 namespace reweld {
 namespace {
@@ -58,6 +59,26 @@ void encode_packed_relocations(std::span<const SectionOffset> sorted, u64 word_s
       emit(section, bitmap | 1);
     }
   }
+}
+
+std::vector<SymbolId> resolved_got_entries(const Program& program, const OpenInput& input) {
+  std::vector<SymbolId> ids;
+  if (!program.options.is_shared_library() || (input.object && !program.inputs[input.id].demands.gnu_abi)) return ids;
+  for (u32 use = 0; use < input.uses.size(); use++) {
+    const Symbol& symbol = program.symbols[input.uses[use].symbol];
+    if (is_resolved_by_name(symbol.traits) && symbol.needs.has(Role::got_address) && program.wins(input, use))
+      ids.push_back(input.uses[use].symbol);
+  }
+  return ids;
+}
+
+Extent dynamic_relocation_table(const Layout& layout) {
+  const OutputSection& middle = layout[SectionId::dynamic_relocations];
+  // A fresh layout has no capacities yet, and after a patch the size may be less.
+  const u64 leading =
+      std::max(layout[SectionId::relative_relocations].size, layout[SectionId::relative_relocations].capacity);
+  return {middle.address - leading,
+          leading + std::max(middle.size, middle.visible_size()) + layout[SectionId::resolving_relocations].size};
 }
 
 std::vector<u8> property_note(const Program& program) {

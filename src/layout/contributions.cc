@@ -40,6 +40,11 @@ class Lister {
     add(Content::relative_relocations, SectionId::relative_relocations, leading * elf_class_.relocation_size());
     add(Content::dynamic_relocations, SectionId::dynamic_relocations,
         (input_.dynamic_relocation_count - leading) * elf_class_.relocation_size());
+    // A compact table is sorted once it is written.
+    const SectionId last = layout_.premises.padded ? SectionId::resolving_relocations : SectionId::dynamic_relocations;
+    add(Content::resolving_relocations, last, input_.resolving_relocation_count * elf_class_.relocation_size());
+    add(Content::resolving_got_relocations, last,
+        resolved_got_entries(program_, input_).size() * elf_class_.relocation_size());
     list_symbols();
     return std::move(placed_);
   }
@@ -80,8 +85,9 @@ class Lister {
           // Debug units follow each other directly, and a gap would be read as one.
           .alignment_log2 = layout_[output].packing == Packing::chain ? u8{0} : log2_of(header.alignment),
           // Template instances and single functions are many and small; free space serves them.
-          .wants_slack = (header.flags & SHF_GROUP) == 0 &&
-                         (header.size >= 256 || object.section_name(i) == layout_[output].name)};
+          .wants_slack =
+              (header.flags & SHF_GROUP) == 0 && (header.size >= 256 || object.section_name(i) == layout_[output].name),
+          .permissions = static_cast<u8>(header.flags & kAccessFlags)};
       if (use_pools && can_be_pooled(object, i, layout_[output])) {
         contribution.content = Content::pooled_section;
         contribution.size = 0;

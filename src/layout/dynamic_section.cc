@@ -59,12 +59,10 @@ class EntryList {
     const bool addends = elf_class.has_addends();
     add_section(SectionId::plt_got, DT_PLTGOT);
     if (add_section(SectionId::plt_relocations, DT_JMPREL, DT_PLTRELSZ)) add(DT_PLTREL, addends ? DT_RELA : DT_REL);
-    // A fresh layout has no capacities yet, and after a patch the size may be less.
-    const u64 leading =
-        std::max(layout_[SectionId::relative_relocations].size, layout_[SectionId::relative_relocations].capacity);
-    if (const u64 size = leading + layout_[SectionId::dynamic_relocations].size; size != 0) {
-      add(addends ? DT_RELA : DT_REL, layout_[SectionId::dynamic_relocations].address - leading);
-      add(addends ? DT_RELASZ : DT_RELSZ, size);
+    if (const Extent table = dynamic_relocation_table(layout_); table.size != 0) {
+      const u64 leading = layout_[SectionId::dynamic_relocations].address - table.offset;
+      add(addends ? DT_RELA : DT_REL, table.offset);
+      add(addends ? DT_RELASZ : DT_RELSZ, table.size);
       add(addends ? DT_RELAENT : DT_RELENT, elf_class.relocation_size());
       add(addends ? DT_RELACOUNT : DT_RELCOUNT, relative_count + leading / elf_class.relocation_size());
     }

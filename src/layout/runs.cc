@@ -74,6 +74,7 @@ Runs form_runs(const Program& program, const OpenInput& input, InputPlacement& p
     contribution.offset = align_up(run.extent.size, contribution.alignment());
     run.extent.size = contribution.offset + contribution.size;
     run.alignment_log2 = std::max(run.alignment_log2, contribution.alignment_log2);
+    run.movable = run.movable && contribution.content == Content::section;
     if (run.movable) {
       if (has_symbols.empty()) has_symbols = sections_with_symbols(*input.object);
       run.movable = !has_symbols[contribution.index] && is_position_free(program, input, contribution.index);

@@ -11,7 +11,7 @@ constexpr u64 kRead = SHF_ALLOC;
 constexpr u64 kWrite = SHF_ALLOC | SHF_WRITE;
 constexpr u64 kRun = SHF_ALLOC | SHF_EXECINSTR;
 constexpr u64 kStrings = SHF_MERGE | SHF_STRINGS;
-constexpr u64 kPermissions = SHF_ALLOC | SHF_WRITE | SHF_EXECINSTR | SHF_TLS;
+constexpr u64 kPermissions = kAccessFlags | SHF_TLS;
 
 enum class Takes : u8 { nothing, its_name, its_prefix };
 
@@ -46,6 +46,7 @@ constexpr std::array<KnownSection, index_of(Id::first_named)> kKnown{{
     {Id::version_needs, ".gnu.version_r", SHT_GNU_verneed, kRead},
     {Id::relative_relocations, "", SHT_PROGBITS, kRead, Takes::nothing, Packing::slots, Filler::relocation},
     {Id::dynamic_relocations, ".rela.dyn", SHT_RELA, kRead, Takes::nothing, Packing::slots, Filler::relocation},
+    {Id::resolving_relocations, "", SHT_PROGBITS, kRead, Takes::nothing, Packing::dense, Filler::relocation},
     {Id::packed_relocations, ".relr.dyn", kSectionRelr, kRead, Takes::nothing, Packing::slots,
      Filler::packed_relocation},
     {Id::plt_relocations, ".rela.plt", SHT_RELA, kRead | SHF_INFO_LINK},
@@ -147,7 +148,8 @@ void shape_tables(std::vector<OutputSection>& sections, ElfClass elf_class) {
   shape({Id::sysv_hash}, word, 4);
   shape({Id::symbol_versions}, 2, 2);
   shape({Id::dynamic_symbols, Id::local_symbols, Id::global_symbols}, word, elf_class.symbol_size());
-  shape({Id::relative_relocations, Id::dynamic_relocations, Id::plt_relocations}, word, elf_class.relocation_size());
+  shape({Id::relative_relocations, Id::dynamic_relocations, Id::resolving_relocations, Id::plt_relocations}, word,
+        elf_class.relocation_size());
   shape({Id::packed_relocations, Id::got, Id::plt_got, Id::preinit_array, Id::init_array, Id::fini_array}, word, word);
   shape({Id::plt, Id::plt_calls}, kPltEntrySize, kPltEntrySize);
   shape({Id::dynamic}, word, elf_class.dynamic_entry_size());
@@ -223,6 +225,8 @@ OutputSection section_named_after(const ObjectFile& object, u32 section) {
                            .filler = (header.flags & SHF_EXECINSTR) != 0 ? Filler::nops : Filler::zeros};
   return {facts, std::string(object.section_name(section))};
 }
+
+u64 inherent_access_of(SectionId id) { return id < Id::first_named ? kKnown[index_of(id)].flags & kAccessFlags : 0; }
 
 bool can_hold(const OutputSection& output, const SectionHeader& input) {
   return (input.flags & kPermissions & ~output.flags) == 0 && (output.is_in_file() || input.type == SHT_NOBITS);

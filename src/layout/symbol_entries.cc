@@ -21,11 +21,41 @@ class EntryKeeper {
     SymbolPlace place = old;
     update_got(symbol, place);
     update_name(symbol, place);
-    update_index(id, symbol.needs.has(Role::plt), place, &SymbolPlace::plt, layout_.plt_symbols);
+    const bool has_plt_entry = symbol.needs.has(Role::plt);
+    if (has_plt_entry && symbol.is(Trait::indirect)) indirect_.try_emplace(id, 0);
+    update_index(id, has_plt_entry && !symbol.is(Trait::indirect), place, &SymbolPlace::plt, layout_.plt_symbols);
     update_index(id, symbol.is(Trait::listed), place, &SymbolPlace::symtab, layout_.symtab_symbols);
     layout_.symbols.set(index_of(id), place);
-    note(id, place.got != old.got || place.got_entries != old.got_entries || place.plt != old.plt ||
-                 symbol.needs.has(Role::size));
+    note(id, place.got != old.got || place.got_entries != old.got_entries || place.plt != old.plt);
+  }
+
+  // IFUNCs stand last in the PLT, so that a resolver may call an import, and in the order of their definitions, so
+  // that the resolvers run in one order whatever edits came before. They step aside while the others change.
+  void remove_indirect_plt_entries() {
+    for (; layout_.indirect_plt_count != 0; layout_.indirect_plt_count--) {
+      const SymbolId id = layout_.plt_symbols[layout_.plt_symbols.size() - 1];
+      indirect_[id] = std::exchange(layout_.symbols.edit(index_of(id)).plt, 0);
+      layout_.plt_symbols.pop_back();
+    }
+  }
+
+  void append_indirect_plt_entries() {
+    std::vector<SymbolId> ids;
+    for (const auto& [id, old] : indirect_) {
+      if (program_.symbols[id].needs.has(Role::plt) && program_.symbols[id].is(Trait::indirect)) ids.push_back(id);
+    }
+    std::ranges::sort(ids, {}, [&](SymbolId id) {
+      const Symbol& symbol = program_.symbols[id];
+      return std::tuple(!symbol.is(Trait::preemptible), program_.inputs[symbol.winner].order, symbol.definition.use);
+    });
+    for (const SymbolId id : ids) {
+      layout_.plt_symbols.push_back(id);
+      layout_.symbols.edit(index_of(id)).plt = layout_.plt_symbols.size();
+    }
+    layout_.indirect_plt_count = ids.size();
+    for (const auto& [id, old] : indirect_) {
+      if (layout_[id].plt != old) note(id, true);
+    }
   }
 
  private:
@@ -87,6 +117,7 @@ class EntryKeeper {
   Placement& placement_;
   Layout& layout_;
   ElfClass elf_class_;
+  std::map<SymbolId, u32> indirect_;  // The IFUNCs that have or had a PLT entry, and their old ones.
 };
 
 }  // namespace
@@ -94,7 +125,9 @@ class EntryKeeper {
 void update_symbol_entries(const Program& program, Placement& placement) {
   placement.layout.symbols.grow_to(program.symbols.size());
   EntryKeeper keeper(program, placement);
+  keeper.remove_indirect_plt_entries();
   program.symbols.for_each_touched(Workers(1), [&](SymbolId id) { keeper.update(id); });
+  keeper.append_indirect_plt_entries();
 }
 
 }  // namespace reweld

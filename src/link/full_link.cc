@@ -152,6 +152,7 @@ void link_one_shot(Session& session, Inputs inputs) {
 
 void link_fully(Session& session, Catalog catalog, const StateDirectory& directory) {
   auto link = std::make_unique<WholeLink>(session, Inputs(std::move(catalog), {}, session.options()));
+  link->program.keeps_state = true;
   link->program.explain_loss = [&](SymbolId id) { return explain_lost_definition(directory, link->program, id); };
   link->resolve_program();
   try {

@@ -16,17 +16,13 @@ std::string sealed_database_of(const StateDirectory& directory) {
 
 }  // namespace
 
-Replay::Replay(const StateDirectory& directory, std::span<const std::string> arguments, Leftovers leftovers,
-               Diagnostics& diagnostics)
+Replay::Replay(const StateDirectory& directory, std::span<const std::string> arguments, Diagnostics& diagnostics)
     : database_(sealed_database_of(directory)),
       record_(load_program(database_)),
       options_(parse_command_line(arguments, diagnostics)),
       workers_(options_.threads),
       program_(options_, same_inputs_afresh(), workers_, nullptr) {
-  if (options_.gc_sections) read_placed_sections();
-  if (options_.gc_sections && leftovers == Leftovers::keep) {
-    program_.is_extra_root = [this](const OpenInput& input, u32 section) { return is_in_output(input.id, section); };
-  }
+  program_.keeps_state = true;
   TimeTrace trace;
   resolve(program_, diagnostics, trace);
 }
@@ -44,21 +40,6 @@ Inputs Replay::same_inputs_afresh() {
   if (options_.fingerprint != record_.fingerprint || options_.exports_fingerprint != record_.exports_fingerprint)
     throw InputChanged{"a script"};
   return inputs;
-}
-
-void Replay::read_placed_sections() {
-  placed_.resize(record_.inputs.size());
-  for (u32 id = 0; id < placed_.size(); id++) {
-    for (const Slot& slot : database_.get_array<Slot>({Table::slots, id, record_.inputs[id].content})) {
-      if (slot.content != Content::section && slot.content != Content::pooled_section) continue;
-      placed_[id].resize(std::max<size_t>(placed_[id].size(), slot.index + size_t{1}));
-      placed_[id][slot.index] = true;
-    }
-  }
-}
-
-bool Replay::is_in_output(InputId id, u32 section) const {
-  return section < placed_[index_of(id)].size() && placed_[index_of(id)][section];
 }
 
 Placement Replay::placement(Bytes image) const { return adopt_placement(program_, database_, record_, image); }

@@ -30,19 +30,6 @@ std::string_view verb_for(Roles roles, bool loaded) {
   return roles.has(Role::common) ? "common definition of" : "definition of";
 }
 
-// `patched` is null in a full link.
-void note_unused_sections(const Program& program, Diagnostics& diagnostics, const Replay* patched) {
-  for (const OpenInput* input : program.rendered()) {
-    for (u32 i = 1; i < input->states.size(); i++) {
-      if (input->states[i] != SectionState::dead || input->object->sections()[i].size == 0) continue;
-      const std::string section =
-          concat("unused section '", input->object->section_name(i), "' in file '", input->object->name(), "'");
-      const bool stays = patched != nullptr && patched->is_in_output(input->id, i);
-      diagnostics.note(stays ? section + " stays until the next full link" : "removing " + section);
-    }
-  }
-}
-
 }  // namespace
 
 void write_dependency_file(const Options& options, const Catalog& catalog) {
@@ -89,21 +76,26 @@ void print_memory_usage(const Layout& layout) {
 }
 
 void note_collected_sections(const Program& program, Diagnostics& diagnostics) {
-  if (program.options.print_gc_sections) note_unused_sections(program, diagnostics, nullptr);
+  if (!program.options.print_gc_sections) return;
+  for (const OpenInput* input : program.rendered()) {
+    for (u32 i = 1; i < input->states.size(); i++) {
+      if (input->states[i] != SectionState::dead || input->object->sections()[i].size == 0) continue;
+      diagnostics.note(concat("removing unused section '", input->object->section_name(i), "' in file '",
+                              input->object->name(), "'"));
+    }
+  }
 }
 
 void describe_patched_output(const StateDirectory& directory, std::span<const std::string> arguments,
                              const Options& options, Diagnostics& diagnostics) try {
+  const bool wants_map = options.map_file || options.cross_reference;
+  if (!wants_map && !(options.print_gc_sections && options.gc_sections)) return;
   Diagnostics repeated;
-  if (options.print_gc_sections && options.gc_sections) {
-    const Replay replay(directory, arguments, Replay::Leftovers::collect, repeated);
-    note_unused_sections(replay.program(), diagnostics, &replay);
-  }
-  if (options.map_file || options.cross_reference) {
-    const Replay replay(directory, arguments, Replay::Leftovers::keep, repeated);
-    const Placement placement = replay.placement(MappedFile(options.output).bytes());
-    write_link_map(replay.program(), &placement);
-  }
+  const Replay replay(directory, arguments, repeated);
+  note_collected_sections(replay.program(), diagnostics);
+  if (!wants_map) return;
+  const Placement placement = replay.placement(MappedFile(options.output).bytes());
+  write_link_map(replay.program(), &placement);
 } catch (const Mismatch& mismatch) {
   fail("cannot write the map of ", options.output, ": ", mismatch.explanation);
 } catch (const ErrorsReported&) {

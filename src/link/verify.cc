@@ -106,7 +106,7 @@ void compare(const Program& program, const Placement& placement, Bytes expected,
 
 void check(const StateDirectory& directory, const std::string& output, std::span<const std::string> arguments,
            const std::string& map_file, Diagnostics& diagnostics) {
-  const Replay replay(directory, arguments, Replay::Leftovers::keep, diagnostics);
+  const Replay replay(directory, arguments, diagnostics);
   const Program& program = replay.program();
   const MappedFile found(output);
   const Placement placement = replay.placement(found.bytes());

@@ -69,6 +69,40 @@ Placement place_contributions(Program& program, const Layout& before, TimeTrace&
   return placement;
 }
 
+bool is_asked_by_closed_input(const Program& program, const Layout& layout, SectionId section, u64 flag) {
+  auto asks = [&](InputId id) {
+    return program.inputs[id].loaded && program.find_open(id) == nullptr &&
+           std::ranges::any_of(
+               stored_record<Slot>(*program.previous, Table::slots, program.inputs, id),
+               [&](const Slot& slot) { return slot.output == section && (slot.permissions & flag) != 0; });
+  };
+  return layout[section].packing == Packing::slots ? std::ranges::any_of(program.inputs.in_order(), asks)
+                                                   : std::ranges::any_of(layout.roster(section), asks, &Run::input);
+}
+
+// A section stays writable or executable only while some input asks for that.
+void require_narrowest_access(const Program& program, const Placement& placement) {
+  const Layout& layout = placement.layout;
+  std::vector<std::optional<u8>> asked(layout.sections.size());
+  auto ask = [&](SectionId id, u8 flags) { asked[index_of(id)] = asked[index_of(id)].value_or(0) | flags; };
+  for (u32 index = 0; index < program.inputs.size(); index++) {
+    if (!is_replaced(program, InputId{index})) continue;
+    for (const Slot& slot : stored_record<Slot>(*program.previous, Table::slots, program.inputs, InputId{index}))
+      ask(slot.output, 0);
+  }
+  for (const OpenInput* input : program.rendered()) {
+    for (const Contribution& part : placement[input->id].contributions) ask(part.output, part.permissions);
+  }
+  for (const SectionId id : layout.ids()) {
+    if (!asked[index_of(id)] || layout[id].size == 0) continue;
+    const u64 unexplained = layout[id].flags & ~(inherent_access_of(id) | *asked[index_of(id)]);
+    for (const u64 flag : {SHF_ALLOC, SHF_WRITE, SHF_EXECINSTR}) {
+      if ((unexplained & flag) != 0 && !is_asked_by_closed_input(program, layout, id, flag))
+        give_up(layout[id].name, " needs another type or other permissions");
+    }
+  }
+}
+
 u64 count_all_frames(const Program& program, const Layout& before) {
   if (!before[SectionId::frame_index].present) return 0;
   u64 count = (before[SectionId::frame_index].size - kFrameIndexHeaderSize) / kFrameIndexEntrySize;
@@ -125,6 +159,7 @@ Placement place_changes(Program& program, const Layout& before, TimeTrace& trace
   }
   Layout& layout = placement.layout;
 
+  require_narrowest_access(program, placement);
   update_symbol_entries(program, placement);
   if (repacks) repack_thread_block(program, placement);
   if (program.exports_changed || dynamic_symbols_changed(program, layout)) build_dynamic_tables(program, placement);

@@ -28,6 +28,7 @@ class ChangeRenderer {
     }
     if (!shifts_.empty()) mend_relocations(SectionId::relative_relocations);
     mend_relocations(SectionId::dynamic_relocations);
+    mend_relocations(SectionId::resolving_relocations);
     mend_relocations(SectionId::plt_relocations);
     for (const SectionId id : layout_.ids()) {
       if (layout_[id].present && layout_[id].is_in_file()) fill_freed_space(id);
@@ -38,6 +39,7 @@ class ChangeRenderer {
     Rendering rendering = render_inputs(program_, placement_, image_, problems);
     stop_if_any(problems, program_, unused);
     rewrite_sites(program_, placement_, image_);
+    rewrite_size_sites(program_, layout_, rendering.size_users, image_);
     for (const SectionId id : layout_.ids()) {
       if (may_have_other_gaps(id)) cover_changed_gaps(id);
     }
@@ -110,10 +112,11 @@ class ChangeRenderer {
     }
     const bool stayed = old.offset == section.offset;
     if (section.padded) {
-      const u64 end = std::max(old.size, stayed && old.capacity == section.capacity ? section.size : section.capacity);
+      const bool was_filled = stayed && old.padded && old.capacity == section.capacity;
+      const u64 end = std::max(old.size, was_filled ? section.size : section.capacity);
       fill(program_, layout_, section, {section.size, end - section.size}, image_);
-    } else if (stayed && section.size < old.size) {
-      image_.region(section.offset + section.size, old.size - section.size);
+    } else if (const u64 end = old.padded ? old.capacity : old.size; stayed && section.size < end) {
+      image_.region(section.offset + section.size, end - section.size);
     }
   }
 

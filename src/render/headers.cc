@@ -61,10 +61,10 @@ void link_section_header(const Program& program, const Layout& layout, Id id, Se
   }
   if (id == Id::plt_relocations && header.link == 0) header.link = index(Id::local_symbols);
   if (id == Id::dynamic_relocations) {
-    const u64 leading = layout[Id::relative_relocations].capacity;
-    header.address -= leading;
-    header.offset -= leading;
-    header.size += leading;
+    const Extent table = dynamic_relocation_table(layout);
+    header.offset -= header.address - table.offset;
+    header.address = table.offset;
+    header.size = table.size;
   }
   if (id == Id::dynamic_symbols) header.info = 1;
   if (id == Id::version_needs) header.info = layout.version_need_count;

@@ -25,6 +25,7 @@ class ObjectRenderer {
   RenderedInput render() {
     locate_locals();
     relocations_ = claim_relocations(Content::dynamic_relocations);
+    resolving_relocations_ = claim_relocations(Content::resolving_relocations);
     relative_relocations_ = claim_relocations(Content::relative_relocations);
     if (const Contribution* got = placed_.find(Content::local_got)) render_local_got(*got);
     for (const Contribution& contribution : placed_.contributions) {
@@ -123,6 +124,7 @@ class ObjectRenderer {
     if (use == kNoUse || !layout_.premises.padded || formula.term == Term::got_base || formula.term == Term::got_module)
       return;
     if (is_self_contained_[use] && !is_got_entry(formula.term)) return;
+    result_.uses_sizes = result_.uses_sizes || formula.term == Term::size;
     result_.sites.push_back(Site::of(input_.uses[use].symbol, section, offset, formula, addend));
   }
 
@@ -150,11 +152,14 @@ class ObjectRenderer {
     const u64 at = relocation.offset + reference.shift;
     const u64 address = layout_[window.output].address + window.offset + at;
     const u32 use = input_.subjects[relocation.symbol].use;
-    if (action.at_load == AtLoad::symbolic) {
-      elf_class_.write_word(window.bytes + at, elf_class_.has_addends() ? 0 : reference.addend);
+    if (action.at_load == AtLoad::symbolic || action.at_load == AtLoad::resolving) {
+      std::ignore =
+          store_field(window.bytes + at, reference.formula.field, elf_class_.has_addends() ? 0 : reference.addend);
       const DynamicRelocationTypes& types = program_.arch.dynamic;
-      const u32 type = reference.formula.base == Base::place ? types.displacement : types.word;
-      return append(relocations_, {address, type, layout_[input_.uses[use].symbol].dynamic, reference.addend});
+      u32 type = reference.formula.base == Base::place ? types.displacement : types.word;
+      if (reference.formula.term == Term::size) type = relocation.type;
+      return append(action.at_load == AtLoad::resolving ? resolving_relocations_ : relocations_,
+                    {address, type, layout_[input_.uses[use].symbol].dynamic, reference.addend});
     }
     const u64 value = store_relocation(window, relocation, at, reference.formula, reference.addend);
     if (action.at_load != AtLoad::relative) return;
@@ -275,6 +280,7 @@ class ObjectRenderer {
   std::vector<u64> local_got_;
   RelocationSlot relocations_;
   RelocationSlot relative_relocations_;
+  RelocationSlot resolving_relocations_;
   RenderedInput result_;
 };
 

@@ -22,6 +22,19 @@ void render_copies(const Program& program, const Placement& placement, const Ope
   }
 }
 
+void render_resolving_got_relocations(const Program& program, const Placement& placement, const OpenInput& input,
+                                      Image& image) {
+  const Contribution* contribution = placement[input.id].find(Content::resolving_got_relocations);
+  if (contribution == nullptr) return;
+  const Layout& layout = placement.layout;
+  u8* next = claim_slot(program, layout, *contribution, image);
+  for (const SymbolId id : resolved_got_entries(program, input)) {
+    program.arch.elf_class.write(next, Relocation{layout[SectionId::got].address + layout[id].got,
+                                                  program.arch.dynamic.got_entry, layout[id].dynamic});
+    next += program.arch.elf_class.relocation_size();
+  }
+}
+
 void render_linker_parts(const Program& program, const Placement& placement, Image& image) {
   const std::string signature = linker_signature();
   for (const auto& [content, bytes] : {std::pair(Content::signature, as_bytes(signature)),
@@ -72,6 +85,7 @@ void render_frame_index(const Program& program, const Layout& layout, const Rend
 }
 
 // The loader takes a fast path for leading relative relocations, and remembers the symbol that it looked up last.
+// Those that run a resolver come last, and stay in link order as they do in a padded table.
 u64 sort_dynamic_relocations(const Program& program, const Layout& layout, Image& image) {
   const ElfClass elf_class = program.arch.elf_class;
   const OutputSection& section = layout[SectionId::dynamic_relocations];
@@ -83,7 +97,11 @@ u64 sort_dynamic_relocations(const Program& program, const Layout& layout, Image
     relocation.type == program.arch.dynamic.relative ? elf_class.write(&bytes[count++ * section.entry_size], relocation)
                                                      : others.push_back(relocation);
   }
-  std::ranges::stable_sort(others, [](const Relocation& a, const Relocation& b) { return a.symbol < b.symbol; });
+  std::ranges::stable_sort(others, {}, [&](const Relocation& relocation) -> u32 {
+    const bool resolves = relocation.symbol != 0 &&
+                          is_resolved_by_name(program.symbols[layout.dynamic_symbols[relocation.symbol - 1]].traits);
+    return resolves ? UINT32_MAX : relocation.symbol;
+  });
   for (u64 i = 0; i < others.size(); i++) elf_class.write(&bytes[(count + i) * section.entry_size], others[i]);
   return count;
 }
@@ -111,10 +129,14 @@ Rendering render_inputs(const Program& program, const Placement& placement, Imag
     const OpenInput& input = *inputs[i];
     if (input.object) rendering.inputs[index_of(input.id)] = render_object(program, placement, input, image, problems);
     render_copies(program, placement, input, image);
+    render_resolving_got_relocations(program, placement, input, image);
     render_local_symbols(program, placement, input, image);
     if (input.object && image.is_whole()) program.inputs.let_go(input.id);
   });
   render_linker_parts(program, placement, image);
+  for (u32 index = 0; index < rendering.inputs.size(); index++) {
+    if (rendering.inputs[index].uses_sizes) rendering.size_users.push_back(InputId{index});
+  }
   return rendering;
 }
 

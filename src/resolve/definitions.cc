@@ -34,7 +34,12 @@ Definition defined_by_object(const Program& program, const OpenInput& input, u32
   const u32 origin = input.origins[use];
   if (origin == kNoUse) return {.use = use};
   const ElfSymbol& symbol = object.symbols()[origin];
-  Definition definition{symbol.size, use, traits_of_symbol(object, origin), 0, symbol.type(), symbol.binding()};
+  Definition definition{.size = symbol.size,
+                        .use = use,
+                        .section = program.options.gc_sections ? object.section_of(origin) : 0,
+                        .traits = traits_of_symbol(object, origin),
+                        .type = symbol.type(),
+                        .binding = symbol.binding()};
   if (definition.type == STT_COMMON) definition.type = STT_OBJECT;
   if (use + object.first_global() == origin) {
     read_version(program, input, object.symbol_name(origin), definition);
@@ -46,7 +51,7 @@ Definition defined_by_object(const Program& program, const OpenInput& input, u32
 
 Definition defined_by_library(const OpenInput& input, u32 use) {
   const LibrarySymbol& symbol = input.library->symbols()[input.origins[use]];
-  Definition definition{symbol.size, 0, traits_of_type(symbol.type), symbol.version, symbol.type};
+  Definition definition{symbol.size, 0, 0, traits_of_type(symbol.type), symbol.version, symbol.type};
   definition.binding = symbol.weak ? STB_WEAK : STB_GLOBAL;
   definition.traits.set(Trait::uncopyable, symbol.is_protected);
   // The second use of a symbol is its versioned name.

@@ -1,8 +1,7 @@
 // --gc-sections. Marks spread within each open object in parallel, and cross between objects in rounds.
 //
-// A patch sees only the open objects. What the others use stays live, and so does whatever was live in an unchanged
-// object, so dead code may linger there until the next full link. A dead section of an unchanged object comes back
-// by opening that object.
+// A patch marks only the open objects, starting from the roots and from what the closed ones keep. It opens a closed
+// object when one of its dead sections is reached, and when one of its live sections no longer is (reference_graph.cc).
 #include <algorithm>
 
 #include "reweld/resolve/linker_symbols.h"
@@ -33,37 +32,57 @@ bool is_kept_by_kind(const Program& program, const ObjectFile& object, u32 secti
 
 class ObjectMarker {
  public:
-  ObjectMarker(const Program& program, OpenInput& input)
-      : input_(input), object_(*input.object), is_reached_(input.uses.size()) {
+  ObjectMarker(const Program& program, OpenInput& input) : program_(program), input_(input), object_(*input.object) {
     list_companions();
-    for (u32 i = 1; i < input.states.size(); i++) {
-      if (input.states[i] == SectionState::dead &&
-          (is_kept_by_kind(program, object_, i) || program.script.keeps(program.inputs, input, i) ||
-           (program.is_extra_root && program.is_extra_root(input, i)))) {
-        mark(i);
+    start();
+  }
+
+  // Forgets all marks, and sets those that need no other open object.
+  void start() {
+    for (const u32 section : std::exchange(marked_, {})) input_.states[section] = SectionState::dead;
+    done_ = 0;
+    input_.keeps.assign(input_.uses.size(), false);
+    input_.edges.clear();
+    for (u32 i = 1; i < input_.states.size(); i++) {
+      if (input_.states[i] == SectionState::dead &&
+          (is_kept_by_kind(program_, object_, i) || program_.script.keeps(program_.inputs, input_, i))) {
+        keep(i, GraphNode::root);
       }
     }
-    for (u32 use = 0; use < input.uses.size(); use++) {
-      if (program.wins(input, use) && is_root(program, input.uses[use].symbol)) mark_definition(use);
+    for (u32 use = 0; use < input_.uses.size(); use++) {
+      if (!program_.wins(input_, use)) continue;
+      const SymbolId id = input_.uses[use].symbol;
+      if (program_.symbols[id].traits.has_any({Trait::root, Trait::exported})) {
+        keep(section_of(use), GraphNode::root);
+      } else if (is_kept_by_finished_input(id)) {
+        mark_definition(use);
+      }
     }
   }
 
-  void mark_definition(u32 use) {
-    if (input_.origins[use] != kNoUse) mark(object_.section_of(input_.origins[use]));
-  }
+  void mark_definition(u32 use) { mark(section_of(use)); }
 
-  [[nodiscard]] bool has_work() const { return !pending_.empty(); }
+  [[nodiscard]] bool has_work() const { return done_ != marked_.size(); }
 
   void spread() {
-    while (!pending_.empty()) {
-      const u32 section = pending_.back();
-      pending_.pop_back();
-      follow(object_.relocations(section));
-      for (u32 at = first_companion_[section]; at != 0; at = companions_[at].next) follow(companions_[at]);
+    while (has_work()) {
+      const u32 section = marked_[done_++];
+      follow(section, object_.relocations(section));
+      for (u32 at = first_companion_[section]; at != 0; at = companions_[at].next) follow(section, companions_[at]);
     }
   }
 
   std::vector<SymbolId> take_reached() { return std::exchange(reached_, {}); }
+
+  void finish_edges() {
+    std::vector<Edge>& edges = input_.edges;
+    for (u32 use = 0; use < input_.uses.size(); use++) {
+      if (program_.wins(input_, use) && input_.is_live(section_of(use)))
+        edges.push_back({node_of_section(section_of(use)), node_of(input_.uses[use].symbol)});
+    }
+    std::ranges::sort(edges);
+    edges.erase(std::unique(edges.begin(), edges.end()), edges.end());
+  }
 
  private:
   // What lives with a section although the section does not refer to it: its FDEs, the sections ordered by it, and
@@ -97,50 +116,64 @@ class ObjectMarker {
     }
   }
 
-  [[nodiscard]] bool is_root(const Program& program, SymbolId id) const {
-    const Symbol& symbol = program.symbols[id];
-    if (symbol.traits.has_any({Trait::root, Trait::exported})) return true;
-    if (program.previous == nullptr) return false;
-    if (symbol.live && !program.inputs.is_fresh(input_.id)) return true;
-    return program.symbols.any_mention(id, [&](const Mention& mention) {
-      const OpenInput* user = mention.roles.has(Role::used) ? program.find_open(mention.input) : &input_;
-      return program.is_loaded(mention) && (user == nullptr || user->stage >= OpenInput::Stage::scanned);
+  [[nodiscard]] u32 section_of(u32 use) const {
+    return input_.origins[use] == kNoUse ? 0 : object_.section_of(input_.origins[use]);
+  }
+
+  [[nodiscard]] bool is_kept_by_finished_input(SymbolId id) const {
+    return program_.previous != nullptr && program_.symbols.any_mention(id, [&](const Mention& mention) {
+      if (!mention.roles.has(Role::keeps) || !program_.is_loaded(mention)) return false;
+      const OpenInput* user = program_.find_open(mention.input);
+      return user == nullptr || user->stage >= OpenInput::Stage::scanned;
     });
   }
 
   void mark(u32 section) {
     if (input_.states[section] != SectionState::dead) return;
     input_.states[section] = SectionState::live;
-    pending_.push_back(section);
+    marked_.push_back(section);
   }
 
-  void follow(const Companion& companion) {
-    if (!companion.is_frame) return mark(companion.index);
+  void add_edge(GraphNode to, GraphNode from) {
+    std::vector<Edge>& edges = input_.edges;
+    if (program_.keeps_state && to != from && (edges.empty() || edges.back() != Edge{to, from}))
+      edges.push_back({to, from});
+  }
+
+  void keep(u32 section, GraphNode from) {
+    mark(section);
+    if (input_.is_live(section)) add_edge(node_of_section(section), from);
+  }
+
+  void follow(u32 section, const Companion& companion) {
+    if (!companion.is_frame) return keep(companion.index, node_of_section(section));
     for (const u32 index : {companion.index, input_.frames[companion.index].cie}) {
       const FrameRecord& record = input_.frames[index];
-      follow(object_.relocations(record.section).subspan(record.first_relocation, record.relocation_count));
+      follow(section, object_.relocations(record.section).subspan(record.first_relocation, record.relocation_count));
     }
   }
 
-  void follow(std::span<const Relocation> relocations) {
+  void follow(u32 section, std::span<const Relocation> relocations) {
     for (const Relocation& relocation : relocations) {
       if (relocation.symbol >= object_.symbols().size()) continue;  // Scanning reports it.
       const u32 use = input_.use_of(relocation.symbol);
       if (use == kNoUse) {
-        mark(object_.section_of(relocation.symbol));
-      } else if (!is_reached_[use]) {
-        is_reached_[use] = true;
-        reached_.push_back(input_.uses[use].symbol);
+        keep(object_.section_of(relocation.symbol), node_of_section(section));
+        continue;
       }
+      add_edge(node_of(input_.uses[use].symbol), node_of_section(section));
+      if (!input_.keeps[use]) reached_.push_back(input_.uses[use].symbol);
+      input_.keeps[use] = true;
     }
   }
 
+  const Program& program_;
   OpenInput& input_;
   const ObjectFile& object_;
   std::vector<u32> first_companion_;
   std::vector<Companion> companions_{1};
-  std::vector<u32> pending_;
-  std::vector<bool> is_reached_;
+  std::vector<u32> marked_;
+  size_t done_ = 0;  // The marked sections whose references have been followed.
   std::vector<SymbolId> reached_;
 };
 
@@ -149,6 +182,20 @@ class Collector {
   explicit Collector(Program& program) : program_(program), markers_(program.inputs.size()) {}
 
   void run() {
+    mark();
+    if (program_.previous == nullptr) return;
+    const std::vector<InputId> shrunk = closed_inputs_with_dead_sections(program_);
+    if (shrunk.empty()) return;
+    // Some of the marks so far came from those dead sections.
+    for (const InputId id : shrunk) reopen(program_, id);
+    for (const auto& marker : markers_) {
+      if (marker) marker->start();
+    }
+    mark();
+  }
+
+ private:
+  void mark() {
     std::vector<SymbolId> reached;
     do {
       start_markers();
@@ -161,9 +208,12 @@ class Collector {
       for (ObjectMarker* marker : busy) std::ranges::copy(marker->take_reached(), std::back_inserter(reached));
       if (program_.previous != nullptr) open_dead_definers(reached);
     } while (!reached.empty());
+    if (!program_.keeps_state) return;
+    program_.workers.for_each(markers_.size(), [&](size_t i) {
+      if (markers_[i]) markers_[i]->finish_edges();
+    });
   }
 
- private:
   void start_markers() {
     prepare_sections(program_);
     claim_definitions(program_);

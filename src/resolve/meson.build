@@ -17,6 +17,7 @@ sources = files(
   'places.cc',
   'problems.cc',
   'program.cc',
+  'reference_graph.cc',
   'relocation_rule.cc',
   'resolve.cc',
   'run_time_libraries.cc',

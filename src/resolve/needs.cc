@@ -34,7 +34,10 @@ void gather_needs(Program& program) {
     program.symbols.for_each_mention(id, [&](const Mention& mention) {
       if (mention.roles.has(Role::used) && program.is_loaded(mention)) needs |= mention.roles & kNeeds;
     });
-    if ((needs ^ program.symbols[id].needs).has(Role::copy)) reopen(program, program.symbols[id].winner);
+    // The winner holds the relocation of a copy, and that of an IFUNC's GOT entry.
+    const Symbol& symbol = program.symbols[id];
+    if ((needs ^ symbol.needs).has(Role::copy) || (symbol.is(Trait::indirect) && program.options.is_shared_library()))
+      reopen(program, symbol.winner);
     program.symbols.update(id, &Symbol::needs, needs);
   });
 }
@@ -55,7 +58,10 @@ void choose_listings(Program& program) {
       traits.set(Trait::listed, exists && !symbol.is(Trait::local));
     } else {
       const bool exists = symbol.needs.has(Role::used) || (symbol.copied && !symbol.is(Trait::hidden_version));
-      traits.set(Trait::dynamic, exists && symbol.is(Trait::preemptible));
+      // Code that is not position-independent takes an absent weak symbol for 0, whatever the loader would find.
+      const bool concerns_loader = symbol.is(Trait::imported) || program.options.is_shared_library() ||
+                                   symbol.needs.has_any(kGotNeeds | Roles{Role::plt, Role::bound_at_load});
+      traits.set(Trait::dynamic, exists && concerns_loader && symbol.is(Trait::preemptible));
       traits.set(Trait::listed, exists && !symbol.is(Trait::hidden));
     }
     if (program.options.strip == Strip::all) traits.set(Trait::listed, false);

@@ -37,13 +37,19 @@ Action RelocationRule::classify(size_t index) const {
     return {.fault = may_refer_to_discarded(input_, section_) ? RelocationFault::none : RelocationFault::discarded};
   }
   choose_needs(action, traits);
+  if (action.at_load == AtLoad::symbolic) action.needs.set(Role::bound_at_load);
   if (action.at_load == AtLoad::relative && can_pack(offset)) action.at_load = AtLoad::packed_relative;
   return action;
 }
 
 void RelocationRule::choose_needs(Action& action, Traits traits) const {
   const Formula formula = action.reference.formula;
-  if (formula.term == Term::size) return action.needs.set(Role::size);
+  if (formula.term == Term::size) {
+    // Another definition may be found at run time. The loader cannot ask for the size of an absent weak one.
+    if (traits.has(Trait::preemptible) && (options_.is_shared_library() || traits.has(Trait::imported)))
+      action.at_load = AtLoad::symbolic;
+    return;
+  }
   if (formula.term == Term::got_base || formula.term == Term::got_module) return;
   if (is_thread_local(formula.term) != traits.has(Trait::thread_local_storage) &&
       traits.has_any({Trait::defined, Trait::imported})) {
@@ -77,7 +83,7 @@ void RelocationRule::refer_to_address(Action& action, Traits traits) const {
     const bool is_patched_call =
         moves && formula.base == Base::place && formula.field == arch_.word_field() && arch_.dynamic.displacement != 0;
     if (is_patched_call || (is_pointer && (is_writable() || moves))) {
-      action.at_load = AtLoad::symbolic;
+      action.at_load = is_resolved_by_name(traits) ? AtLoad::resolving : AtLoad::symbolic;
     } else if (options_.is_shared_library() || (is_absolute && moves)) {
       action.fault = RelocationFault::needs_pic;
     } else if (traits.has(Trait::imported)) {
@@ -125,6 +131,7 @@ GotEntry got_entry(const Program& program, Term term, Traits traits) {
 
   switch (term) {
     case Term::got_address:
+      if (is_resolved_by_name(traits)) return {};  // Its relocation is among those of the input that defines it.
       if (preemptible) return {{by_loader(types.got_entry)}};
       return {{GotWord{Value::address, false,
                        program.options.is_position_independent() && !is_constant(traits) ? types.relative : 0}}};

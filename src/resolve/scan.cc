@@ -42,7 +42,10 @@ class Scanner {
       input_.dynamic_relocation_count +=
           got_entry(program_, entry.term, input_.subjects[entry.symbol].traits).relocation_count();
     }
-    for (u32 use = 0; use < needs_.size(); use++) program_.set_roles(input_, use, kNeeds, needs_[use]);
+    for (u32 use = 0; use < needs_.size(); use++) {
+      needs_[use].set(Role::keeps, !input_.keeps.empty() && input_.keeps[use]);
+      program_.set_roles(input_, use, kNeeds | Role::keeps, needs_[use]);
+    }
   }
 
  private:
@@ -86,7 +89,7 @@ class Scanner {
       if (action.at_load == AtLoad::packed_relative) {
         input_.packed_relocations.push_back({section, relocation.offset + action.reference.shift});
       } else if (action.at_load != AtLoad::nothing) {
-        input_.dynamic_relocation_count++;
+        (action.at_load == AtLoad::resolving ? input_.resolving_relocation_count : input_.dynamic_relocation_count)++;
         input_.relative_relocation_count += action.at_load == AtLoad::relative ? 1 : 0;
         demands_.text_relocations = demands_.text_relocations || !rule.is_writable();
       }

@@ -11,7 +11,7 @@ constexpr u64 kCommonGranule = u64{1} << 16;
 constexpr size_t kSmallestIndex = 1024;
 
 u32 as_offset(size_t size) {
-  if (size > UINT32_MAX) fail("the symbols' names or mentions exceed the limit of 2^32");
+  if (size > INT32_MAX) fail("the symbols' names or mentions exceed the limit of 2^31");
   return size;
 }
 

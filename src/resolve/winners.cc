@@ -101,10 +101,11 @@ void set_traits(Program& program, SymbolId id, Traits traits) {
   const Traits changed = program.symbols[id].traits ^ traits;
   if (!program.symbols.update(id, &Symbol::traits, traits)) return;
   if (changed.has_any(kRelocationTraits)) reopen_mentioners(program, id, Role::used);
-  // An object lists its local symbols itself, and these two make its sections roots for collection.
+  // An object lists its local symbols itself, and an export makes its section a root for collection.
   const bool collects = program.options.gc_sections;
-  if (traits.has(Trait::defined) &&
-      (changed.has_any({Trait::local, Trait::hidden}) || (collects && changed.has(Trait::exported)))) {
+  const bool is_listed_otherwise =
+      changed.has(Trait::local) || (traits.has(Trait::local) && changed.has_any({Trait::hidden, Trait::is_protected}));
+  if (traits.has(Trait::defined) && (is_listed_otherwise || (collects && changed.has(Trait::exported)))) {
     reopen(program, program.symbols[id].winner);
   }
   if (collects && changed.has_any({Trait::referenced, Trait::provided})) reopen_mentioners(program, id, Role::provided);

@@ -9,7 +9,8 @@ std::vector<Slot> slots_of(const InputPlacement& placed) {
   std::vector<Slot> slots;
   slots.reserve(placed.contributions.size());
   for (const Contribution& part : placed.contributions) {
-    slots.push_back({part.key, part.offset, part.size, part.capacity, part.index, part.output, part.content});
+    slots.push_back(
+        {part.key, part.offset, part.size, part.capacity, part.index, part.output, part.content, part.permissions});
   }
   return slots;
 }
@@ -20,7 +21,7 @@ void erase_outdated(Store& store, const Inputs& inputs, InputId id) {
   const bool is_gone = inputs[id].kind == InputKind::absent || inputs.is_fresh(id);
   if (is_gone) store.erase({Table::uses, static_cast<u32>(id), before.content});
   if (!before.loaded || (!is_gone && inputs[id].loaded)) return;
-  for (const Table table : {Table::slots, Table::sites, Table::frames})
+  for (const Table table : {Table::slots, Table::sites, Table::frames, Table::edges})
     store.erase({table, static_cast<u32>(id), before.content});
 }
 
@@ -60,12 +61,15 @@ void save_decisions(Store& store, const Program& program, const Placement& place
     if (input == nullptr) continue;
     const Hash content = program.inputs[id].content;
     store.put({Table::uses, index, content}, bytes_of_all(input->uses));
-    if (program.inputs[id].loaded) store.put({Table::slots, index, content}, bytes_of_all(slots_of(placement[id])));
+    if (!program.inputs[id].loaded) continue;
+    store.put({Table::slots, index, content}, bytes_of_all(slots_of(placement[id])));
+    if (program.options.gc_sections) store.put({Table::edges, index, content}, bytes_of_all(input->edges));
   }
 }
 
 void save_rendering(Store& store, const Program& program, const Placement& placement, const Rendering& rendering) {
   placement.layout.save_sections(store);
+  store.put({Table::size_users}, bytes_of_all(rendering.size_users));
   for (const OpenInput* input : program.rendered()) {
     const auto index = static_cast<u32>(input->id);
     const Hash content = program.inputs[input->id].content;

@@ -9,11 +9,13 @@ enum class Table : u32 {
   catalog,
   program,
   layout,
+  size_users,
   // One record for each input, keyed by its content hash too.
   uses,
   slots,
   sites,
   frames,
+  edges,
   // One record for each output section.
   rosters,
   // The pages of PagedVectors.

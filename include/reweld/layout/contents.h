@@ -20,6 +20,11 @@ void for_each_local_symbol(const Program& program, const OpenInput& input,
 void encode_packed_relocations(std::span<const SectionOffset> sorted, u64 word_size,
                                const std::function<void(u32, u64)>& emit);
 
+// The IFUNCs that the input defines, and whose GOT entries the loader fills by calling their resolvers.
+std::vector<SymbolId> resolved_got_entries(const Program& program, const OpenInput& input);
+// .rela.dyn with all its parts, by address.
+Extent dynamic_relocation_table(const Layout& layout);
+
 std::vector<DynamicEntry> dynamic_entries(const Program& program, const Layout& layout, u64 relative_count);
 std::vector<ProgramHeader> program_headers(const Program& program, const Layout& layout);
 

@@ -102,7 +102,9 @@ class Layout {
   Hash digest;  // Of every link since the last full one; the build id is made from it.
 
   std::vector<DynamicEntry> library_names;  // DT_NEEDED, DT_SONAME and the like.
+  u32 version_definition_count = 0;
   u32 version_need_count = 0;
+  u32 indirect_plt_count = 0;  // The entries at the PLT's end that are for IFUNCs of the output.
   std::optional<ScriptedParts> scripted;
 
   PagedVector<SymbolPlace> symbols{Table::symbol_places};
@@ -136,7 +138,7 @@ class Layout {
   static void fields(auto& self, auto& visit) {
     visit(self.premises, self.sections, self.pools, self.uses_pools, self.file_size, self.first_file_size,
           self.patch_count, self.abandoned_bytes, self.filler_abbreviation, self.inputs_digest, self.digest,
-          self.library_names, self.version_need_count);
+          self.library_names, self.version_definition_count, self.version_need_count, self.indirect_plt_count);
   }
 
  private:

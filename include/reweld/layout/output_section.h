@@ -27,6 +27,8 @@ enum class SectionId : u16 {
   // it.
   relative_relocations,
   dynamic_relocations,
+  // The end of a padded .rela.dyn: the relocations that run a resolver, which may read whatever the others relocate.
+  resolving_relocations,
   packed_relocations,
   plt_relocations,
   init,
@@ -81,7 +83,8 @@ enum class SectionId : u16 {
 
 // The section whose header covers this one.
 constexpr SectionId whole_of(SectionId id) {
-  if (id == SectionId::relative_relocations) return SectionId::dynamic_relocations;
+  if (id == SectionId::relative_relocations || id == SectionId::resolving_relocations)
+    return SectionId::dynamic_relocations;
   return id == SectionId::global_symbols ? SectionId::local_symbols : id;
 }
 
@@ -127,6 +130,8 @@ struct Extent {
   [[nodiscard]] u64 end() const { return offset + size; }
   auto operator<=>(const Extent&) const = default;
 };
+
+inline constexpr u64 kAccessFlags = SHF_ALLOC | SHF_WRITE | SHF_EXECINSTR;
 
 struct SectionFacts {
   u32 type = SHT_NULL;

@@ -14,6 +14,8 @@ enum class Content : u8 {
   local_got,
   relative_relocations,
   dynamic_relocations,
+  resolving_relocations,      // Those that name an IFUNC of the output, in the input's sections.
+  resolving_got_relocations,  // The same for the GOT entries of the IFUNCs that the input defines.
   packed_relocations,
   local_symbols,
   symbol_names,
@@ -33,7 +35,8 @@ struct Contribution {
   Content content = Content::section;
   u8 alignment_log2 = 0;
   bool wants_slack = true;
-  u32 pooled = 0;  // Its place among the input's pooled sections.
+  u8 permissions = 0;  // What an input section asks for, of SHF_ALLOC, SHF_WRITE and SHF_EXECINSTR.
+  u32 pooled = 0;      // Its place among the input's pooled sections.
 
   [[nodiscard]] u64 alignment() const { return u64{1} << alignment_log2; }
 };

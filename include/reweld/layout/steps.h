@@ -19,6 +19,8 @@ u32 priority_of(const ObjectFile& object, u32 section, SectionId output);
 inline constexpr u32 kDefaultPriority = 65536;
 // An empty output section for an input section that no known one takes.
 OutputSection section_named_after(const ObjectFile& object, u32 section);
+// The access flags that a section has whatever its inputs ask for.
+u64 inherent_access_of(SectionId id);
 // False if the output section has to change its type or permissions to hold the input section.
 bool can_hold(const OutputSection& output, const SectionHeader& input);
 void widen_to_hold(OutputSection& output, const SectionHeader& input);

@@ -11,30 +11,23 @@ namespace reweld {
 // whatever needs the whole program. The caller holds the lock and is in the link's directory.
 class Replay {
  public:
-  // What to do with the unused sections that a patch under --gc-sections has left in the output.
-  enum class Leftovers : bool { keep, collect };
-
   // Finds the inputs and resolves them. Throws InputChanged if they are not those of the link.
-  Replay(const StateDirectory& directory, std::span<const std::string> arguments, Leftovers leftovers,
-         Diagnostics& diagnostics);
+  Replay(const StateDirectory& directory, std::span<const std::string> arguments, Diagnostics& diagnostics);
 
   [[nodiscard]] const Program& program() const { return program_; }
+  [[nodiscard]] const Store& store() const { return database_; }
   [[nodiscard]] const ProgramRecord& record() const { return record_; }
-  // Only for a link under --gc-sections.
-  [[nodiscard]] bool is_in_output(InputId id, u32 section) const;
-  // Needs the leftovers kept. Throws Mismatch if the stored placement does not suit the program.
+  // Throws Mismatch if the stored placement does not suit the program.
   [[nodiscard]] Placement placement(Bytes image) const;
 
  private:
   Inputs same_inputs_afresh();
-  void read_placed_sections();
 
   Database database_;
   ProgramRecord record_;
   Options options_;
   Workers workers_;
   Program program_;
-  std::vector<std::vector<bool>> placed_;  // By input and section.
 };
 
 }  // namespace reweld

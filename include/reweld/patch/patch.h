@@ -42,5 +42,7 @@ void fit_sections(const Program& program, Layout& layout);
 void patch_frame_index(const Program& program, const Layout& layout, const Layout& before, const Rendering& rendering,
                        Bytes old_image, Image& image);
 void rewrite_sites(const Program& program, const Placement& placement, Image& image);
+// Adds the closed inputs to `size_users`.
+void rewrite_size_sites(const Program& program, const Layout& layout, std::vector<InputId>& size_users, Image& image);
 
 }  // namespace reweld

@@ -17,10 +17,12 @@ struct FrameEntry {
 struct RenderedInput {
   std::vector<Site> sites;         // By symbol.
   std::vector<FrameEntry> frames;  // Sorted.
+  bool uses_sizes = false;         // Some site holds a symbol's size.
 };
 
 struct Rendering {
   std::vector<RenderedInput> inputs;  // By id.
+  std::vector<InputId> size_users;    // All that use sizes, closed ones too. Sorted.
 };
 
 // Renders a whole image. Relocations that overflow are reported, and ErrorsReported is thrown.

@@ -25,7 +25,7 @@ struct Site {
   u8 base_and_field = 0;
 
   static Site of(SymbolId symbol, SectionId section, u64 offset, Formula formula, i64 addend) {
-    if (offset > UINT32_MAX || addend != static_cast<i32>(addend)) return {symbol};
+    if (offset > UINT32_MAX || addend != static_cast<i32>(addend)) return {.symbol = symbol, .term = formula.term};
     const u8 packed = index_of(formula.base) << 4 | index_of(formula.field);
     return {symbol, static_cast<u32>(offset), static_cast<i32>(addend), section, formula.term, packed};
   }

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "reweld/elf/eh_frame.h"
+#include "reweld/resolve/reference_graph.h"
 #include "reweld/resolve/symbol.h"
 
 namespace reweld {
@@ -61,12 +62,16 @@ struct OpenInput {
   std::vector<SectionState> states;
   std::vector<FrameRecord> frames;
   std::vector<u32> live_frames;
+  // Under --gc-sections: the uses that its live sections lead to, and, if the link keeps state, their edges, sorted.
+  std::vector<bool> keeps;
+  std::vector<Edge> edges;
 
   std::vector<Subject> subjects;  // By symbol.
   std::vector<LocalGotEntry> local_got;
   std::vector<SectionOffset> packed_relocations;
   u64 dynamic_relocation_count = 0;
-  u64 relative_relocation_count = 0;  // Among those, in its sections.
+  u64 relative_relocation_count = 0;   // Among those, in its sections.
+  u64 resolving_relocation_count = 0;  // Besides those: the ones that run a resolver of the output.
   std::vector<CopiedData> copies;
 
   [[nodiscard]] u32 use_of(u32 symbol) const {

@@ -35,8 +35,7 @@ class Program {
   // For errors: what became of the definition that the previous link had. Empty if nothing is known.
   std::function<std::string(SymbolId)> explain_loss;
   bool exports_changed = false;  // Version scripts or dynamic lists differ from the previous link's.
-  // Names further sections that --gc-sections must keep.
-  std::function<bool(const OpenInput&, u32 section)> is_extra_root;
+  bool keeps_state = previous != nullptr;
 
   [[nodiscard]] const OpenInput* find_open(InputId id) const { return open_[index_of(id)].get(); }
   [[nodiscard]] OpenInput* find_open(InputId id) { return open_[index_of(id)].get(); }

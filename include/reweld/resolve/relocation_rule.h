@@ -8,7 +8,8 @@
 // again so as to write bytes.
 namespace reweld {
 
-enum class AtLoad : u8 { nothing, relative, packed_relative, symbolic };
+// `resolving` is symbolic too, but may run a resolver of the output, and so has to come after all others.
+enum class AtLoad : u8 { nothing, relative, packed_relative, symbolic, resolving };
 
 struct Action {
   Reference reference;
@@ -97,6 +98,10 @@ struct GotEntry {
 };
 
 constexpr u32 got_word_count(Term term) { return term >= Term::got_module_and_offset ? 2 : 1; }
+// Whether the loader calls a resolver of the output when it binds the symbol by name.
+constexpr bool is_resolved_by_name(Traits traits) {
+  return traits.has(Trait::indirect) && traits.has(Trait::preemptible);
+}
 GotEntry got_entry(const Program& program, Term term, Traits traits);
 
 // Calls `visit(term)` for the GOT entries among `needs`, in the order in which they lie.

@@ -30,10 +30,11 @@ enum class Role : u8 {
   out_of_reach,  // Defined by a library that only other libraries name.
 
   discarded,  // The definition is in a COMDAT group that another input owns.
+  keeps,      // Under --gc-sections, a live section of the input leads to it.
 
   // What the relocations of the input's live sections need.
   used,
-  size,
+  bound_at_load,  // A dynamic relocation in one of them names it.
   plt,
   canonical_plt,  // The PLT entry stands for the function's address.
   copy,
@@ -51,7 +52,8 @@ inline constexpr Roles kDefinitions = kOwnDefinitions | Roles{Role::provided, Ro
 inline constexpr Roles kDemands{Role::strong_reference, Role::common};
 inline constexpr Roles kGotNeeds{Role::got_address, Role::got_thread_offset, Role::got_negated_thread_offset,
                                  Role::got_module_and_offset, Role::got_descriptor};
-inline constexpr Roles kNeeds = kGotNeeds | Roles{Role::used, Role::size, Role::plt, Role::canonical_plt, Role::copy};
+inline constexpr Roles kNeeds =
+    kGotNeeds | Roles{Role::used, Role::bound_at_load, Role::plt, Role::canonical_plt, Role::copy};
 
 constexpr Role got_need(Term term) {
   return static_cast<Role>(index_of(Role::got_address) + index_of(term) - index_of(Term::got_address));
@@ -129,7 +131,8 @@ inline constexpr Traits kRelocationTraits{Trait::defined,    Trait::imported, Tr
 // The winner's account of a symbol.
 struct Definition {
   u64 size = 0;
-  u32 use = 0;  // Its position among the winner's uses.
+  u32 use = 0;      // Its position among the winner's uses.
+  u32 section = 0;  // Among the winner's. Known only under --gc-sections.
   Traits traits;
   u16 version = 0;  // From `name@VERSION`; of an import, the library's own index.
   u8 type = STT_NOTYPE;

@@ -13,7 +13,7 @@ struct Slot {
   u32 index = 0;
   SectionId output = SectionId::none;
   Content content = Content::section;
-  u8 unused = 0;
+  u8 permissions = 0;
 };
 
 // What the database holds of a program, apart from its symbols and the records of single inputs.
