@@ -16,7 +16,8 @@ std::vector<DirectoryEntry> list_directory(const std::string& path) {
   error_code error;
   for (filesystem::directory_iterator entry(path, error), end; !error && entry != end; entry.increment(error)) {
     error_code vanished;
-    entries.push_back({entry->path().filename().string(), is_directory(entry->symlink_status(vanished))});
+    const filesystem::file_status status = entry->symlink_status(vanished);
+    entries.push_back({entry->path().filename().string(), is_directory(status), is_regular_file(status)});
   }
   std::ranges::sort(entries, {}, &DirectoryEntry::name);
   return entries;

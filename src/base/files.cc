@@ -6,6 +6,7 @@
 #include <unistd.h>
 
 #include <array>
+#include <boost/filesystem/operations.hpp>
 #include <ctime>
 
 #include "reweld/base/error.h"
@@ -18,7 +19,8 @@ i64 nanoseconds(const timespec& time) { return time.tv_sec * 1'000'000'000 + tim
 FileStatus status_from(const struct stat& facts) {
   const FileStamp stamp{facts.st_dev, facts.st_ino, static_cast<u64>(facts.st_size), nanoseconds(facts.st_mtim),
                         nanoseconds(facts.st_ctim)};
-  return {stamp, facts.st_nlink, S_ISREG(facts.st_mode), S_ISDIR(facts.st_mode), facts.st_mode & ALLPERMS};
+  return {stamp,        facts.st_nlink, S_ISREG(facts.st_mode), S_ISDIR(facts.st_mode), facts.st_mode & ALLPERMS,
+          facts.st_uid, facts.st_gid};
 }
 
 }  // namespace
@@ -70,7 +72,11 @@ File& File::operator=(File&& other) noexcept {
 }
 
 File::~File() {
-  if (descriptor_ >= 0) close(descriptor_);
+  if (descriptor_ >= 0) ::close(descriptor_);
+}
+
+void File::close() {
+  if (::close(std::exchange(descriptor_, -1)) != 0 && errno != EINTR) fail_with_errno("write", path_);
 }
 
 FileStatus File::status() const {
@@ -110,6 +116,18 @@ std::string read_file(const std::string& path) { return File(path, O_RDONLY).rea
 
 void write_file(const std::string& path, std::string_view content) {
   File(path, O_WRONLY | O_CREAT | O_TRUNC).write(as_bytes(content));
+}
+
+void remove_file(const std::string& path) {
+  if (unlink(path.c_str()) != 0 && errno != ENOENT) fail_with_errno("remove", path);
+}
+
+// Renaming over an existing name would make ext4 flush the file first.
+void move_file(const std::string& from, const std::string& to) {
+  remove_file(to);
+  boost::system::error_code error;
+  boost::filesystem::rename(from, to, error);
+  if (error) fail("cannot create ", to, ": ", error.message());
 }
 
 std::string directory_of(std::string_view path) {

@@ -29,20 +29,34 @@ MappedFile::MappedFile(const File& file, Access access) {
   stamp_ = status.stamp;
   if (stamp_.size == 0) return;
   // Reading is faster here, and a process may have only 65,000 mappings.
-  if (access == Access::read && stamp_.size <= 16 * kKiB) {
-    copy_.resize(stamp_.size);
-    const ssize_t count = pread(file.descriptor(), copy_.data(), copy_.size(), 0);
-    if (count < 0) fail_with_errno("read", file.path());
-    bytes_ = std::span(copy_).first(count);
+  const bool only_reads = access == Access::read;
+  if (only_reads && stamp_.size <= 16 * kKiB) {
+    read_copy(file);
     return;
   }
   try {
-    const auto mode = access == Access::read ? interprocess::read_only : interprocess::read_write;
+    // Some file systems have private mappings only.
+    const auto mode = only_reads ? interprocess::read_private : interprocess::read_write;
     region_ = std::make_unique<interprocess::mapped_region>(MappableFile{file.descriptor()}, mode, 0, stamp_.size);
+    bytes_ = {static_cast<u8*>(region_->get_address()), stamp_.size};
+    suspect_ =
+        std::make_unique<SuspectFile>(only_reads ? Culprit::input : Culprit::output, file.path(), stamp_, bytes_);
   } catch (const interprocess::interprocess_exception& error) {
-    fail("cannot map ", file.path(), ": ", error.what());
+    if (!only_reads || error.get_native_error() != ENODEV) fail("cannot map ", file.path(), ": ", error.what());
+    read_copy(file);
   }
-  bytes_ = {static_cast<u8*>(region_->get_address()), stamp_.size};
+}
+
+void MappedFile::read_copy(const File& file) {
+  copy_.resize(stamp_.size);
+  size_t size = 0;
+  while (size < copy_.size()) {
+    const ssize_t count = pread(file.descriptor(), &copy_[size], copy_.size() - size, static_cast<off_t>(size));
+    if (count < 0) fail_with_errno("read", file.path());
+    if (count == 0) break;
+    size += count;
+  }
+  bytes_ = std::span(copy_).first(size);
 }
 
 MappedFile::MappedFile(MappedFile&&) noexcept = default;

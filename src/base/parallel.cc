@@ -6,6 +6,7 @@
 #include <condition_variable>
 #include <exception>
 #include <mutex>
+#include <system_error>
 #include <thread>
 #include <vector>
 
@@ -42,7 +43,7 @@ class Workers::Pool {
 
   void run(Loop& loop, size_t threads_wanted) {
     std::unique_lock lock(mutex_);
-    while (threads_.size() + 1 < threads_wanted) threads_.emplace_back([this] { serve(); });
+    start_threads(threads_wanted - 1);
     loops_.push_back(&loop);
     changed_.notify_all();
     take_part(loop, lock);
@@ -52,6 +53,13 @@ class Workers::Pool {
   }
 
  private:
+  // The caller takes part in its loop, so the work gets done however few there are.
+  void start_threads(size_t count) try {
+    while (!was_refused_ && threads_.size() < count) threads_.emplace_back([this] { serve(); });
+  } catch (const std::system_error&) {
+    was_refused_ = true;
+  }
+
   void serve() {
     std::unique_lock lock(mutex_);
     while (!stopping_) help_or_wait(nullptr, lock);
@@ -85,6 +93,7 @@ class Workers::Pool {
   std::condition_variable changed_;
   std::vector<Loop*> loops_;  // The oldest first.
   std::vector<std::thread> threads_;
+  bool was_refused_ = false;
   bool stopping_ = false;
 };
 

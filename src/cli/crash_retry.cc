@@ -5,40 +5,52 @@
 
 #include <array>
 #include <atomic>
+#include <climits>
 #include <csignal>
 #include <cstdlib>
 #include <tuple>
 #include <vector>
 
-#include "reweld/base/text.h"
+#include "reweld/base/error.h"
+#include "reweld/base/faults.h"
 
 namespace reweld {
 namespace {
 
-constexpr std::string_view kRetryPrefix = "REWELD_RETRY=";
+constexpr unsigned kMaxRestarts = 2;
 constexpr int kPauseMilliseconds = 100;  // For the writer to finish.
-
-constexpr std::string_view kBusError =
-    "reweld: error: a mapped file could not be read or written, in three attempts\n"
-    ">>> an input is being truncated or rewritten during the link, or the disk is full\n";
-constexpr std::string_view kSegmentationFault =
-    "reweld: internal error: the link crashed with a segmentation fault, in three attempts\n"
-    ">>> unless an input is being rewritten during the link, this is a bug in reweld\n";
 
 // Everything is prepared beforehand, because the handler may not allocate.
 char** retry_arguments = nullptr;
-const char* const* retry_environment = nullptr;  // Null on the last attempt.
-std::array<char, 64 * kKiB> handler_stack;       // The crash may be a stack overflow.
+char** retry_environment = nullptr;  // Null on the last attempt.
+std::array<char, PATH_MAX + 32> restart_note;
 std::atomic_flag handling;
 
-void handle_crash(int signal) {
-  while (handling.test_and_set()) pause();  // Other threads are reading the same file.
-  if (retry_environment != nullptr) {
-    poll(nullptr, 0, kPauseMilliseconds);
-    execve("/proc/self/exe", retry_arguments, const_cast<char* const*>(retry_environment));
+void say(std::initializer_list<std::string_view> parts) {
+  for (const std::string_view part : parts) std::ignore = write(STDERR_FILENO, part.data(), part.size());
+}
+
+void start_again(const Fault& fault) {
+  char* const end = restart_note.data() + std::strlen(restart_note.data());
+  *end = static_cast<char>(fault.culprit);
+  std::string_view(fault.path).copy(end + 1, PATH_MAX);
+  if (fault.culprit == Culprit::input) poll(nullptr, 0, kPauseMilliseconds);
+  execve("/proc/self/exe", retry_arguments, retry_environment);
+}
+
+void handle_crash(const Fault& fault) {
+  while (handling.test_and_set()) pause();  // Other threads may meet the same fault.
+  // A mapping that fails gives a bus error. A segmentation fault in the output is a write where none belongs.
+  if (fault.culprit == Culprit::reweld || (fault.culprit == Culprit::output && fault.signal != SIGBUS)) {
+    return say({"reweld: internal error: the link crashed\n>>> this is a bug in reweld; please report it\n"});
   }
-  const std::string_view message = signal == SIGBUS ? kBusError : kSegmentationFault;
-  std::ignore = write(STDERR_FILENO, message.data(), message.size());
+  if (fault.culprit == Culprit::output) {
+    say({"reweld: error: cannot write ", fault.path, ": the disk is full or failing\n"});
+  } else {
+    if (retry_environment != nullptr) start_again(fault);
+    say({"reweld: error: cannot read ", fault.path, "\n>>> it keeps being truncated or rewritten during the link, ",
+         "or the disk is failing\n"});
+  }
   _exit(EXIT_FAILURE);
 }
 
@@ -46,22 +58,17 @@ void handle_crash(int signal) {
 
 void retry_after_crashes(char** arguments) {
   retry_arguments = arguments;
-  if (const std::string_view retries = environment_variable("REWELD_RETRY"); retries != "2") {
-    static std::vector<const char*> environment{retries.empty() ? "REWELD_RETRY=1" : "REWELD_RETRY=2"};
+  if (const unsigned restarts = last_restart().count; restarts < kMaxRestarts) {
+    const std::string prefix = concat(kRestartVariable, '=');
+    concat(prefix, restarts + 1).copy(restart_note.data(), restart_note.size());
+    static std::vector<char*> environment{restart_note.data()};
     for (char** setting = environ; *setting != nullptr; setting++) {
-      if (!std::string_view(*setting).starts_with(kRetryPrefix)) environment.push_back(*setting);
+      if (!std::string_view(*setting).starts_with(prefix)) environment.push_back(*setting);
     }
     environment.push_back(nullptr);
     retry_environment = environment.data();
   }
-
-  const stack_t stack{.ss_sp = handler_stack.data(), .ss_size = handler_stack.size()};
-  sigaltstack(&stack, nullptr);
-  struct sigaction action {};
-  action.sa_handler = handle_crash;
-  action.sa_flags = SA_ONSTACK | SA_NODEFER;  // A signal that is blocked here would stay blocked after exec.
-  sigaction(SIGBUS, &action, nullptr);
-  sigaction(SIGSEGV, &action, nullptr);
+  set_fault_handler(handle_crash);
 }
 
 }  // namespace reweld

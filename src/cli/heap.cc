@@ -1,5 +1,6 @@
 #include "reweld/cli/heap.h"
 
+#include <malloc.h>
 #include <sys/mman.h>
 
 #include <array>
@@ -8,6 +9,19 @@
 #include <new>
 
 #include "reweld/base/types.h"
+
+// AddressSanitizer sees overruns and uses after free only in memory that its own operators hand out.
+#ifdef __has_feature
+#if __has_feature(address_sanitizer)
+#define REWELD_HEAP_IS_CHECKED
+#endif
+#endif
+
+#if defined(__SANITIZE_ADDRESS__) || defined(REWELD_HEAP_IS_CHECKED)
+
+void reweld::start_with_huge_pages() {}
+
+#else
 
 namespace reweld {
 namespace {
@@ -35,6 +49,7 @@ bool is_in_arena(const void* memory) {
 void start_with_huge_pages() {
   arena_used = -reinterpret_cast<uintptr_t>(arena.data()) % kHugePageSize;
   madvise(&arena[arena_used], kArenaSize, MADV_HUGEPAGE);
+  mallopt(M_TOP_PAD, 4 * kMiB);  // LMDB takes its pages from malloc, which would grow in many small steps.
 }
 
 }  // namespace reweld
@@ -54,3 +69,5 @@ void* operator new(size_t size) {
 }
 
 void operator delete(void* memory, size_t /*size*/) noexcept { operator delete(memory); }
+
+#endif

@@ -111,17 +111,17 @@ void write_padded_output(WholeLink& link, const StateDirectory& directory) {
   link.placement = place(link.program, true, session.trace);
   session.report.bytes_written = link.placement.layout.file_size;
 
-  const NewState state(directory);
-  std::optional<u64> checksum;
+  const NewState state({directory, session.options().output, session.output_time});
+  u64 checksum = 0;
   {
-    Database database(state.database_path());
+    Database database(state.database_path(), record_form_for(session.report.bytes_loaded, link.program.symbols.size()));
     const auto write_image = [&] {
       const auto span = session.trace.span("write output");
       state.make_image(session.report.bytes_written, [&](MutableBytes bytes) {
         Diagnostics unused;
         link.render_into(bytes, unused);
         hash_pools(link.placement.layout, bytes);
-        if (session.options().is_shared_library()) checksum = checksum_of(bytes);
+        checksum = checksum_of(bytes, session.workers);
       });
     };
     const auto write_decisions = [&] {
@@ -135,10 +135,7 @@ void write_padded_output(WholeLink& link, const StateDirectory& directory) {
   }
   link.describe_layout();
   link.program.inputs.catalog().check_unchanged();
-  if (!state.publish({directory, session.options().output, session.output_time}, checksum)) {
-    session.report.mode = LinkMode::one_shot;
-    session.report.reason = "the file system has no hard links, so it cannot hold state";
-  }
+  session.note_unsaved_state(state.publish(checksum).why_unsaved);
 }
 
 }  // namespace
@@ -155,11 +152,14 @@ void link_fully(Session& session, Catalog catalog, const StateDirectory& directo
   link->program.keeps_state = true;
   link->program.explain_loss = [&](SymbolId id) { return explain_lost_definition(directory, link->program, id); };
   link->resolve_program();
+  // If neither the padding nor the state was to blame, the compact link meets the error too, and words it.
   try {
     write_padded_output(*link, directory);
   } catch (const ErrorsReported&) {
-    // If the padding was not to blame, the compact link meets the error too, and words it.
     session.report.reason = "padding would put a symbol out of a reference's reach";
+    write_compact_output(*link);
+  } catch (const Error& error) {
+    session.report.reason = concat("the state cannot be written: ", error.what());
     write_compact_output(*link);
   }
   session.dispose(std::move(link));

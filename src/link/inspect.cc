@@ -57,7 +57,7 @@ std::vector<SectionUsage> usage_of_sections(const Store& store) {
 
 }  // namespace
 
-std::optional<StateSummary> inspect_state(const std::string& output) {
+std::optional<StateSummary> inspect_state(const std::string& output) try {
   const std::optional<StateDirectory> directory = StateDirectory::open(output);
   if (!directory) return std::nullopt;
   const std::optional<Seal> seal = check_seal(*directory).seal;
@@ -77,6 +77,8 @@ std::optional<StateSummary> inspect_state(const std::string& output) {
     if (!status || status->stamp.changed > linked) summary.changed_inputs.push_back(script);
   }
   return summary;
+} catch (const UnusableState&) {
+  return std::nullopt;
 }
 
 }  // namespace reweld

@@ -4,8 +4,10 @@
 #include <unistd.h>
 
 #include <algorithm>
+#include <system_error>
 
 #include "reweld/base/directories.h"
+#include "reweld/base/faults.h"
 #include "reweld/base/text.h"
 #include "reweld/link/lto.h"
 #include "reweld/link/one_shot.h"
@@ -40,6 +42,27 @@ i64 time_for_watcher(const Catalog& catalog, const std::optional<FileStatus>& ou
   return oldest_change ? newest_object.value_or(*oldest_change) - 1 : previous;
 }
 
+bool verification_is_wanted() { return environment_variable("REWELD_VERIFY") == "1"; }
+
+// What earlier attempts at the link have found out.
+struct Findings {
+  std::optional<std::string> bytecode;  // An input that needs the plugin.
+  std::string objection_to_state;
+  std::string restarted;
+};
+
+Findings findings_from_crash() {
+  const Restart restart = last_restart();
+  if (restart.count == 0) return {};
+  if (restart.culprit == Culprit::database) {
+    return {.objection_to_state = std::string(kDamagedState), .restarted = concat("using ", restart.path, " crashed")};
+  }
+  // An image is mapped like an input.
+  const bool is_state = output_of_state_directory(directory_of(restart.path)).has_value();
+  return {.objection_to_state = std::string(is_state ? kDamagedState : ""),
+          .restarted = concat(restart.path, " was truncated, rewritten or unreadable while it was mapped")};
+}
+
 class Linker {
  public:
   Linker(LinkRequest& request, Diagnostics& diagnostics, TimeTrace& trace)
@@ -51,16 +74,18 @@ class Linker {
     if (directory_) directory_->remove_if_empty();
   }
 
-  // `bytecode` names an input that an earlier attempt found to need the plugin.
-  LinkReport run(const std::optional<std::string>& bytecode) {
+  LinkReport run(const Findings& findings) {
+    const std::optional<std::string>& bytecode = findings.bytecode;
+    session_.report.restarted = findings.restarted;
     std::string& reason = session_.report.reason;
     reason = bytecode ? concat(*bytecode, " needs link-time optimisation") : reason_for_one_shot(options_);
     directory_ = reason.empty() ? StateDirectory::create(options_.output) : StateDirectory::open(options_.output);
-    if (reason.empty() && !directory_) reason = "the output's directory cannot hold state";
+    if (reason.empty() && !directory_)
+      reason = concat("the output's directory cannot hold state: ", std::generic_category().message(errno));
     if (session_.request.for_watcher) require_recorded_command();
 
     if (reason.empty()) {
-      link_with_state();
+      link_with_state(findings.objection_to_state);
     } else if (bytecode) {
       link_one_shot(session_, optimise_inputs(options_, session_.workers, session_.diagnostics, session_.trace));
     } else {
@@ -93,12 +118,14 @@ class Linker {
     return catalog;
   }
 
-  void link_with_state() {
+  void link_with_state(const std::string& objection) {
     std::string& reason = session_.report.reason;
-    const SealCheck check = check_seal(*directory_);
+    const SealCheck check = objection.empty() ? check_seal(*directory_, session_.workers) : SealCheck{{}, objection};
     reason = check.objection;
     std::unique_ptr<Database> database;
     if (check.seal) database = std::make_unique<Database>(directory_->path_of(kDatabaseFileName));
+    // Verifying reads records that the patch does not, and damage to them must not fail the link.
+    if (database && verification_is_wanted()) database->check_all_records();
     Catalog catalog = find({database ? load_catalog(*database) : std::vector<FileRecord>{}, true});
     if (options_.layout_script) {
       reason = reason_for_one_shot(options_);
@@ -121,17 +148,25 @@ class Linker {
     directory_->prune_neighbours();
   }
 
+  void discard_state() {
+    try {
+      directory_->remove();
+    } catch (const Error&) {
+      // Another user's state may stay. It does no harm, because the output is none of its images.
+    }
+    directory_.reset();
+  }
+
   void finish() {
     LinkReport& report = session_.report;
     const bool keeps_state = report.mode != LinkMode::one_shot;
     if (keeps_state) {
       record_link(session_, *directory_);
     } else if (directory_) {
-      directory_->remove();
-      directory_.reset();
+      discard_state();
     }
     report.milliseconds = session_.trace.milliseconds();
-    if (keeps_state && environment_variable("REWELD_VERIFY") == "1") {
+    if (keeps_state && session_.state_is_saved && verification_is_wanted()) {
       const Verdict verdict = verify_locked(*directory_, options_.output, session_.request.arguments);
       if (verdict.kind != Verdict::Kind::holds)
         fail("verification of ", options_.output, " failed: ", verdict.explanation);
@@ -159,6 +194,12 @@ void Session::announce(const Program& program) {
   check_map_can_be_written(options());
 }
 
+void Session::note_unsaved_state(const std::string& cause) {
+  if (cause.empty()) return;
+  state_is_saved = false;
+  report.reason += concat(report.reason.empty() ? "" : "; ", "the state could not be saved: ", cause);
+}
+
 void Session::count_inputs(const Program& program) {
   report.inputs_read = std::ranges::count_if(program.inputs.catalog().files,
                                              [](const InputFile& file) { return file.mapping.has_value(); });
@@ -174,18 +215,22 @@ void Session::count_inputs(const Program& program) {
 
 LinkReport link(LinkRequest& request, Diagnostics& diagnostics) {
   TimeTrace trace;
-  std::optional<std::string> bytecode;
+  Findings findings = findings_from_crash();
   for (int attempt = 1;; attempt++) {
     try {
-      return Linker(request, diagnostics, trace).run(bytecode);
+      return Linker(request, diagnostics, trace).run(findings);
     } catch (const InputChanged& changed) {
       if (attempt >= kMaxAttempts) fail(changed.path, ": keeps changing while it is being linked");
+      findings.restarted = concat(changed.path, " changed during the link");
+    } catch (const UnusableState& unusable) {
+      if (!findings.objection_to_state.empty()) throw;
+      findings.objection_to_state = unusable.what();
     } catch (const NeedsPlugin& needs) {
-      if (request.options.plugin.empty() || bytecode) {
+      if (request.options.plugin.empty() || findings.bytecode) {
         fail(needs.input, ": holds intermediate code for link-time optimisation, but no plugin was given",
              "\n>>> link with the compiler that made it, and with -flto");
       }
-      bytecode = needs.input;
+      findings.bytecode = needs.input;
     }
     // Scripts among the inputs have added to the options.
     diagnostics.clear();

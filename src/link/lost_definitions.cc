@@ -28,7 +28,7 @@ std::string recorded_name_of(const Store& store, const Input& input) {
 
 }  // namespace
 
-std::string explain_lost_definition(const StateDirectory& directory, const Program& program, SymbolId id) {
+std::string explain_lost_definition(const StateDirectory& directory, const Program& program, SymbolId id) try {
   if (!check_seal(directory).seal) return "";
   const Database database(directory.path_of(kDatabaseFileName));
   const ProgramRecord record = load_program(database);
@@ -43,6 +43,8 @@ std::string explain_lost_definition(const StateDirectory& directory, const Progr
   const bool remains = std::ranges::find(now, definer.name, &Input::name) != now.end();
   return concat(recorded_name_of(database, definer), " defined it at the last link, and ",
                 remains ? "has changed since" : "is no longer among the inputs");
+} catch (const UnusableState&) {
+  return "";
 }
 
 }  // namespace reweld

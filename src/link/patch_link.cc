@@ -91,12 +91,23 @@ class PatchLink {
     session_.count_inputs(program_);
     program_.inputs.catalog().check_unchanged();
     session_.report.mode = mode;
-    if (mode == LinkMode::unchanged && is_current_image(destination_.output, seal_)) {
-      Destination same = destination_;
-      if (session_.request.for_watcher) same.time = seal_.images[seal_.current].modified;
-      return refresh_output(same, seal_, database_);
+    try {
+      const Published published = write(mode, file_size);
+      session_.report.bytes_written = published.bytes_written;
+      session_.note_unsaved_state(published.why_unsaved);
+    } catch (const Error& error) {
+      throw UnusableState(concat("the patch cannot be written: ", error.what()));
     }
-    session_.report.bytes_written = publish_patch(destination_, seal_, image_, file_size, database_);
+  }
+
+  Published write(LinkMode mode, u64 file_size) {
+    Destination destination = destination_;
+    if (mode == LinkMode::unchanged && is_current_image(destination.output, seal_)) {
+      if (session_.request.for_watcher) destination.time = seal_.images[seal_.current].modified;
+      if (session_.request.for_watcher || looks_new(destination.output))
+        return refresh_output(destination, seal_, database_);
+    }
+    return publish_patch(destination, seal_, image_, file_size, database_, session_.workers);
   }
 
   Session& session_;

@@ -10,7 +10,7 @@ namespace {
 
 std::string sealed_database_of(const StateDirectory& directory) {
   const SealCheck check = check_seal(directory);
-  if (!check.seal) fail(check.objection);
+  if (!check.seal) throw UnusableState(check.objection);
   return directory.path_of(kDatabaseFileName);
 }
 

@@ -1,6 +1,7 @@
 #include "reweld/link/report.h"
 
 #include <fcntl.h>
+#include <unistd.h>
 
 #include <array>
 
@@ -35,13 +36,15 @@ JsonObject to_json(const LinkReport& report) {
       .number("bytes_written", report.bytes_written)
       .number("bytes_loaded", report.bytes_loaded)
       .number("bytes_changed", report.bytes_changed)
-      .texts("changed", report.changed);
+      .texts("changed", report.changed)
+      .text("restarted", report.restarted);
 }
 
 std::string summary_of(const LinkReport& report) {
   std::string text = concat(name_of(report.mode), " in ", fixed_point(report.milliseconds, 1), " ms");
   if (!report.reason.empty()) text += ": " + report.reason;
   if (!report.changed.empty()) text += "; changed " + first_few(report.changed);
+  if (!report.restarted.empty()) text += "; started again because " + report.restarted;
   return escape_field(text);
 }
 
@@ -56,9 +59,14 @@ void deliver_report(const LinkReport& report, bool explain, const std::string& s
     if (const std::string path(environment_variable("REWELD_REPORT")); !path.empty()) {
       File(path, O_WRONLY | O_CREAT | O_APPEND).write(as_bytes(to_json(report).line()));
     }
-    if (!state_directory.empty()) add_to_history(state_directory, report);
   } catch (const Error& error) {
     print_note(concat("warning: the link was not reported: ", error.what()));
+  }
+  try {
+    if (!state_directory.empty()) add_to_history(state_directory, report);
+  } catch (const Error&) {
+    // If it is another user's, the next link starts a new one.
+    unlink(concat(state_directory, '/', kHistoryFileName).c_str());
   }
 }
 

@@ -6,6 +6,7 @@
 #include <unordered_map>
 
 #include "library_path.h"
+#include "reweld/base/file_system.h"
 #include "reweld/elf/archive.h"
 #include "reweld/elf/raw_binary.h"
 #include "reweld/options/command_line.h"
@@ -22,6 +23,11 @@ bool is_old_enough(const FileStamp& stamp, i64 now) {
   constexpr i64 kSecond = 1'000'000'000;
   const bool whole_seconds = stamp.changed % kSecond == 0;
   return now - stamp.changed > (whole_seconds ? 2 * kSecond : kSecond / 50);
+}
+
+// Where one time stands for both, an edit that restores it leaves the stamp as it is.
+bool has_true_change_time(const FileRecord& file) {
+  return file.stamp.changed > file.stamp.modified || !file_system_of(file.path).may_fake_change_times;
 }
 
 bool is_text(Bytes content) {
@@ -128,7 +134,7 @@ class Finder {
     const i64 now = now_in_nanoseconds();
     const Bytes content = file.mapping.emplace(file.path).bytes();
     file.stamp = file.mapping->stamp();
-    file.trusted = is_old_enough(file.stamp, now);
+    file.trusted = request_.hash_contents && is_old_enough(file.stamp, now) && has_true_change_time(file);
     file.format = format_of(content);
     if (file.format == FileFormat::archive) {
       list_members(file, content);

@@ -4,17 +4,20 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "reweld/base/file_system.h"
 #include "reweld/base/hash.h"
 #include "reweld/base/mapped_file.h"
 #include "reweld/base/serialization.h"
 #include "reweld/state/image_checksum.h"
+#include "reweld/state/lmdb_file.h"
 
 namespace reweld {
 namespace {
 
 constexpr std::string_view kSealFileName = "seal";
 // The state is only ever read by the very executable that wrote it, so this matters only if that check should fail.
-constexpr u64 kFormatVersion = 1;
+constexpr u64 kFormatVersion = 2;
+constexpr i64 kSecond = 1'000'000'000;
 
 struct SealHeader {
   Hash checksum;  // Of the rest of the file.
@@ -23,7 +26,8 @@ struct SealHeader {
 };
 
 SealHeader header_for(Bytes body) {
-  const FileStamp linker = sealed_stamp_of("/proc/self/exe");
+  FileStamp linker = stamp_of("/proc/self/exe");
+  linker.changed = 0;  // A new hard link makes no other build.
   // After a crash of the machine, files that were never synced may hold anything.
   const std::optional<File> boot = File::try_open("/proc/sys/kernel/random/boot_id", O_RDONLY);
   return {hash_bytes(body), combine(hash_bytes(bytes_of(linker)), kFormatVersion),
@@ -35,57 +39,66 @@ void set_modification_time(const std::string& path, timespec time) {
   if (utimensat(AT_FDCWD, path.c_str(), times.data(), 0) != 0) fail_with_errno("set the time of", path);
 }
 
-// Brings the seal up to date with an image that only has a new time.
-bool is_image_intact(const StateDirectory& directory, Seal& seal) {
+// Brings the seal up to date with an image that only has a new stamp, and takes any other out of it.
+bool is_image_intact(const StateDirectory& directory, Seal& seal, const Workers& workers) {
   const std::string path = directory.path_of(kImageFileNames[seal.current]);
   FileStamp& sealed = seal.images[seal.current];
-  const FileStamp found = sealed_stamp_of(path);
-  if (found != sealed && seal.checksum && found.size == sealed.size &&
-      checksum_of(MappedFile(path).bytes()) == seal.checksum) {
-    sealed = found;
-  }
-  return found == sealed;
+  if (stamp_vouches_for(path, sealed)) return true;
+  const FileStamp found = stamp_of(path);
+  const bool is_intact = found.size == sealed.size && checksum_of(MappedFile(path).bytes(), workers) == seal.checksum;
+  sealed = is_intact ? found : FileStamp{};
+  return is_intact;
 }
 
 }  // namespace
 
-FileStamp sealed_stamp_of(const std::string& path) {
-  FileStamp stamp = status_of(path).value_or(FileStatus{}).stamp;
-  stamp.changed = 0;
-  return stamp;
+FileStamp stamp_of(const std::string& path) { return status_of(path).value_or(FileStatus{}).stamp; }
+
+// A write with the time set back shows only in the time of the last change of status. Making or removing a hard link
+// moves that too, and may hide such a write, so nothing but the content can excuse a difference.
+bool stamp_vouches_for(const std::string& image, const FileStamp& sealed) {
+  constexpr u64 kCheapToRead = kMiB;
+  const bool is_precise = sealed.changed % kSecond != 0;
+  return sealed.size > kCheapToRead && is_precise && stamp_of(image) == sealed && file_system_of(image).is_local;
 }
 
-FileStamp stamp_for_seal(const std::string& path, std::optional<i64> time) {
-  constexpr i64 kSecond = 1'000'000'000;
+void date_for_seal(const std::string& path, std::optional<i64> time) {
   if (!time) {
     // The file system's own clock, which build tools compare with; and then a time that it never gives.
     set_modification_time(path, {0, UTIME_NOW});
-    time = sealed_stamp_of(path).modified + 1;
+    time = stamp_of(path).modified + 1;
   }
   set_modification_time(path, {*time / kSecond, *time % kSecond});
-  return sealed_stamp_of(path);
 }
 
-SealCheck check_seal(const StateDirectory& directory) {
-  const std::optional<File> file = File::try_open(directory.path_of(kSealFileName), O_RDONLY);
-  const FileStamp database = sealed_stamp_of(directory.path_of(kDatabaseFileName));
-  if (!file)
-    return {{},
-            database == FileStamp{} ? "there is no state from an earlier link" : "the previous link was interrupted"};
-  const std::string content = file->read_all();
-  if (content.size() < sizeof(SealHeader)) return {{}, "the state is damaged"};
+void seal_database(const StateDirectory& directory, Seal& seal) {
+  const std::string path = directory.path_of(kDatabaseFileName);
+  seal.database = stamp_of(path);
+  seal.database_header = LmdbFile::hash_header(path);
+}
+
+SealCheck check_seal(const StateDirectory& directory, const Workers& workers) try {
+  const std::string path = directory.path_of(kSealFileName);
+  const std::string database = directory.path_of(kDatabaseFileName);
+  if (!status_of(path))
+    return {{}, status_of(database) ? "the previous link was interrupted" : "there is no state from an earlier link"};
+  const std::string content = File(path, O_RDONLY | O_NONBLOCK).read_all();
+  if (content.size() < sizeof(SealHeader)) return {{}, kDamagedState};
   const Bytes body = as_bytes(content).subspan(sizeof(SealHeader));
   const auto found = load<SealHeader>(as_bytes(content).data());
   const SealHeader expected = header_for(body);
-  if (found.checksum != expected.checksum) return {{}, "the state is damaged"};
+  if (found.checksum != expected.checksum) return {{}, kDamagedState};
   if (found.linker != expected.linker) return {{}, "the state was written by another build of reweld"};
   if (found.boot != expected.boot) return {{}, "the machine was restarted since the previous link"};
 
   Seal seal;
   RecordReader{body}(seal);
-  if (database != seal.database) return {{}, "the state was changed or copied since the previous link"};
-  const bool is_intact = is_image_intact(directory, seal);
+  if (stamp_of(database) != seal.database) return {{}, "the state was changed or copied since the previous link"};
+  if (LmdbFile::hash_header(database) != seal.database_header) return {{}, kDamagedState};
+  const bool is_intact = is_image_intact(directory, seal, workers);
   return {seal, is_intact ? "" : "the output was modified since the previous link"};
+} catch (const Error& error) {
+  return {{}, concat(kUnreadableState, error.what())};
 }
 
 void write_seal(const StateDirectory& directory, const Seal& seal) {
@@ -95,9 +108,6 @@ void write_seal(const StateDirectory& directory, const Seal& seal) {
   write_file(directory.path_of(kSealFileName), content);
 }
 
-void remove_seal(const StateDirectory& directory) {
-  const std::string path = directory.path_of(kSealFileName);
-  if (unlink(path.c_str()) != 0 && errno != ENOENT) fail_with_errno("remove", path);
-}
+void remove_seal(const StateDirectory& directory) { remove_file(directory.path_of(kSealFileName)); }
 
 }  // namespace reweld

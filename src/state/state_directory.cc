@@ -38,6 +38,11 @@ bool can_have_state(std::string_view output) {
   return !name.empty() && name != "." && name != ".." && name != kStateRootName && !is_marker(name);
 }
 
+bool is_still_named(const File& directory) {
+  const std::optional<FileStatus> named = status_of(directory.path());
+  return named && named->stamp.inode == directory.status().stamp.inode;
+}
+
 // Empty, with errno set, on failure.
 std::optional<File> lock_directory(const std::string& path, int flags = 0) {
   while (std::optional<File> directory = File::try_open(path, O_RDONLY | O_DIRECTORY | O_NOFOLLOW)) {
@@ -46,8 +51,7 @@ std::optional<File> lock_directory(const std::string& path, int flags = 0) {
       break;
     }
     // The previous holder may have removed the directory, and someone else made another.
-    const std::optional<FileStatus> named = status_of(path);
-    if (named && named->stamp.inode == directory->status().stamp.inode) return directory;
+    if (is_still_named(*directory)) return directory;
   }
   return std::nullopt;
 }
@@ -56,7 +60,16 @@ void write_markers(const std::string& root) {
   for (const Marker& marker : kMarkers) {
     const std::string path = join_path(root, marker.name);
     const std::optional<FileStatus> status = status_of(path);
-    if (!status || status->stamp.size != marker.content.size()) write_file(path, marker.content);
+    if (status && status->stamp.size == marker.content.size()) continue;
+    remove_tree(path);
+    write_file(path, marker.content);
+  }
+}
+
+// Opening a FIFO would wait for ever, and writing through a symbolic link would spoil some other file.
+void remove_all_but_files(const std::string& directory) {
+  for (const DirectoryEntry& entry : list_directory(directory)) {
+    if (!entry.regular) remove_tree(join_path(directory, entry.name));
   }
 }
 
@@ -102,24 +115,32 @@ std::optional<StateDirectory> StateDirectory::open(const std::string& output) {
 }
 
 std::optional<StateDirectory> StateDirectory::create(const std::string& output) {
+  errno = EINVAL;
   if (!can_have_state(output)) return std::nullopt;
   const std::string path = state_directory_of(output);
   try {
     do {
       if (std::optional<File> lock = lock_directory(path)) {
-        if (access(path.c_str(), W_OK) != 0) return std::nullopt;
+        if (access(path.c_str(), W_OK | X_OK) != 0) return std::nullopt;
+        remove_all_but_files(path);
         return StateDirectory(std::move(*lock));
       }
     } while (errno == ENOENT && make_state_directory(path));
   } catch (const Error&) {
-    // A marker could not be written, so the state could not be either.
+    // The directory cannot be put in order, so the state could not be written either.
   }
+  const int cause = errno;
   remove_root_if_unused(directory_of(path));
   rmdir(directory_of(path).c_str());  // Where locks are not supported, it was made but never filled.
+  errno = cause;
   return std::nullopt;
 }
 
 std::string StateDirectory::path_of(std::string_view file) const { return concat(path(), '/', file); }
+
+void StateDirectory::require_in_place() const {
+  if (!is_still_named(lock_)) fail(path(), " was removed during the link");
+}
 
 void StateDirectory::remove() const {
   remove_tree(path());

@@ -1,9 +1,7 @@
 """The command line: run, status, clean, verify, and what every link says."""
 
 import json
-import os
 import signal
-from pathlib import Path
 
 import pytest
 
@@ -90,24 +88,8 @@ def test_an_unwritable_report_does_not_fail_the_link(objects):
 
 
 def test_a_file_size_limit_is_an_error_not_a_signal(objects):
-    message = objects.run(f"ulimit -f 512; {objects.link_command('main.o answer.o')}", status=1).stderr
+    message = objects.run(f"ulimit -f 4; {objects.link_command('main.o answer.o')}", status=1).stderr
     assert "File too large" in message and not (objects / "out/app").exists()
-
-
-def test_a_link_starts_again_after_a_bus_error_and_gives_up_the_third_time(ws):
-    ws.run("mkfifo arguments")  # Reading it holds each attempt until the signal comes.
-    with Background(ws, "@arguments") as linker:
-        proc = Path(f"/proc/{linker.process.pid}")
-
-        def is_ready(retries):
-            retry = [word for word in (proc / "environ").read_text().split("\0") if word.startswith("REWELD_RETRY")]
-            caught = int((proc / "status").read_text().split("SigCgt:")[1].split()[0], 16)
-            return retry == retries and caught >> (signal.SIGBUS - 1) & 1
-        for retries in ([], ["REWELD_RETRY=1"], ["REWELD_RETRY=2"]):
-            linker.wait_until(lambda: is_ready(retries))
-            os.kill(linker.process.pid, signal.SIGBUS)
-        linker.wait_for_note("truncated or rewritten")
-        assert linker.process.wait() == 1
 
 
 @pytest.mark.parametrize("driver", [

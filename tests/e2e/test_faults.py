@@ -12,15 +12,13 @@ from pathlib import Path
 
 import pytest
 
+from interference import edit_and_relink, in_private_mounts, needs_mounts
 from workspace import PRINT_ANSWER, additions, needs
 
 ANSWER_EACH_LINE = """
     #include <stdio.h>
     int answer(void);
     int main(void) { setbuf(stdout, 0); do printf("%d\\n", answer()); while (getchar() == '\\n'); }"""
-
-needs_mounts = pytest.mark.skipif(subprocess.run("unshare -rm true", shell=True, capture_output=True).returncode != 0,
-                                  reason="this user cannot have private mounts")
 
 
 @contextlib.contextmanager
@@ -31,15 +29,6 @@ def running(ws, value):
         assert process.stdout.readline() == f"{value}\n"
         yield
         assert process.communicate("\n")[0] == f"{value}\n"
-
-
-def in_private_mounts(ws, script):
-    return ws.run("unshare -rm sh -ec " + shlex.quote(script))
-
-
-def edit_and_relink(ws, value, mode="patched"):
-    ws.set_answer(value)
-    return ws.relink(mode=mode, prints=str(value))
 
 
 def test_deleted_output_is_still_patched(linked):
@@ -76,6 +65,8 @@ def test_several_generations_of_the_program_are_running(linked):
 
 @pytest.mark.parametrize("restarted", [False, True])
 def test_relink_beside_a_running_program_does_not_copy_the_file(linked, restarted):
+    if linked.output_of("stat -f -c %T .").strip() not in ("ext2/ext3", "tmpfs", "xfs", "btrfs"):
+        pytest.skip("this file system may not show who uses a file")
     linked.compile("main.c", ANSWER_EACH_LINE + "const char ballast[8 << 20] = {1};")
     linked.relink(mode=None)
     written = []
@@ -86,6 +77,30 @@ def test_relink_beside_a_running_program_does_not_copy_the_file(linked, restarte
                 programs.enter_context(running(linked, value))
             written.append(edit_and_relink(linked, value + 1).report["bytes_written"])
     assert max(written[1:]) < 1 << 20
+
+
+@needs_mounts
+@pytest.mark.parametrize("mount", ["mount -t overlay -o lowerdir=lower,upperdir=upper,workdir=work overlay out",
+                                   pytest.param("bindfs upper out", marks=needs("bindfs"))], ids=["overlay", "fuse"])
+def test_library_is_mapped_where_no_lease_shows_it(ws, mount):
+    ws.run("mkdir lower upper work")
+    if ws.run(f"unshare -rm sh -c '{mount} && umount out'", status=None).returncode:
+        pytest.skip("this cannot be mounted here")
+    for value in (1, 2, 3):
+        ws.compile(f"answer{value}.c", f"int answer(void) {{ return {value}; }}")
+    ws.compile("main.c", ANSWER_EACH_LINE)
+    link = ws.link_command("-shared answer.o", "libanswer.so")
+    # Under FUSE, the program uses the file beneath.
+    done = in_private_mounts(ws, f"""
+        {mount}; trap 'umount -l out' EXIT
+        cp answer1.o answer.o; {link}; gcc main.o -Lout -lanswer -o app; mkfifo to from
+        LD_LIBRARY_PATH={"upper" if "bindfs" in mount else "out"} ./app < to > from &
+        exec 3> to 4< from; head -n1 <&4
+        for value in 2 3; do cp answer$value.o answer.o; {link}; done
+        echo >&3; head -n1 <&4; exec 3>&-; wait
+        LD_LIBRARY_PATH=out ./app < /dev/null; bin/reweld verify out/libanswer.so > /dev/null""")
+    assert done.stdout.split() == ["1", "1", "3"]
+    assert [report["mode"] for report in ws.reports()] == ["full", "patched", "patched"]
 
 
 def test_library_is_mapped(ws):

@@ -1,5 +1,6 @@
 unit_sources = files(
   'command_line_test.cc',
+  'database_test.cc',
   'linker_script_test.cc',
   'match_inputs_test.cc',
   'output_section_test.cc',

@@ -9,6 +9,7 @@ namespace reweld {
 struct DirectoryEntry {
   std::string name;
   bool directory = false;  // False for a symbolic link to one.
+  bool regular = false;    // Likewise.
 };
 
 // Sorted by name. Empty if the directory cannot be read.

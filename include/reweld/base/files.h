@@ -24,6 +24,8 @@ struct FileStatus {
   bool regular = false;
   bool directory = false;
   u32 permissions = 0;
+  u32 owner = 0;
+  u32 group = 0;
 };
 
 // Follows symbolic links. Empty if there is no such file.
@@ -56,6 +58,8 @@ class File {
   [[nodiscard]] std::string read_all() const;
   void write(Bytes bytes) const;
   void write_at(u64 offset, Bytes bytes) const;
+  // Over a network, this is when a full disk or quota shows.
+  void close();
 
  private:
   std::string path_;
@@ -64,6 +68,9 @@ class File {
 
 std::string read_file(const std::string& path);
 void write_file(const std::string& path, std::string_view content);
+// It need not exist.
+void remove_file(const std::string& path);
+void move_file(const std::string& from, const std::string& to);
 
 // "." for a bare name.
 std::string directory_of(std::string_view path);

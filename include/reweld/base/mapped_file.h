@@ -4,6 +4,7 @@
 #include <string>
 #include <vector>
 
+#include "reweld/base/faults.h"
 #include "reweld/base/files.h"
 
 namespace boost::interprocess {
@@ -31,8 +32,11 @@ class MappedFile {
   [[nodiscard]] const FileStamp& stamp() const { return stamp_; }
 
  private:
+  void read_copy(const File& file);
+
   std::unique_ptr<boost::interprocess::mapped_region> region_;
-  std::vector<u8> copy_;  // Instead, of a small file that is only read.
+  std::unique_ptr<SuspectFile> suspect_;
+  std::vector<u8> copy_;  // Instead, of a file that is only read, if it is small or cannot be mapped.
   MutableBytes bytes_;
   FileStamp stamp_;
 };

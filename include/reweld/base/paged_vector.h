@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "reweld/base/mapped_file.h"
+#include "reweld/base/record_checksums.h"
 #include "reweld/base/store.h"
 
 namespace reweld {
@@ -18,6 +19,9 @@ class PagedVector {
   static_assert(std::is_trivially_copyable_v<T>);
 
  public:
+  // What one LMDB page holds after its header, the checksums and a value's padding.
+  static constexpr size_t kPerPage = 4008 / sizeof(T);
+
   explicit PagedVector(Table table) : table_(table) {}
 
   void attach(const Store& store, size_t size) {
@@ -28,7 +32,7 @@ class PagedVector {
 
   [[nodiscard]] size_t size() const { return size_; }
 
-  const T& operator[](size_t i) const { return store_ == nullptr ? flat()[i] : page(i / kPerPage)[i % kPerPage]; }
+  const T& operator[](size_t i) const { return store_ == nullptr ? flat()[i] : *stored_run(i, 1); }
   T& edit(size_t i) { return store_ == nullptr ? flat()[i] : own_page(i / kPerPage)[i % kPerPage]; }
 
   // Leaves the page alone if nothing changes.
@@ -62,7 +66,9 @@ class PagedVector {
 
   // The longest run from `i` that is contiguous in memory, up to `count` elements.
   [[nodiscard]] std::span<const T> run(size_t i, size_t count) const {
-    return {&(*this)[i], store_ == nullptr ? count : std::min(count, kPerPage - i % kPerPage)};
+    if (store_ == nullptr) return {flat() + i, count};
+    count = std::min(count, kPerPage - i % kPerPage);
+    return {stored_run(i, std::max<size_t>(count, 1)), count};
   }
 
   void append(std::span<const T> values) {
@@ -88,12 +94,11 @@ class PagedVector {
   }
 
  private:
-  // What one LMDB page holds after its header and a value's padding.
-  static constexpr size_t kPerPage = 4072 / sizeof(T);
-
   struct Page {
     const T* data = nullptr;
     std::unique_ptr<std::array<T, kPerPage>> owned;
+    const u8* checksums = nullptr;
+    PartSet unchecked = 0;
   };
 
   [[nodiscard]] size_t page_count() const { return (size_ + kPerPage - 1) / kPerPage; }
@@ -102,12 +107,23 @@ class PagedVector {
     return store_->get_array<T>({table_, static_cast<u32>(number)});
   }
 
-  const T* page(size_t number) const {
-    if (pages_[number].data == nullptr) {
-      const std::span<const T> found = stored(number);
-      pages_[number].data = found.size() >= kPerPage ? found.data() : own_page(number);
+  const T* stored_run(size_t i, size_t count) const {
+    Page& page = pages_[i / kPerPage];
+    if (page.data == nullptr) find_page(i / kPerPage);
+    if (const PartSet parts = page.unchecked & parts_covering(i % kPerPage * sizeof(T), count * sizeof(T))) {
+      check_parts(bytes_of_all(std::span(page.data, kPerPage)), page.checksums, parts);
+      page.unchecked &= ~parts;
     }
-    return pages_[number].data;
+    return page.data + i % kPerPage;
+  }
+
+  void find_page(size_t number) const {
+    const auto [bytes, checksums] = store_->get_unchecked({table_, static_cast<u32>(number)});
+    if (bytes.size() != kPerPage * sizeof(T)) {
+      own_page(number);
+    } else {
+      pages_[number] = {reinterpret_cast<const T*>(bytes.data()), {}, checksums, checksums ? kAllParts : PartSet{}};
+    }
   }
 
   T* own_page(size_t number) const {
@@ -117,6 +133,7 @@ class PagedVector {
       const std::span<const T> found = stored(number);
       std::copy_n(found.data(), std::min(found.size(), kPerPage), page.owned->data());
       page.data = page.owned->data();
+      page.unchecked = 0;
     }
     return page.owned->data();
   }

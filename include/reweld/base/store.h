@@ -29,10 +29,17 @@ enum class Table : u32 {
   dynamic_symbols,
 };
 
+// A store holds one record for each table and index. `content` says which version of an input that one describes.
 struct Key {
   Table table;
   u32 index = 0;
   Hash content;
+};
+
+// Its reader has to call `check_parts` for what it reads, unless there are no checksums.
+struct UncheckedRecord {
+  Bytes bytes;
+  const u8* checksums = nullptr;
 };
 
 // Where one link leaves what the next one needs. Values are 8-aligned, and are read in place.
@@ -41,6 +48,7 @@ class Store {
   virtual ~Store() = default;
   // Empty if absent. Valid until the first `put` or `erase`.
   [[nodiscard]] virtual Bytes get(const Key& key) const = 0;
+  [[nodiscard]] virtual UncheckedRecord get_unchecked(const Key& key) const { return {get(key)}; }
   virtual void put(const Key& key, Bytes value) = 0;
   virtual void erase(const Key& key) = 0;
 

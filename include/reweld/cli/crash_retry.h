@@ -2,8 +2,8 @@
 
 namespace reweld {
 
-// Inputs are mapped, so one that is truncated or rewritten during a link shows as SIGBUS or SIGSEGV. From now on either
-// starts the program again with the same arguments; the third time it explains and exits with status 1.
+// From now on a crash that an input or the database has caused starts the program again with the same arguments; the
+// third time it explains and exits with status 1. Any other crash is announced as a bug, and the signal kills.
 void retry_after_crashes(char** arguments);
 
 }  // namespace reweld

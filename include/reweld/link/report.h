@@ -20,6 +20,7 @@ struct LinkReport {
   u64 bytes_loaded = 0;              // The size of all objects in the program.
   u64 bytes_changed = 0;             // How much of that is new since the previous link.
   std::vector<std::string> changed;  // The inputs that were changed or added.
+  std::string restarted;             // Why the link had to start again, if it had to.
 };
 
 // As reports spell it.

@@ -19,6 +19,7 @@ struct Session {
   std::vector<std::string> files;  // All that the link depends on, once they are known.
 
   std::set<Hash> loaded_before;  // The contents that the previous link had, if a patch gave up.
+  bool state_is_saved = true;
 
   [[nodiscard]] const Options& options() const { return request.options; }
   // The output's time, if this is the watcher's link.
@@ -27,6 +28,8 @@ struct Session {
   // Gives what every mode owes a resolved program: traces, warnings, the dependency file. Throws if warnings are fatal.
   void announce(const Program& program);
   void count_inputs(const Program& program);
+  // Adds to the reason, unless `cause` is empty.
+  void note_unsaved_state(const std::string& cause);
 
   // Keeps what is large from being freed piece by piece, if the process is about to end.
   template <class T>
@@ -37,7 +40,7 @@ struct Session {
 
 void link_one_shot(Session& session, Inputs inputs);
 void link_fully(Session& session, Catalog catalog, const StateDirectory& directory);
-// If it gives up, it has written nothing and `catalog` is as it was.
+// If it gives up, it has written nothing and `catalog` is as it was. After UnusableState the link starts again.
 void link_by_patching(Session& session, Catalog& catalog, const StateDirectory& directory, const Seal& seal,
                       Database& database);
 

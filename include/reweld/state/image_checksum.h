@@ -2,17 +2,18 @@
 
 #include <span>
 
-#include "reweld/base/types.h"
+#include "reweld/base/parallel.h"
 #include "reweld/layout/output_section.h"
 
-// A sum over an image's pages, so that a patch brings it up to date from the pages that it writes.
+// A sum over an image's blocks, so that a patch brings it up to date from the blocks that it writes.
 
 namespace reweld {
 
-inline constexpr u64 kImagePageSize = 4096;
+// Small, because a patch may store thousands of scattered fields.
+inline constexpr u64 kChecksumBlockSize = 512;
 
-// `pages` are disjoint and begin on page boundaries. What lies past the image's end counts for nothing.
-u64 checksum_of(Bytes image, std::span<const Extent> pages);
-u64 checksum_of(Bytes image);
+// `blocks` are disjoint and begin on block boundaries. What lies past the image's end counts for nothing.
+u64 checksum_of(Bytes image, std::span<const Extent> blocks);
+u64 checksum_of(Bytes image, const Workers& workers);
 
 }  // namespace reweld

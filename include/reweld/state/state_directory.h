@@ -20,13 +20,16 @@ void remove_root_if_unused(const std::string& root);
 // Holds the lock on one output's state for as long as it lives.
 class StateDirectory {
  public:
-  // Both wait for the lock. `create` is empty if the directory cannot hold state, `open` if there is none.
+  // Both wait for the lock. `create` is empty, with errno set, if the directory cannot hold state; `open` if there is
+  // none.
   static std::optional<StateDirectory> create(const std::string& output);
   static std::optional<StateDirectory> open(const std::string& output);
 
   [[nodiscard]] const std::string& path() const { return lock_.path(); }
   [[nodiscard]] std::string path_of(std::string_view file) const;
 
+  // Fails if someone has removed the directory, since the lock then keeps nobody out of its successor.
+  void require_in_place() const;
   // Removes this output's state, and `.reweld` with the last of them.
   void remove() const;
   // Leaves nothing behind after a first link that failed.

@@ -1,0 +1,164 @@
+#include "reweld/state/image_writer.h"
+
+#include <fcntl.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <boost/dynamic_bitset.hpp>
+
+#include "reweld/base/error.h"
+#include "reweld/state/image_checksum.h"
+#include "reweld/state/output_file.h"
+
+namespace reweld {
+namespace {
+
+constexpr u64 kSmallestPage = 4096;
+
+// A system call for each small write would cost more than the page faults of a mapping.
+bool goes_through_mapping(const Image::Write& staged) { return staged.bytes.size() < 2 * kSmallestPage; }
+
+std::vector<Extent> merged(std::vector<Extent> extents) {
+  std::ranges::sort(extents);
+  std::vector<Extent> result;
+  for (const Extent extent : extents) {
+    if (result.empty() || extent.offset > result.back().end()) result.push_back({extent.offset, 0});
+    result.back().size = std::max(result.back().end(), extent.end()) - result.back().offset;
+  }
+  return result;
+}
+
+Extent rounded_out(u64 start, u64 end, u64 unit) {
+  start -= start % unit;
+  return {start, align_up(end, unit) - start};
+}
+
+// The blocks that a patch writes to, and those by which it lengthens the file.
+std::vector<Extent> changed_blocks(const Image& patch, u64 old_size, u64 new_size) {
+  boost::dynamic_bitset<> is_changed(align_up(new_size, kChecksumBlockSize) / kChecksumBlockSize);
+  auto add = [&](u64 start, u64 end) {
+    for (u64 block = start / kChecksumBlockSize; block * kChecksumBlockSize < end; block++) is_changed.set(block);
+  };
+  for (const Image::Write& staged : patch.writes()) add(staged.offset, staged.offset + staged.bytes.size());
+  if (new_size > old_size) add(old_size, new_size);
+  std::vector<Extent> blocks;
+  for (size_t block = is_changed.find_first(); block < is_changed.size(); block = is_changed.find_next(block)) {
+    const u64 offset = block * kChecksumBlockSize;
+    if (blocks.empty() || blocks.back().end() != offset) blocks.push_back({offset, 0});
+    blocks.back().size += kChecksumBlockSize;
+  }
+  return blocks;
+}
+
+}  // namespace
+
+ImageWriter::ImageWriter(const StateDirectory& directory, Seal& seal, const Image& patch, u64 file_size)
+    : directory_(directory),
+      seal_(seal),
+      patch_(patch),
+      file_system_(file_system_of(directory.path())),
+      old_size_(seal.images[seal.current].size),
+      new_size_(std::max(file_size, old_size_)),
+      blocks_(changed_blocks(patch, old_size_, new_size_)),
+      target_(seal.current) {}
+
+// A write lease is granted only if nobody else runs, maps or has open the file. With no other name, nobody can start.
+bool ImageWriter::open_if_ours_alone(u32 image) {
+  std::optional<File> file = can_reuse_images() ? File::try_open(path_of(image), O_RDWR) : std::nullopt;
+  if (!file || file->status().links != 1 || fcntl(file->descriptor(), F_SETLEASE, F_WRLCK) != 0) return false;
+  fcntl(file->descriptor(), F_SETLEASE, F_UNLCK);
+  file_ = std::move(*file);
+  return true;
+}
+
+bool ImageWriter::bring_spare_up_to_date(Bytes current, const Workers& workers) {
+  const std::string path = path_of(seal_.spare());
+  const FileStamp sealed = std::exchange(seal_.images[seal_.spare()], {});
+  if (sealed.size == 0 || stamp_of(path).size != sealed.size || !open_if_ours_alone(seal_.spare())) return false;
+  const bool is_vouched_for = stamp_vouches_for(path, sealed);
+  reserve_space(file_, new_size_);
+  for (const Extent extent : seal_.missed)
+    write(extent.offset, current.subspan(extent.offset, std::min(extent.size, current.size() - extent.offset)));
+  return is_vouched_for ||
+         checksum_of(MappedFile(file_, MappedFile::Access::read).bytes().first(old_size_), workers) == seal_.checksum;
+}
+
+void ImageWriter::prepare(const FileAttributes& attributes, const Workers& workers) {
+  try {
+    if (!open_if_ours_alone(seal_.current)) {
+      target_ = seal_.spare();
+      const MappedFile current(path_of(seal_.current));
+      if (current.bytes().size() != old_size_) fail(path_of(seal_.current), " changed during the link");
+      if (!bring_spare_up_to_date(current.bytes(), workers)) {
+        remove_file(path_of(target_));
+        file_ = File(path_of(target_), O_RDWR | O_CREAT | O_EXCL, kProgramMode);
+        if (file_system_.is_local) reserve_space(file_, new_size_);
+        write(0, current.bytes());
+      }
+    }
+    reserve_space(file_, new_size_);
+    mapping_.emplace(file_, MappedFile::Access::write);
+    claim_pages();
+    set_attributes(file_, attributes);
+  } catch (const Error&) {
+    mapping_.reset();
+    if (target_ == seal_.current) std::ignore = ftruncate(file_.descriptor(), static_cast<off_t>(old_size_));
+    if (target_ != seal_.current) unlink(path_of(target_).c_str());
+    file_ = {};
+    throw;
+  }
+}
+
+// A file system that copies on write finds room for a page when it is first dirtied, so that is done beforehand.
+void ImageWriter::claim_pages() const {
+  volatile u8* const bytes = mapping_->writable_bytes().data();
+  const bool has_room = survives([&] {
+    u64 last_page = ~u64{0};
+    for (const Image::Write& staged : patch_.writes()) {
+      if (file_system_.overwrites_in_place && !goes_through_mapping(staged)) continue;
+      const u64 end = staged.offset + staged.bytes.size();
+      for (u64 at = staged.offset; at < end; at = align_up(at + 1, kSmallestPage)) {
+        // An atomic operation faults once, where a load and a store would fault twice.
+        if (std::exchange(last_page, at / kSmallestPage) != at / kSmallestPage)
+          __atomic_fetch_or(&bytes[at], 0, __ATOMIC_RELAXED);
+      }
+    }
+  });
+  if (!has_room) fail("cannot write ", file_.path(), ": the disk is full or failing");
+}
+
+u64 ImageWriter::apply() {
+  const MutableBytes image = mapping_->writable_bytes();
+  seal_.checksum -= checksum_of(image.first(old_size_), blocks_);
+  for (const Image::Write& staged : patch_.writes()) {
+    const size_t size = staged.bytes.size();
+    // The old bytes are half gone by now, so a system call that fails is not the end while the mapping works.
+    const bool is_written = !goes_through_mapping(staged) &&
+                            pwrite(file_.descriptor(), staged.bytes.data(), size, static_cast<off_t>(staged.offset)) ==
+                                std::ssize(staged.bytes);
+    if (!is_written) copy_bytes(&image[staged.offset], staged.bytes);
+    bytes_written_ += size;
+  }
+  seal_.checksum += checksum_of(image, blocks_);
+  mapping_.reset();
+  file_.close();
+
+  if (target_ != seal_.current) {
+    seal_.current = target_;
+    seal_.images[seal_.spare()] = can_reuse_images() ? stamp_of(path_of(seal_.spare())) : FileStamp{};
+    seal_.missed.clear();
+    if (!can_reuse_images()) unlink(path_of(seal_.spare()).c_str());
+  }
+  if (seal_.images[seal_.spare()] != FileStamp{}) {
+    for (const Extent block : blocks_) seal_.missed.push_back(rounded_out(block.offset, block.end(), kSmallestPage));
+    seal_.missed = merged(std::move(seal_.missed));
+  }
+  return bytes_written_;
+}
+
+void ImageWriter::write(u64 offset, Bytes bytes) {
+  file_.write_at(offset, bytes);
+  bytes_written_ += bytes.size();
+}
+
+}  // namespace reweld
