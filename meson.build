@@ -22,6 +22,18 @@ libraries = [
   compiler.find_library('iberty', static: true),
 ]
 
+# libiberty's demangler predates the names of C++20's constraints and C++23's explicit object parameters.
+llvm_config = find_program('llvm-config-21', 'llvm-config-20', 'llvm-config-19', 'llvm-config', version: '>=18',
+  required: false)
+if llvm_config.found()
+  llvm_paths = run_command(llvm_config, '--includedir', '--libdir', check: true).stdout().split()
+  llvm_demangler = compiler.find_library('LLVMDemangle', dirs: llvm_paths[1], static: true, required: false)
+  if llvm_demangler.found()
+    libraries += declare_dependency(dependencies: llvm_demangler,
+      compile_args: ['-isystem' + llvm_paths[0], '-DREWELD_HAS_LLVM_DEMANGLER'])
+  endif
+endif
+
 # An installed reweld finds its other files relative to itself.
 relative_path = ['realpath', '--canonicalize-missing', '--no-symlinks', '--relative-to']
 libexec_from_bin = run_command(relative_path, get_option('prefix') / get_option('bindir'),

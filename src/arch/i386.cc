@@ -178,6 +178,8 @@ Reference decode(std::span<const Relocation> relocations, size_t index, Bytes by
   const CodeAround code(bytes, relocations[index].offset);
   const Reference plain{.formula = kTypes[type].formula, .addend = relocations[index].addend};
   if (plain.formula.term == Term::got_address) return refer_to_got(plain, type, code, reach);
+  if (type == R_386_PC32 && !reach.position_independent && is_branch_to_import(code, reach))
+    return {.formula = kTypes[R_386_PLT32].formula, .addend = plain.addend};
   return reach.executable ? relax_in_executable(plain, type, code, reach) : plain;
 }
 

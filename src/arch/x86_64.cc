@@ -161,6 +161,8 @@ Reference decode(std::span<const Relocation> relocations, size_t index, Bytes co
   if (type == R_X86_64_GOTPCRELX || type == R_X86_64_REX_GOTPCRELX) {
     return reach.direct && plain.addend == kPcBias ? relax_got_load(plain, {code, relocation.offset}) : plain;
   }
+  if (type == R_X86_64_PC32 && is_branch_to_import({code, relocation.offset}, reach))
+    return {.formula = kTypes[R_X86_64_PLT32].formula, .addend = plain.addend};
   if (reach.executable && (is_thread_local(plain.formula.term) || type == R_X86_64_TLSDESC_CALL)) {
     return relax_thread_local(plain, type, {code, relocation.offset}, reach);
   }

@@ -15,6 +15,12 @@ inline constexpr u8 kLoadAddress = 0x8d;
 inline constexpr u8 kAdd = 0x03;
 inline constexpr u8 kSubtract = 0x2b;
 
+// Code that is not position-independent, and that of old assemblers, does not mark its calls as going to the PLT.
+inline bool is_branch_to_import(CodeAround code, Reach reach) {
+  const bool is_branch = code[-1] == 0xe8 || code[-1] == 0xe9 || (code[-2] == 0x0f && (code[-1] & 0xf0) == 0x80);
+  return reach.in_code && reach.preemptible && reach.executable && is_branch;
+}
+
 // Fills up to `end` with one long no-op.
 inline void put_nop(u8* to, u8* end) {
   std::fill(to, end, 0x66);

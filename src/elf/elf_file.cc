@@ -36,7 +36,7 @@ ElfFile::ElfFile(std::string name, Bytes content) : name_(std::move(name)), cont
       reject("truncated: section ", &section - sections_.data(), " lies past the end of the file");
     }
   }
-  section_names_ = string_table(header_.section_names == SHN_XINDEX ? sections_[0].link : header_.section_names);
+  section_names_ = string_table(section_name_table());
   for (const SectionHeader& section : sections_) {
     if (!section_names_.contains(section.name)) reject("a section's name lies outside the table of names");
     if (section.alignment > kMaxAlignment || std::popcount(section.alignment) > 1) {

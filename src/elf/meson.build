@@ -1,5 +1,6 @@
 sources = files(
   'archive.cc',
+  'compact_relocations.cc',
   'compression.cc',
   'dwarf_lines.cc',
   'dwarf_reader.cc',
@@ -9,6 +10,7 @@ sources = files(
   'format.cc',
   'object_builder.cc',
   'object_file.cc',
+  'properties.cc',
   'raw_binary.cc',
   'shared_library.cc',
   'source_map.cc',

@@ -1,4 +1,5 @@
 #include "reweld/elf/object_file.h"
+#include "reweld/elf/compact_relocations.h"
 
 #include <zlib.h>
 #include <zstd.h>
@@ -14,14 +15,6 @@ constexpr std::string_view kLinkOnceCode = ".gnu.linkonce.t.";
 constexpr u64 kMaxDecompressedSize = 4096 * kMiB;
 // Beyond what zlib and zstd can reach.
 constexpr u64 kMaxCompressionRatio = 50'000;
-
-void read_properties(Bytes description, u64 alignment, GnuProperties& properties) {
-  for (u64 at = 0; at + 12 <= description.size(); at += 8 + align_up(load<u32>(&description[at + 4]), alignment)) {
-    const u32 type = load<u32>(&description[at]);
-    if (type == GNU_PROPERTY_X86_FEATURE_1_AND) properties.features |= load<u32>(&description[at + 8]);
-    if (type == kPropertyIsaNeeded) properties.isa_needed |= load<u32>(&description[at + 8]);
-  }
-}
 
 }  // namespace
 
@@ -46,7 +39,8 @@ ObjectFile::ObjectFile(std::string name, Bytes content) : ElfFile(std::move(name
 void ObjectFile::read_symbol_table(u32 index) {
   if (!symbols_.empty()) reject("has more than one symbol table");
   symbols_ = read_symbols(index);
-  symbol_names_ = string_table(sections()[index].link);
+  symbol_name_table_ = sections()[index].link;
+  symbol_names_ = string_table(symbol_name_table_);
   first_global_ = sections()[index].info;
   if (first_global_ > symbols_.size() || (first_global_ == 0 && !symbols_.empty())) {
     reject("the symbol table's count of local symbols is wrong");
@@ -89,11 +83,16 @@ std::string_view ObjectFile::signature_of(const SectionGroup& group) const {
   return name.starts_with(kLinkOnceCode) ? name.substr(kLinkOnceCode.size()) : name;
 }
 
+bool ObjectFile::has_excluded_section(std::string_view prefix) const {
+  return std::ranges::any_of(sections(), [&](const SectionHeader& section) {
+    return (section.flags & SHF_EXCLUDE) != 0 && section_name(&section - sections().data()).starts_with(prefix);
+  });
+}
+
+bool ObjectFile::has_offload_code() const { return has_excluded_section(".gnu.offload_lto_"); }
+
 Bytecode ObjectFile::bytecode() const {
-  auto is_bytecode = [&](const SectionHeader& section) {
-    return (section.flags & SHF_EXCLUDE) != 0 && section_name(&section - sections().data()).starts_with(".gnu.lto_");
-  };
-  if (std::ranges::none_of(sections(), is_bytecode)) return Bytecode::none;
+  if (!has_excluded_section(".gnu.lto_")) return Bytecode::none;
   for (u32 i = first_global_; i < symbols_.size(); i++) {
     if (symbols_[i].is_common() && symbol_name(i) == "__gnu_lto_slim") return Bytecode::only;
   }
@@ -110,9 +109,8 @@ GnuProperties ObjectFile::properties() const {
       const auto note = load<Elf32_Nhdr>(&notes[at]);
       const u64 description = at + sizeof note + align_up(note.n_namesz, 4);
       if (description + note.n_descsz > notes.size()) reject(".note.gnu.property is truncated");
-      if (note.n_type == NT_GNU_PROPERTY_TYPE_0) {
-        read_properties(notes.subspan(description, note.n_descsz), alignment, properties);
-      }
+      if (note.n_type == NT_GNU_PROPERTY_TYPE_0)
+        properties.read(notes.subspan(description, note.n_descsz), elf_class());
       at = description + align_up(note.n_descsz, alignment);
     }
   }
@@ -125,7 +123,7 @@ void ObjectFile::load_contents(AddendReader read_addend) {
     if ((sections()[i].flags & SHF_COMPRESSED) != 0) decompress(i);
   }
   for (u32 i = 1; i < sections().size(); i++) {
-    if (sections()[i].type == SHT_RELA || sections()[i].type == SHT_REL) read_relocations(i, read_addend);
+    if (sections()[i].holds_relocations()) read_relocations(i, read_addend);
   }
 }
 
@@ -168,24 +166,28 @@ void ObjectFile::read_relocations(u32 index, AddendReader read_addend) {
   // Clang keeps its call graph profile in REL sections on every target; nothing applies those.
   if ((sections()[target].flags & SHF_EXCLUDE) != 0 && sections()[index].type == SHT_REL && read_addend == nullptr)
     return;
-  if ((sections()[index].type == SHT_RELA) != elf_class().has_addends()) {
-    reject("section ", section_name(index), " has the wrong kind of relocations for this machine");
-  }
   const Bytes bytes = stored_bytes(index);
   const u64 count = bytes.size() / elf_class().relocation_size();
-  if (elf_class().has_addends()) {
+  std::optional<CompactRelocations> read;
+  if (sections()[index].type == kSectionCrel) {
+    read = decode_compact_relocations(bytes, elf_class());
+    if (!read) reject("section ", section_name(index), " is truncated");
+  } else if ((sections()[index].type == SHT_RELA) != elf_class().has_addends()) {
+    reject("section ", section_name(index), " has the wrong kind of relocations for this machine");
+  } else if (elf_class().has_addends()) {
     relocations_[target] = {reinterpret_cast<const Relocation*>(bytes.data()), count};
     return;
+  } else {
+    read.emplace().relocations.reserve(count);
+    for (u64 i = 0; i < count; i++)
+      read->relocations.push_back(elf_class().read_relocation(&bytes[i * elf_class().relocation_size()]));
   }
   const Bytes relocated = contents(target);
-  std::vector<Relocation> widened(count);
-  for (u64 i = 0; i < count; i++) {
-    Relocation& relocation = widened[i] = elf_class().read_relocation(&bytes[i * elf_class().relocation_size()]);
-    if (relocation.offset < relocated.size()) {
+  for (Relocation& relocation : read->relocations) {
+    if (!read->has_addends && read_addend != nullptr && relocation.offset < relocated.size())
       relocation.addend = read_addend(relocation.type, relocated.subspan(relocation.offset));
-    }
   }
-  replace_relocations(target, std::move(widened));
+  replace_relocations(target, std::move(read->relocations));
 }
 
 void ObjectFile::replace_relocations(u32 section, std::vector<Relocation> relocations) {

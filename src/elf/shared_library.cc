@@ -8,7 +8,8 @@ namespace reweld {
 
 SharedLibrary::SharedLibrary(std::string name, Bytes content) : ElfFile(std::move(name), content) {
   if (const u32 index = find_section(SHT_DYNAMIC)) read_dynamic_section(index);
-  if (const u32 index = find_section(SHT_GNU_verdef)) read_versions(index);
+  if (const u32 index = find_section(SHT_GNU_verdef)) read_version_definitions(index);
+  if (const u32 index = find_section(SHT_GNU_verneed)) read_version_needs(index);
   if (const u32 index = find_section(SHT_DYNSYM)) read_dynamic_symbols(index);
 }
 
@@ -34,21 +35,40 @@ void SharedLibrary::read_dynamic_section(u32 index) {
   }
 }
 
-void SharedLibrary::read_versions(u32 index) {
-  // Both classes have the same version records.
+void SharedLibrary::name_version(u16 index, const StringTable& strings, u32 name) {
+  if (!strings.contains(name) || index >= kHiddenVersion) reject("a version record is malformed");
+  versions_.resize(std::max<size_t>(versions_.size(), index + 1));
+  versions_[index] = strings[name];
+}
+
+// Both classes have the same version records.
+void SharedLibrary::read_version_definitions(u32 index) {
   const Bytes records = stored_bytes(index);
   const StringTable strings = string_table(sections()[index].link);
   for (u64 at = 0; at + sizeof(Elf64_Verdef) <= records.size();) {
     const auto definition = load<Elf64_Verdef>(&records[at]);
     const u64 name_at = at + definition.vd_aux;
-    if (name_at + sizeof(Elf64_Verdaux) > records.size() || !strings.contains(load<u32>(&records[name_at])) ||
-        definition.vd_ndx >= kHiddenVersion) {
-      reject("a version definition is malformed");
-    }
-    versions_.resize(std::max<size_t>(versions_.size(), definition.vd_ndx + 1));
-    versions_[definition.vd_ndx] = strings[load<u32>(&records[name_at])];
+    if (name_at + sizeof(Elf64_Verdaux) > records.size()) reject("a version record is malformed");
+    name_version(definition.vd_ndx, strings, load<u32>(&records[name_at]));
     if (definition.vd_next == 0) break;
     at += definition.vd_next;
+  }
+}
+
+void SharedLibrary::read_version_needs(u32 index) {
+  const Bytes records = stored_bytes(index);
+  const StringTable strings = string_table(sections()[index].link);
+  u64 unread = records.size() / sizeof(Elf64_Vernaux);  // Lists that overlap must not be read again and again.
+  for (u64 at = 0; at + sizeof(Elf64_Verneed) <= records.size();) {
+    const auto library = load<Elf64_Verneed>(&records[at]);
+    for (u64 version_at = at + library.vn_aux, count = 0; count < library.vn_cnt; count++) {
+      if (version_at + sizeof(Elf64_Vernaux) > records.size() || unread-- == 0) reject("a version record is malformed");
+      const auto version = load<Elf64_Vernaux>(&records[version_at]);
+      name_version(version.vna_other & ~kHiddenVersion, strings, version.vna_name);
+      version_at += version.vna_next;
+    }
+    if (library.vn_next == 0) break;
+    at += library.vn_next;
   }
 }
 
@@ -67,9 +87,10 @@ void SharedLibrary::read_dynamic_symbols(u32 index) {
     LibrarySymbol symbol{.name = names[entry.name], .first_alias = static_cast<u32>(symbols_.size())};
     symbol.defined = !entry.is_undefined();
     symbol.weak = entry.binding() == STB_WEAK;
-    symbol.version = version > VER_NDX_GLOBAL ? (symbol.defined ? version : 1) : 0;
+    symbol.version = version > VER_NDX_GLOBAL ? version : 0;
+    if (symbol.version != 0 && version >= versions_.size()) reject("symbol ", symbol.name, " has an unknown version");
     if (symbol.defined) {
-      if (symbol.version != 0 && version >= versions_.size()) reject("symbol ", symbol.name, " has an unknown version");
+      symbol.indirect = symbol.version != 0 && entry.type() == STT_GNU_IFUNC;
       symbol.type = entry.type() == STT_GNU_IFUNC ? STT_FUNC : entry.type();
       symbol.is_default_version = (raw_version & kHiddenVersion) == 0;
       symbol.is_protected = entry.visibility() == STV_PROTECTED;
@@ -94,7 +115,7 @@ Hash SharedLibrary::interface_hash() const {
   for (const LibrarySymbol& symbol : symbols_) {
     writer(hash_text(symbol.name), symbol.size, symbol.alignment, symbol.first_alias, symbol.version, symbol.type,
            symbol.defined, symbol.weak, symbol.is_default_version, symbol.read_only, symbol.initialised,
-           symbol.is_protected);
+           symbol.is_protected, symbol.indirect);
   }
   return hash_bytes(writer.bytes());
 }

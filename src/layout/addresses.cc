@@ -46,14 +46,6 @@ bool is_reserved(const Program& program, const Layout& layout, Id id) {
   }
 }
 
-u64 first_capacity_for(const Program& program, const Layout& layout, Id id) {
-  if (layout[id].is_thread_local()) return thread_capacity_for(program, layout[id].size);
-  // Patches move relocations from the first part of .rela.dyn to the second, which needs room for them.
-  const u64 incoming = id == Id::dynamic_relocations ? layout[Id::relative_relocations].size : 0;
-  const u64 each = program.arch.elf_class.relocation_size();
-  return capacity_for(layout[id], id) + (incoming / 4 + std::min(incoming, 2 * kMiB)) / each * each;
-}
-
 class AddressCursor {
  public:
   AddressCursor(const Program& program, const Layout& layout)
@@ -185,37 +177,13 @@ void size_section_tables(const Program& program, Layout& layout) {
   layout[Id::section_names].size = name_bytes;
 }
 
-u64 capacity_for(const OutputSection& section, SectionId id) {
-  const u64 size = section.size + section.terminator_size();
-  u64 reserve = std::max(64 * kKiB, size / (section.is_allocated() ? 4 : 12));
-  // References reach only 2 GiB.
-  if (section.is_allocated()) reserve = std::min(reserve, 64 * kMiB);
-  // A new template or generic adds as much code to a small program as to a large one.
-  if (id == Id::text) reserve = std::max(reserve, std::min(size, 512 * kKiB));
-  if (id == Id::file_header || id == Id::interpreter || id == Id::build_id_note || id == Id::package_note ||
-      id == Id::relative_relocations)
-    reserve = 0;
-  if (id == Id::init || id == Id::fini || id == Id::dynamic || id == Id::section_names || id == Id::section_headers ||
-      id == Id::comment) {
-    reserve = 4 * kKiB + size / 4;
-  }
-  if (section.type == SHT_NOTE && reserve != 0) reserve = 256 + size / 4;
-  const bool holds_entries = (section.padded && section.entry_size != 0) || section.filler == Filler::relocation;
-  const u64 step = holds_entries ? section.entry_size : 8;
-  return size + (reserve + step - 1) / step * step;
-}
-
-// A process may load hundreds of libraries, and each thread would pay for all their reserves.
-u64 thread_reserve_of(const Program& program) { return program.options.is_shared_library() ? 0 : 256; }
-
-u64 thread_capacity_for(const Program& program, u64 size) { return size + thread_reserve_of(program); }
-
 void assign_addresses(const Program& program, Layout& layout) {
   const ElfClass elf_class = program.arch.elf_class;
   const bool padded = layout.premises.padded;
   const std::vector<Id> order = all_sections_in_order(layout);
   number_section_headers(layout, order);
   size_section_tables(program, layout);
+  layout.reserve_scale = reserve_scale_of(layout);
 
   auto lay_out = [&] {
     AddressCursor cursor(program, layout);

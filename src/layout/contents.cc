@@ -1,4 +1,6 @@
 #include "reweld/layout/contents.h"
+#include <unistd.h>
+
 #include "reweld/resolve/relocation_rule.h"
 
 namespace reweld {
@@ -82,14 +84,7 @@ Extent dynamic_relocation_table(const Layout& layout) {
 }
 
 std::vector<u8> property_note(const Program& program) {
-  const GnuProperties properties = program.demands().properties;
-  std::vector<u32> words;
-  for (const auto& [type, value] : {std::pair<u32, u32>(GNU_PROPERTY_X86_FEATURE_1_AND, properties.features),
-                                    std::pair(kPropertyIsaNeeded, properties.isa_needed)}) {
-    if (value == 0) continue;
-    words.insert(words.end(), {type, 4, value});
-    if (program.arch.elf_class.is_wide()) words.push_back(0);
-  }
+  const std::vector<u32> words = program.demands().properties.encode(program.arch.elf_class);
   return words.empty() ? std::vector<u8>{} : note(NT_GNU_PROPERTY_TYPE_0, "GNU", bytes_of_all(words));
 }
 
@@ -103,12 +98,20 @@ std::vector<u8> build_id_note(const BuildIdStyle& style, Hash digest) {
   return note(NT_GNU_BUILD_ID, "GNU", as_bytes(id));
 }
 
+Hash with_chance(const BuildIdStyle& style, Hash digest) {
+  if (style.kind != BuildIdStyle::Kind::random) return digest;
+  return combine(digest, Hash{static_cast<u64>(now_in_nanoseconds()), static_cast<u64>(getpid())});
+}
+
 std::vector<u8> package_note(std::string_view metadata) {
   constexpr u32 kPackagingMetadata = 0xcafe1a7e;
   return metadata.empty() ? std::vector<u8>{} : note(kPackagingMetadata, "FDO", as_bytes(concat(metadata, '\0')));
 }
 
-std::string linker_signature() { return "Linker: reweld " REWELD_VERSION; }
+std::string linker_signature(const Layout& layout) {
+  return concat("Linker: reweld " REWELD_VERSION,
+                layout.premises.padded ? " (incremental: padded for patches; link one-shot for a release)" : "");
+}
 
 std::string_view dynamic_name_of(const Program& program, SymbolId id) {
   const std::string_view name = program.symbols.name(id);

@@ -31,7 +31,7 @@ class Lister {
     } else if (input_.library != nullptr) {
       list_copies();
     } else {
-      add(Content::signature, SectionId::comment, linker_signature().size() + 1);
+      add(Content::signature, SectionId::comment, linker_signature(layout_).size() + 1);
       if (layout_.premises.padded && layout_[SectionId::debug_info].present) {
         add(Content::filler_abbreviation, SectionId::debug_abbrev, kFillerAbbreviation.size());
       }
@@ -87,7 +87,7 @@ class Lister {
           // Template instances and single functions are many and small; free space serves them.
           .wants_slack =
               (header.flags & SHF_GROUP) == 0 && (header.size >= 256 || object.section_name(i) == layout_[output].name),
-          .permissions = static_cast<u8>(header.flags & kAccessFlags)};
+          .permissions = access_of(header)};
       if (use_pools && can_be_pooled(object, i, layout_[output])) {
         contribution.content = Content::pooled_section;
         contribution.size = 0;

@@ -15,7 +15,8 @@ class EntryList {
     add_relocations(relative_count);
     add_flags();
     if (!options_.is_shared_library()) add(DT_DEBUG, 0);
-    add(DT_NULL, 0);
+    // Tools that add entries, such as patchelf, count on some to spare.
+    entries_.resize(entries_.size() + 1 + options_.spare_dynamic_tags);
     return std::move(entries_);
   }
 
@@ -49,8 +50,7 @@ class EntryList {
     add_section(SectionId::dynamic_symbols, DT_SYMTAB);
     add(DT_SYMENT, program_.arch.elf_class.symbol_size());
     add_section(SectionId::symbol_versions, DT_VERSYM);
-    if (add_section(SectionId::version_definitions, DT_VERDEF))
-      add(DT_VERDEFNUM, options_.version_script.versions().size() + 1);
+    if (add_section(SectionId::version_definitions, DT_VERDEF)) add(DT_VERDEFNUM, layout_.version_definition_count);
     if (add_section(SectionId::version_needs, DT_VERNEED)) add(DT_VERNEEDNUM, layout_.version_need_count);
   }
 

@@ -5,6 +5,7 @@
 
 #include "reweld/layout/contents.h"
 #include "reweld/layout/steps.h"
+#include "reweld/resolve/steps.h"
 
 namespace reweld {
 namespace {
@@ -14,10 +15,11 @@ bool is_hashed(const Symbol& symbol) {
   return symbol.is(Trait::defined) || symbol.copied || symbol.needs.has(Role::canonical_plt);
 }
 
-u32 shape_of(const Symbol& symbol) {
+u32 shape_of(const Program& program, SymbolId id) {
+  const Symbol& symbol = program.symbols[id];
   if (!symbol.is(Trait::dynamic)) return 0;
-  const u64 version =
-      symbol.is(Trait::imported) ? index_of(symbol.winner) << 16 | symbol.definition.version : symbol.version;
+  u64 version = symbol.is(Trait::imported) ? index_of(symbol.winner) << 16 | symbol.definition.version : symbol.version;
+  if (symbol.is(Trait::implicit_version)) version = hash_text(implicit_version_of(program, id)).low;
   return combine(Hash{version, symbol.is(Trait::hidden_version) ? 1U : 0U}, is_hashed(symbol) ? 1 : 0).low | 1;
 }
 
@@ -125,7 +127,7 @@ class TableBuilder {
       if (place.dynamic != 0) placement_.new_dynamic_indices[place.dynamic] = layout_.dynamic_symbols.size();
       place.dynamic = layout_.dynamic_symbols.size();
       place.dynamic_name = add_string(entry.name);
-      place.dynamic_shape = shape_of(program_.symbols[entry.id]);
+      place.dynamic_shape = shape_of(program_, entry.id);
       layout_.symbols.set(index_of(entry.id), place);
     }
   }
@@ -165,8 +167,17 @@ class TableBuilder {
 
   void define_versions() {
     std::vector<VersionDefinition> versions = options_.version_script.versions();
+    for (const Entry& entry : entries_) {
+      if (program_.symbols[entry.id].is(Trait::implicit_version))
+        implicit_versions_[implicit_version_of(program_, entry.id)];
+    }
+    for (auto& [name, index] : implicit_versions_) {
+      index = versions.size() + 2;
+      versions.push_back({std::string(name)});
+    }
     std::vector<u8>& table = tables_[SectionId::version_definitions];
     next_version_ = versions.size() + 2;
+    layout_.version_definition_count = versions.empty() ? 0 : versions.size() + 1;
     if (versions.empty()) return;
     versions.insert(versions.begin(),
                     {options_.soname.empty() ? std::string(file_name_of(options_.output)) : options_.soname});
@@ -188,18 +199,27 @@ class TableBuilder {
     return library.versions[program_.inputs.file_of(symbol.winner).versions[symbol.definition.version]];
   }
 
+  // glibc has a version for each feature that its older loaders lack or get wrong, so that those refuse the program.
+  void need_loader_features(NeededLibrary& libc) const {
+    const std::vector<std::string>& offered = program_.inputs.file_of(libc.id).versions;
+    auto need = [&](std::string_view version, bool is_used, std::optional<bool> is_asked_for) {
+      if (is_used && is_asked_for.value_or(std::ranges::find(offered, version) != offered.end()))
+        libc.versions[version];
+    };
+    need("GLIBC_ABI_DT_RELR", options_.pack_relative_relocations, true);
+    need("GLIBC_ABI_GNU2_TLS", program_.demands().thread_descriptors, options_.tag_thread_descriptors);
+    need("GLIBC_ABI_GNU_TLS", std::ranges::count(entries_, "___tls_get_addr", &Entry::name) != 0,
+         options_.tag_thread_calls);
+  }
+
   void need_versions() {
     for (const Entry& entry : entries_) {
       const Symbol& symbol = program_.symbols[entry.id];
       if (symbol.is(Trait::imported) && symbol.definition.version != 0) needed_version_of(symbol);
     }
-    // glibc refuses packed relocations unless the program declares that it needs them.
-    constexpr std::string_view kPackedVersion = "GLIBC_ABI_DT_RELR";
     for (NeededLibrary& library : needed_) {
-      if (options_.pack_relative_relocations && program_.inputs.file_of(library.id).soname.starts_with("libc.so."))
-        library.versions[kPackedVersion];
+      if (program_.inputs.file_of(library.id).soname.starts_with("libc.so.")) need_loader_features(library);
     }
-
     std::erase_if(needed_, [](const NeededLibrary& library) { return library.versions.empty(); });
     layout_.version_need_count = needed_.size();
     std::vector<u8>& table = tables_[SectionId::version_needs];
@@ -218,12 +238,14 @@ class TableBuilder {
 
   void list_symbol_versions() {
     std::vector<u8>& table = tables_[SectionId::symbol_versions];
-    if (needed_.empty() && options_.version_script.versions().empty()) return;
+    if (needed_.empty() && layout_.version_definition_count == 0) return;
     append<u16>(table, VER_NDX_LOCAL);
     for (const Entry& entry : entries_) {
       const Symbol& symbol = program_.symbols[entry.id];
       u16 version = VER_NDX_GLOBAL;
-      if (symbol.is(Trait::defined)) version = symbol.version | (symbol.is(Trait::hidden_version) ? kHiddenVersion : 0);
+      if (symbol.is(Trait::defined)) version = symbol.version;
+      if (symbol.is(Trait::implicit_version)) version = implicit_versions_[implicit_version_of(program_, entry.id)];
+      if (symbol.is(Trait::defined) && symbol.is(Trait::hidden_version)) version |= kHiddenVersion;
       if (symbol.is(Trait::imported) && symbol.definition.version != 0) version = needed_version_of(symbol);
       append(table, version);
     }
@@ -236,6 +258,7 @@ class TableBuilder {
   std::map<SectionId, std::vector<u8>>& tables_;
   std::vector<Entry> entries_;
   std::vector<NeededLibrary> needed_;
+  std::map<std::string_view, u16> implicit_versions_;
   u32 first_hashed_ = 0;
   u32 bucket_count_ = 0;
   u16 next_version_ = 0;
@@ -249,10 +272,12 @@ bool dynamic_symbols_changed(const Program& program, const Layout& layout) {
     const Input& before = program.inputs.before(static_cast<InputId>(i));
     const bool is_library = now.kind == InputKind::shared_library || before.kind == InputKind::shared_library;
     if (is_library && (now.loaded != before.loaded || (now.loaded && now.content != before.content))) return true;
+    if ((now.loaded && now.demands.thread_descriptors) != (before.loaded && before.demands.thread_descriptors))
+      return true;
   }
   bool changed = false;
   program.symbols.for_each_touched(
-      Workers(1), [&](SymbolId id) { changed = changed || shape_of(program.symbols[id]) != layout[id].dynamic_shape; });
+      Workers(1), [&](SymbolId id) { changed = changed || shape_of(program, id) != layout[id].dynamic_shape; });
   return changed;
 }
 

@@ -9,6 +9,7 @@ sources = files(
   'partial_layout.cc',
   'place.cc',
   'pools.cc',
+  'reserves.cc',
   'runs.cc',
   'script/file.cc',
   'script/lay_out.cc',

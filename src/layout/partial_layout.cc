@@ -9,8 +9,8 @@ namespace {
 bool is_passed_on(const OpenInput& input, u32 index) {
   if (input.states[index] != SectionState::ignored) return input.states[index] != SectionState::discarded;
   const SectionHeader& header = input.object->sections()[index];
-  return header.type == SHT_PROGBITS && header.link == 0 &&
-         ((header.flags & SHF_EXCLUDE) != 0 || input.object->section_name(index).starts_with(".gnu.warning"));
+  return header.link == 0 &&
+         ((header.flags & SHF_EXCLUDE) != 0 || has_section_prefix(input.object->section_name(index), ".gnu.warning"));
 }
 
 }  // namespace

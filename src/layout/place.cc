@@ -1,6 +1,4 @@
 // A fresh layout: everything in link order.
-#include <unistd.h>
-
 #include "reweld/layout/steps.h"
 
 namespace reweld {
@@ -103,10 +101,7 @@ void advance_digest(const Program& program, Layout& layout) {
     if (program.inputs[id].loaded) parts.push_back(program.inputs[id].content);
   }
   layout.inputs_digest = hash_bytes(bytes_of_all(parts));
-  layout.digest = combine(layout.digest, layout.inputs_digest);
-  if (program.options.build_id.kind == BuildIdStyle::Kind::random) {
-    layout.digest = combine(layout.digest, Hash{static_cast<u64>(now_in_nanoseconds()), static_cast<u64>(getpid())});
-  }
+  layout.digest = with_chance(program.options.build_id, combine(layout.digest, layout.inputs_digest));
 }
 
 Placement place(const Program& program, bool padded, TimeTrace& trace) {

@@ -48,6 +48,15 @@ void inspect_location_lists(Run& run, Bytes last_unit) {
   run.has_offset_table = run.extensible && load<u32>(&last_unit[header_size - 4]) != 0;
 }
 
+bool is_piece_of_line_table(const ObjectFile& object, const Contribution& contribution) {
+  return contribution.output == SectionId::debug_line && object.section_name(contribution.index) != ".debug_line";
+}
+
+// Then its one unit goes on through the pieces that follow.
+bool has_computed_length(const ObjectFile& object, u32 section) {
+  return std::ranges::any_of(object.relocations(section), [](const Relocation& at) { return at.offset == 0; });
+}
+
 void inspect_chain_end(Run& run, Bytes units, u64 offset_in_run, Filler filler, ElfClass elf_class) {
   if (has_unit_lengths(filler)) find_last_unit(run, units, offset_in_run);
   if (filler == Filler::location_list && run.extensible)
@@ -62,11 +71,15 @@ void inspect_chain_end(Run& run, Bytes units, u64 offset_in_run, Filler filler, 
 Runs form_runs(const Program& program, const OpenInput& input, InputPlacement& placed, const Layout& layout) {
   std::map<std::pair<SectionId, u32>, Run> runs;
   std::vector<bool> has_symbols;
+  const Contribution* line_header = nullptr;
   for (Contribution& contribution : placed.contributions) {
     if (!is_in_run(layout, contribution)) continue;
     const OutputSection& output = layout[contribution.output];
     contribution.offset = 0;
-    if (output.packing == Packing::chain && contribution.size == 0) continue;
+    // An empty section marks a place only behind others.
+    if (output.packing == Packing::chain && contribution.size == 0 &&
+        !runs.contains({contribution.output, contribution.priority}))
+      continue;
     const Run empty{.input = input.id,
                     .priority = contribution.priority,
                     .movable = output.packing == Packing::dense && layout.premises.padded};
@@ -79,6 +92,13 @@ Runs form_runs(const Program& program, const OpenInput& input, InputPlacement& p
       if (has_symbols.empty()) has_symbols = sections_with_symbols(*input.object);
       run.movable = !has_symbols[contribution.index] && is_position_free(program, input, contribution.index);
     } else if (output.packing == Packing::chain && layout.premises.padded) {
+      if (is_piece_of_line_table(*input.object, contribution)) {
+        run.extensible = line_header != nullptr && has_computed_length(*input.object, line_header->index);
+        if (run.extensible) std::tie(run.last_unit, run.long_length) = std::pair(line_header->offset, false);
+        continue;
+      }
+      if (contribution.size == 0) continue;
+      if (contribution.output == SectionId::debug_line) line_header = &contribution;
       inspect_chain_end(run, input.object->contents(contribution.index), contribution.offset, output.filler,
                         program.arch.elf_class);
     }

@@ -11,7 +11,8 @@ constexpr u64 kRead = SHF_ALLOC;
 constexpr u64 kWrite = SHF_ALLOC | SHF_WRITE;
 constexpr u64 kRun = SHF_ALLOC | SHF_EXECINSTR;
 constexpr u64 kStrings = SHF_MERGE | SHF_STRINGS;
-constexpr u64 kPermissions = kAccessFlags | SHF_TLS;
+
+u64 permissions_of(const SectionHeader& input) { return access_of(input) | (input.flags & SHF_TLS); }
 
 enum class Takes : u8 { nothing, its_name, its_prefix };
 
@@ -106,7 +107,11 @@ static_assert([] {
   return true;
 }());
 
-constexpr std::array<std::pair<std::string_view, Id>, 8> kOtherPrefixes{{
+constexpr std::array<std::pair<std::string_view, Id>, 12> kOtherPrefixes{{
+    {".debug_line", Id::debug_line},  // An assembler may split the table by function.
+    {".debug_line_end", Id::debug_line},
+    {".gnu.linkonce.wi", Id::debug_info},
+    {".gnu.linkonce.d.rel.ro", Id::relro_data},
     {".bss.rel.ro", Id::relro_data},
     {".gnu.linkonce.t", Id::text},
     {".gnu.linkonce.r", Id::rodata},
@@ -117,17 +122,13 @@ constexpr std::array<std::pair<std::string_view, Id>, 8> kOtherPrefixes{{
     {".tcommon", Id::tbss},
 }};
 
-bool has_prefix(std::string_view name, std::string_view prefix) {
-  return name.starts_with(prefix) && (name.size() == prefix.size() || name[prefix.size()] == '.');
-}
-
 Id known_output_named(std::string_view name) {
-  if (has_prefix(name, ".text")) return Id::text;  // By far the most common.
+  if (has_section_prefix(name, ".text")) return Id::text;  // By far the most common.
   for (const auto& [prefix, id] : kOtherPrefixes) {
-    if (has_prefix(name, prefix)) return id;
+    if (has_section_prefix(name, prefix)) return id;
   }
   for (const KnownSection& known : kKnown) {
-    if (known.takes == Takes::its_prefix ? has_prefix(name, known.name)
+    if (known.takes == Takes::its_prefix ? has_section_prefix(name, known.name)
                                          : known.takes == Takes::its_name && name == known.name)
       return known.id;
   }
@@ -165,7 +166,8 @@ void shape_tables(std::vector<OutputSection>& sections, ElfClass elf_class) {
 }  // namespace
 
 LayoutPremises premises_of(const Program& program, bool padded) {
-  const bool has_ibt = (program.demands().properties.features & GNU_PROPERTY_X86_FEATURE_1_IBT) != 0;
+  const bool has_ibt =
+      (program.demands().properties[GNU_PROPERTY_X86_FEATURE_1_AND] & GNU_PROPERTY_X86_FEATURE_1_IBT) != 0;
   return {padded, program.is_dynamic, has_ibt || program.options.ibt_plt};
 }
 
@@ -193,6 +195,9 @@ std::vector<OutputSection> known_sections(const Program& program, const LayoutPr
     // Offsets from the thread pointer count from the block's end, so that seldom moves. The global symbols likewise.
     section(Id::tdata).padded = section(Id::tbss).padded = section(Id::local_symbols).padded = true;
     section(Id::relative_relocations).padded = true;
+    // Its header covers the room for more program headers. patchelf would move .dynamic there, into read-only memory.
+    section(Id::file_header).name = kPlaceholderName;
+    section(Id::file_header).has_header = true;
   }
   return sections;
 }
@@ -219,7 +224,7 @@ u32 priority_of(const ObjectFile& object, u32 section, SectionId output) {
 OutputSection section_named_after(const ObjectFile& object, u32 section) {
   const SectionHeader& header = object.sections()[section];
   const SectionFacts facts{.type = header.type,
-                           .flags = header.flags & (kPermissions | kSectionLarge),
+                           .flags = permissions_of(header) | (header.flags & kSectionLarge),
                            .entry_size = header.entry_size,
                            .packing = Packing::dense,
                            .filler = (header.flags & SHF_EXECINSTR) != 0 ? Filler::nops : Filler::zeros};
@@ -229,11 +234,11 @@ OutputSection section_named_after(const ObjectFile& object, u32 section) {
 u64 inherent_access_of(SectionId id) { return id < Id::first_named ? kKnown[index_of(id)].flags & kAccessFlags : 0; }
 
 bool can_hold(const OutputSection& output, const SectionHeader& input) {
-  return (input.flags & kPermissions & ~output.flags) == 0 && (output.is_in_file() || input.type == SHT_NOBITS);
+  return (permissions_of(input) & ~output.flags) == 0 && (output.is_in_file() || input.type == SHT_NOBITS);
 }
 
 void widen_to_hold(OutputSection& output, const SectionHeader& input) {
-  output.flags |= input.flags & kPermissions;
+  output.flags |= permissions_of(input);
   if (!output.is_in_file() && input.type != SHT_NOBITS) output.type = SHT_PROGBITS;
 }
 

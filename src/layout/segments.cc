@@ -6,6 +6,8 @@
 namespace reweld {
 namespace {
 
+constexpr u64 kSmallestPageSize = 4 * kKiB;
+
 ProgramHeader segment_at(u32 type, const OutputSection& section, u64 size) {
   return {type, section.permissions(), section.offset, section.address, section.load_address, size,
           size, section.alignment};
@@ -54,24 +56,35 @@ void add_thread_block(std::vector<ProgramHeader>& headers, const std::vector<con
   headers.push_back(segment);
 }
 
-// The loader protects whole pages only, so the range runs to the end of its last page.
-void add_relro(std::vector<ProgramHeader>& headers, const std::vector<const OutputSection*>& sections, u64 page_size) {
-  std::optional<ProgramHeader> segment;
-  for (const OutputSection* section : sections) {
-    if (!section->relro || !section->is_in_file() || section->mapped_size() == 0) continue;
-    if (!segment) segment = segment_at(PT_GNU_RELRO, *section, 0);
-    segment->file_size = section->address + section->mapped_size() - segment->address;
-  }
-  if (!segment) return;
-  segment->flags = PF_R;
-  segment->alignment = 1;
-  segment->memory_size = align_up(segment->address + segment->file_size, page_size) - segment->address;
+// The loader protects whole pages only: from the one that holds the range's start, up to the one that holds its end. So
+// the range runs to the end of its last page, and leaves out a page that it shares with what has to stay as it is.
+void add_relro(std::vector<ProgramHeader>& headers, std::vector<const OutputSection*> sections, u64 page_size) {
+  std::erase_if(sections, [](const OutputSection* section) {
+    return section->mapped_size() == 0 || (section->is_thread_local() && !section->is_in_file());
+  });
+  const auto first = std::ranges::find_if(sections, &OutputSection::relro);
+  if (first == sections.end()) return;
+  const u64 distance = (*first)->address - (*first)->offset;
+  const auto after = std::find_if(first, sections.end(), [&](const OutputSection* section) {
+    return !section->relro || (section->is_in_file() && section->address - section->offset != distance);
+  });
+  auto end_of = [](const OutputSection* section) { return section->address + section->mapped_size(); };
+  u64 start = (*first)->address;
+  u64 end = align_up(end_of(after[-1]), page_size);
+  if (first != sections.begin() && first[-1]->permissions() != PF_R)
+    start = std::max(start, align_up(end_of(first[-1]), kSmallestPageSize));
+  if (after != sections.end() && (*after)->address < end)
+    end = (*after)->address / kSmallestPageSize * kSmallestPageSize;
+  if (start >= end) return;
+  const u64 skipped = start - (*first)->address;
+  ProgramHeader segment{PT_GNU_RELRO, PF_R, start - distance, start, (*first)->load_address + skipped, end - start,
+                        end - start,  1};
   for (ProgramHeader& load : headers) {
-    if (load.type != PT_LOAD || segment->address - load.address >= load.memory_size) continue;
-    load.memory_size = std::max(load.memory_size, segment->address + segment->memory_size - load.address);
-    segment->file_size = std::min(segment->memory_size, load.address + load.file_size - segment->address);
+    if (load.type != PT_LOAD || segment.address - load.address >= load.memory_size) continue;
+    load.memory_size = std::max(load.memory_size, segment.address + segment.memory_size - load.address);
+    segment.file_size = std::min(segment.memory_size, load.address + load.file_size - segment.address);
   }
-  headers.push_back(*segment);
+  headers.push_back(segment);
 }
 
 }  // namespace
@@ -115,10 +128,12 @@ std::vector<ProgramHeader> program_headers(const Program& program, const Layout&
   add_thread_block(headers, sections, layout);
   add_section(PT_GNU_PROPERTY, layout[SectionId::property_note]);
   add_section(PT_GNU_EH_FRAME, layout[SectionId::frame_index]);
-  const u32 stack_permissions = PF_R | PF_W | (program.demands().executable_stack ? PF_X : 0);
-  headers.push_back(
-      {.type = PT_GNU_STACK, .flags = stack_permissions, .memory_size = options.stack_size, .alignment = 16});
-  if (options.relro) add_relro(headers, sections, options.page_size);
+  if (const InputDemands demands = program.demands(); demands.declares_stack) {
+    const u32 permissions = PF_R | PF_W | (demands.executable_stack ? PF_X : 0);
+    headers.push_back({.type = PT_GNU_STACK, .flags = permissions, .memory_size = options.stack_size, .alignment = 16});
+  }
+  if (options.relro && (options.paging == Paging::paged || options.has_own_layout()))
+    add_relro(headers, sections, options.page_size);
 
   if (locates_headers)
     headers.front() = program_header_segment(program.arch.elf_class, layout[SectionId::file_header], headers.size());

@@ -95,7 +95,7 @@ class Locator {
     SymbolPlace place = layout_[id];
     place.section = location.section;
     place.value = location.address;
-    place.address = symbols_[id].needs.has(Role::canonical_plt) ? layout_.plt_address(place.plt) : place.value;
+    place.address = layout_.address_for_references(symbols_[id], place);
     if (place == layout_[id]) return;
     if (program_.previous != nullptr) {
       placement_.stale_symbols.push_back(id);
@@ -147,7 +147,7 @@ class Locator {
       const AssignedValue value =
           follow_assignment(program_.options, program_.options.assignments[linker.origins[use]]);
       const SymbolPlace base = value.base.empty() ? SymbolPlace{} : layout_[*symbols_.find(value.base)];
-      set(linker.uses[use].symbol, {base.section, base.address + value.offset});
+      set(linker.uses[use].symbol, {base.section, base.value + value.offset});
     }
   }
 

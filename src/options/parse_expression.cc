@@ -209,7 +209,9 @@ Expression parse_last_argument(ScriptLexer& lexer) {
 
 ScriptAssignment parse_bare_assignment(ScriptLexer& lexer) {
   const Token name = lexer.take_name(assignment_ahead(lexer).value_or(Words::expression), "a symbol");
-  ScriptAssignment assignment{.name = std::string(name.text), .where = lexer.where()};
+  const size_t at = name.text.find("@@");
+  ScriptAssignment assignment{.name = std::string(name.text.substr(0, at)), .where = lexer.where()};
+  if (at != std::string_view::npos) assignment.default_version = name.text.substr(at + 2);
   if (!is_assignment_operator(lexer.peek(Words::expression))) lexer.unexpected("'='");
   const std::string_view spelling = lexer.take(Words::expression).text;
   assignment.value = parse_expression(lexer);

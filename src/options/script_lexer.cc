@@ -1,6 +1,7 @@
 #include "script_lexer.h"
 
 #include <algorithm>
+#include <array>
 
 #include "reweld/base/text.h"
 #include "text_file.h"
@@ -47,6 +48,25 @@ size_t punctuation_length(std::string_view text) {
   if (text.size() < 2) return 1;
   const bool doubled = text[1] == text[0] && is_one_of(text[0], "<>&|");
   return doubled || (text[1] == '=' && is_one_of(text[0], "<>=!+-*/&|^")) ? 2 : 1;
+}
+
+// Letters of any script may be part of a name. What editors and web pages put in place of spaces, quotes and hyphens
+// would only make a name that matches nothing.
+std::string_view first_pasted_character(std::string_view word) {
+  constexpr std::array<std::pair<std::string_view, std::string_view>, 7> kRanges{{{"\u0080", "\u00a9"},
+                                                                                  {"\u00ab", "\u00b4"},
+                                                                                  {"\u00bb", "\u00bf"},
+                                                                                  {"\u2000", "\u206f"},
+                                                                                  {"\u2212", "\u2212"},
+                                                                                  {"\u3000", "\u3003"},
+                                                                                  {"\ufe00", "\uff65"}}};
+  for (size_t length = 0; !word.empty(); word.remove_prefix(length)) {
+    length = utf8_length(word);
+    const std::string_view next = word.substr(0, std::max<size_t>(length, 1));
+    auto holds_it = [&](const auto& range) { return next >= range.first && next <= range.second; };
+    if (length == 0 || (length > 1 && std::ranges::any_of(kRanges, holds_it))) return next;
+  }
+  return {};
 }
 
 size_t spelled_length(const Token& token) { return token.text.size() + (token.kind == Token::Kind::quoted ? 2 : 0); }
@@ -116,7 +136,7 @@ Token ScriptLexer::peek(Words words) {
 Token ScriptLexer::peek_second(Words first) {
   skip_blanks();
   const std::vector<Source> saved = sources_;
-  take(first);
+  advance(spelled_length(peek(first)));
   const Token second = peek(Words::expression);
   sources_ = saved;
   return second;
@@ -124,6 +144,14 @@ Token ScriptLexer::peek_second(Words first) {
 
 Token ScriptLexer::take(Words words) {
   const Token token = peek(words);
+  const bool is_checked = token.kind == Token::Kind::word && words != Words::file_name;
+  if (const std::string_view pasted = is_checked ? first_pasted_character(token.text) : ""; !pasted.empty()) {
+    std::string bytes;
+    for (const char byte : pasted) bytes += "\\x" + two_hex_digits(byte);
+    error(
+        "'", token.text.substr(0, kLongestQuotation), "' holds ", bytes,
+        ", which is a typographic space or sign, or is not UTF-8\n>>> type it again, or put the name in plain quotes");
+  }
   advance(spelled_length(token));
   return token;
 }
@@ -154,8 +182,7 @@ void ScriptLexer::expect(char c) {
 Token ScriptLexer::take_name(Words words, std::string_view what) {
   const Token token = peek(words);
   if (!token.is_name() || token.text.empty()) unexpected(what);
-  advance(spelled_length(token));
-  return token;
+  return take(words);
 }
 
 void ScriptLexer::unexpected(std::string_view wanted) {

@@ -37,7 +37,10 @@ void simplify_layout_script(Options& options) {
   for (const LayoutCommand& command : script->commands) {
     const auto* assignment = std::get_if<ScriptAssignment>(&command);
     if (assignment == nullptr || !assignment->assigns_symbol()) return;
-    simple.push_back({.name = assignment->name, .provide = assignment->provide, .hidden = assignment->hidden});
+    simple.push_back({.name = assignment->name,
+                      .provide = assignment->provide,
+                      .hidden = assignment->hidden,
+                      .default_version = assignment->default_version});
     if (!accumulate(assignment->value, simple.back())) return;
   }
   // Assignments that build on or replace each other need the evaluator, which takes them in order.
@@ -54,7 +57,9 @@ ScriptAssignment as_script_assignment(const SymbolAssignment& simple) {
   Expression value{Operator::number, static_cast<u64>(simple.offset)};
   if (!simple.base.empty())
     value = {.op = Operator::add, .operands = {{Operator::symbol, 0, simple.base}, value}, .height = 2};
-  return {simple.name, std::move(value), simple.provide, simple.hidden, concat("the assignment to ", simple.name)};
+  return {
+      simple.name,           std::move(value), simple.provide, simple.hidden, concat("the assignment to ", simple.name),
+      simple.default_version};
 }
 
 }  // namespace reweld

@@ -107,6 +107,13 @@ void set_hash_style(State& state, Value style) {
   state.options.sysv_hash = style != "gnu";
 }
 
+void set_spare_tags(State& state, Value count) {
+  constexpr u64 kMostTags = 65536;
+  const u64 tags = parse_unsigned(count);
+  if (tags > kMostTags) fail("expected a number up to ", kMostTags);
+  state.options.spare_dynamic_tags = std::max<u64>(tags, 1) - 1;
+}
+
 void set_build_id(State& state, Value style) {
   using Kind = BuildIdStyle::Kind;
   if (!style.starts_with("0x")) {
@@ -261,6 +268,7 @@ constexpr OptionSpec kOutput[] = {
   {"-f --auxiliary", "NAME", Role::result, "Add DT_AUXILIARY", collect<&Options::auxiliary_filters>},
   {"-F --filter", "NAME", Role::result, "Add DT_FILTER", collect<&Options::filters>},
   {"-Bgroup", "", Role::result, "Set DF_1_GROUP, and report all unresolved symbols", make_lookup_group},
+  {"--spare-dynamic-tags", "N", Role::result, "End .dynamic with N null entries instead of 5", set_spare_tags},
   {"--hash-style", "STYLE", Role::result, "Write sysv, gnu or both hash tables", set_hash_style},
   {"--build-id", "[=STYLE]", Role::result, "Add a build id: sha1, md5, fast, uuid, 0xHEX or none", set_build_id},
   {"--package-metadata", "[=JSON]", Role::result, "Add a note about the package", keep<&Options::package_metadata>},
@@ -372,6 +380,18 @@ constexpr OptionSpec kMessages[] = {
   {"--no-demangle", "", Role::result, "Show them as in the object", set<&Options::demangle, false>},
 };
 
+constexpr OptionSpec kFromNewerGnu[] = {
+  {"--gnu2-tls-tag", "", Role::result, "Need GLIBC_ABI_GNU2_TLS for descriptors, even if libc lacks it",
+   set<&Options::tag_thread_descriptors, true>},
+  {"--no-gnu2-tls-tag", "", Role::result, "Never need it", set<&Options::tag_thread_descriptors, false>},
+  {"--gnu-tls-tag", "", Role::result, "Need GLIBC_ABI_GNU_TLS for ___tls_get_addr, even if libc lacks it",
+   set<&Options::tag_thread_calls, true>},
+  {"--no-gnu-tls-tag", "", Role::result, "Never need it", set<&Options::tag_thread_calls, false>},
+  {"--warn-execstack-objects", "", Role::result, "As --warn-execstack", set<&Options::warn_executable_stack, true>},
+  {"--error-execstack", "", Role::result, "Make that warning an error", set<&Options::refuse_executable_stack, true>},
+  {"--no-error-execstack", "", Role::result, "Do not", set<&Options::refuse_executable_stack, false>},
+};
+
 constexpr OptionSpec kFromLld[] = {
   {"--start-lib", "", Role::input, "Treat the next objects as an archive's members", set_lazy<true>},
   {"--end-lib", "", Role::input, "End them", set_lazy<false>},
@@ -418,6 +438,7 @@ std::vector<OptionGroup> supported_options() {
           {"Symbols", Syntax::gnu, kSymbols},
           {"Layout", Syntax::gnu, kLayout},
           {"Messages", Syntax::gnu, kMessages},
+          {"From GNU ld 2.41 and later", Syntax::extension, kFromNewerGnu},
           {"From lld", Syntax::extension, kFromLld}};
 }
 

@@ -78,7 +78,9 @@ std::optional<u32> SymbolPatterns::best_rank(std::string_view name) const {
 
 void VersionScript::begin_version(std::string name) {
   current_index_ = name.empty() ? 1 : static_cast<u16>(versions_.size() + 2);
-  if (!name.empty()) versions_.push_back({std::move(name), {}});
+  if (name.empty()) return;
+  indices_.emplace(name, current_index_);
+  versions_.push_back({std::move(name), {}});
   own_patterns_.resize(versions_.size());
 }
 
@@ -103,8 +105,9 @@ void VersionScript::add_fallback_version(std::string name) {
   fallback_ = current_index_;
 }
 
-bool VersionScript::defines(std::string_view version) const {
-  return std::any_of(versions_.rbegin(), versions_.rend(), [&](const auto& known) { return known.name == version; });
+std::optional<u16> VersionScript::index_of_version(std::string_view version) const {
+  const auto found = indices_.find(version);
+  return found == indices_.end() ? std::nullopt : std::optional(found->second);
 }
 
 std::optional<u16> VersionScript::version_of(std::string_view name) const {

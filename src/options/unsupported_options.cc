@@ -18,12 +18,13 @@ constexpr std::string_view kNoSuchFile = "No such file or report is written";
 
 // clang-format off
 constexpr OptionSpec kIgnoredGnu[] = {
-  {"-O --spare-dynamic-tags", "N", Role::ignored, kOptimises},
+  {"-O", "N", Role::ignored, kOptimises},
   {"--sort-common", "[=ORDER]", Role::ignored, kOptimises},
   {"--hash-size --max-cache-size", "N", Role::ignored, kTunesLinker},
   {"--no-keep-memory --reduce-memory-overheads --map-whole-files --no-map-whole-files", "", Role::ignored,
    kTunesLinker},
-  {"--stats --warn-once --warn-constructors --warn-multiple-gp --warn-section-align --warn-alternate-em "
+  {"--stats", "[=FILE]", Role::ignored, kSaysMore},
+  {"--warn-once --warn-constructors --warn-multiple-gp --warn-section-align --warn-alternate-em "
    "--warn-rwx-segments --no-warn-rwx-segments --no-warn-mismatch --no-warn-search-mismatch --print-map-discarded "
    "--no-print-map-discarded --enable-non-contiguous-regions-warnings", "", Role::ignored, kSaysMore},
   {"--error-handling-script", "FILE", Role::ignored, kSaysMore},
@@ -44,18 +45,19 @@ constexpr OptionSpec kIgnoredOthers[] = {
    "--no-rosegment --branch-to-branch --no-branch-to-branch --optimize-bb-jumps --no-optimize-bb-jumps "
    "--apply-dynamic-relocs --no-apply-dynamic-relocs --fat-lto-objects --no-fat-lto-objects --bp-*", "",
    Role::ignored, kOptimises},
-  {"--mmap-output-file --no-mmap-output-file --fork --no-fork", "", Role::ignored, kTunesLinker},
+  {"--mmap-output-file --no-mmap-output-file --fork --no-fork -plugin-save-temps", "", Role::ignored, kTunesLinker},
   {"--time-trace-granularity --thinlto-cache-dir --thinlto-cache-policy --thinlto-jobs", "VALUE", Role::ignored,
    kTunesLinker},
   {"--print-icf-sections --no-print-icf-sections --warn-ifunc-textrel --no-warn-ifunc-textrel --warn-symbol-ordering "
-   "--no-warn-symbol-ordering --vs-diagnostics --verbose-bp-section-orderer --no-error-execstack "
-   "--no-error-rwx-segments", "", Role::ignored, kSaysMore},
+   "--no-warn-symbol-ordering --vs-diagnostics --verbose-bp-section-orderer --no-stats "
+   "--no-error-rwx-segments --print-map-locals --no-print-map-locals", "", Role::ignored, kSaysMore},
   {"--warn-backrefs-exclude", "GLOB", Role::ignored, kSaysMore},
   {"--gnu-unique --no-dependent-libraries --no-fortran-common --no-execute-only --no-xosegment "
-   "--no-use-android-relr-tags --no-lto-*", "", Role::ignored, kAlreadySo},
+   "--no-use-android-relr-tags --discard-sframe --no-lto-*", "", Role::ignored, kAlreadySo},
   {"--pcrel-optimize --no-pcrel-optimize --toc-optimize --no-toc-optimize --relax-gp --no-relax-gp --no-power10-stubs "
    "--merge-exidx-entries --no-merge-exidx-entries", "", Role::ignored, kNoEffect},
-  {"--gdb-index --no-gdb-index --debug-names --no-debug-names", "", Role::ignored, kForTools},
+  {"--gdb-index --no-gdb-index --debug-names --no-debug-names --enable-linker-version "
+   "--disable-linker-version", "", Role::ignored, kForTools},
 };
 
 constexpr OptionSpec kRefusedGnu[] = {
@@ -76,12 +78,13 @@ constexpr OptionSpec kRefusedGnu[] = {
 constexpr OptionSpec kRefusedOthers[] = {
   {"--lto* --thinlto-* --opt-remarks-* --save-temps*", "", Role::refused, kUsePlugin},
   {"-mllvm --load-pass-plugin", "VALUE", Role::refused, kUsePlugin},
+  {"--section-ordering-file", "FILE", Role::refused, "Use a linker script with INSERT"},
   {"--undefined-glob", "GLOB", Role::refused, "Name each symbol with -u"},
   {"--remap-inputs --remap-inputs-file", "VALUE", Role::refused, "Name the other inputs instead"},
   {"--dependent-libraries --fortran-common", "", Role::refused, "Name the libraries and objects to link"},
   {"--no-gnu-unique", "", Role::refused, "Compile with -fno-gnu-unique"},
   {"--rsp-quoting", "STYLE", Role::refused, "Response files are always quoted as for GNU tools"},
-  {"--error-execstack --error-rwx-segments", "", Role::refused, "Use --fatal-warnings"},
+  {"--error-rwx-segments", "", Role::refused, "Use --fatal-warnings"},
   {"--reproduce --why-extract --why-live --print-archive-stats --print-symbol-order", "VALUE", Role::refused,
    kNoSuchFile},
   {"--android-* --use-android-relr-tags --be8 --cmse-implib --in-implib* --execute-only --xosegment --fix-cortex-* "

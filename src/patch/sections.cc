@@ -25,7 +25,8 @@ void cut_from_spare(Layout& layout, OutputSection& section, u64 page_size) {
   const u64 padding = align_up(spare.address, std::max<u64>(section.alignment, 64)) - spare.address;
   if (padding + section.size > spare.capacity || section.alignment > page_size)
     give_up("there is no room for the new section ", section.name);
-  const u64 capacity = std::min(align_up(2 * section.size + 2 * kKiB, 64), spare.capacity - padding);
+  const u64 capacity = std::min(align_up(2 * section.size + std::min(512 * layout.reserve_scale, 2 * kKiB), 64),
+                                spare.capacity - padding);
   section.address = section.load_address = spare.address + padding;
   section.offset = spare.offset + padding;
   section.capacity = capacity;
@@ -46,7 +47,7 @@ void move_to_end(Layout& layout, Id id) {
   OutputSection larger = section;
   const u64 step = std::max<u64>(section.entry_size, 1);
   larger.size += is_last ? 0 : section.size / 4 / step * step;
-  section.capacity = capacity_for(larger, id);
+  section.capacity = capacity_for(larger, id, layout.reserve_scale);
   layout.file_size = section.offset + (section.is_in_file() ? section.capacity : 0);
 }
 
@@ -60,7 +61,7 @@ void grow_in_place(Layout& layout, Id id) {
     followers.push_back(&other);
     step = std::lcm(step, other.alignment);
   }
-  const u64 distance = (capacity_for(section, id) - section.capacity + step - 1) / step * step;
+  const u64 distance = (capacity_for(section, id, layout.reserve_scale) - section.capacity + step - 1) / step * step;
   for (OutputSection* follower : followers) follower->offset += distance;
   section.capacity += distance;
   layout.file_size += distance;

@@ -11,11 +11,12 @@ using Id = SectionId;
 u64 entry_point(const Program& program, const Layout& layout) {
   const std::optional<SymbolId> id = program.symbols.find(entry_name(program.options));
   if (id && program.symbols[*id].is(Trait::defined)) return layout[*id].address;
-  const bool wants_none = program.options.is_shared_library() && !program.options.entry;
+  const bool wants_none = !program.options.needs_entry();
   return entry_address(program.options).value_or(wants_none ? 0 : layout[Id::text].address);
 }
 
-void render_file_header(const Program& program, const Layout& layout, Image& image) {
+// Returns the size of the headers.
+u64 render_file_header(const Program& program, const Layout& layout, Image& image) {
   const ElfClass elf_class = program.arch.elf_class;
   const std::vector<ProgramHeader> segments = program_headers(program, layout);
   const u64 room = layout[Id::file_header].size;
@@ -38,9 +39,10 @@ void render_file_header(const Program& program, const Layout& layout, Image& ima
     elf_class.write(next, segment);
     next += elf_class.program_header_size();
   }
+  return elf_class.file_header_size() + segments.size() * elf_class.program_header_size();
 }
 
-void link_section_header(const Program& program, const Layout& layout, Id id, SectionHeader& header) {
+void link_section_header(const Layout& layout, Id id, SectionHeader& header) {
   auto index = [&](Id other) { return layout[other].present ? layout[other].header_index : 0; };
   switch (id) {
     case Id::plt_relocations: header.info = index(Id::plt_got); [[fallthrough]];
@@ -68,17 +70,17 @@ void link_section_header(const Program& program, const Layout& layout, Id id, Se
   }
   if (id == Id::dynamic_symbols) header.info = 1;
   if (id == Id::version_needs) header.info = layout.version_need_count;
-  if (id == Id::version_definitions && header.size != 0)
-    header.info = program.options.version_script.versions().size() + 1;
+  if (id == Id::version_definitions) header.info = layout.version_definition_count;
 }
 
-// Tools reject these sections when they are empty, so while they are mere reserves their headers are inactive.
+// Tools reject these sections when they are empty, so while they are mere reserves they go by a neutral name and
+// type. A header of zeros would not do: tools that rewrite a program take its offset at its word.
 bool must_not_be_empty(Id id, u32 type) {
   return type == SHT_NOTE || id == Id::symbol_versions || id == Id::version_definitions || id == Id::version_needs ||
          id == Id::except_table;
 }
 
-void render_section_headers(const Program& program, const Layout& layout, Image& image) {
+void render_section_headers(const Program& program, const Layout& layout, u64 headers_size, Image& image) {
   const ElfClass elf_class = program.arch.elf_class;
   u8* const headers = image.region(layout[Id::section_headers].offset, layout[Id::section_headers].size).data();
   u8* const names = image.region(layout[Id::section_names].offset, layout[Id::section_names].size).data();
@@ -89,10 +91,22 @@ void render_section_headers(const Program& program, const Layout& layout, Image&
     SectionHeader header{
         name_offset, section.type,      section.flags,     section.address, section.offset, section.visible_size(), 0,
         0,           section.alignment, section.entry_size};
-    link_section_header(program, layout, id, header);
-    if (header.size == 0 && must_not_be_empty(id, section.type)) header = {};
+    link_section_header(layout, id, header);
+    if (id == Id::file_header)
+      header = {header.name,
+                header.type,
+                header.flags,
+                header.address + headers_size,
+                headers_size,
+                header.size - headers_size,
+                0,
+                0,
+                1};
+    const bool is_placeholder = header.size == 0 && must_not_be_empty(id, section.type);
+    if (is_placeholder) header = {name_offset, SHT_PROGBITS, header.flags, header.address, header.offset, 0, 0, 0, 1};
     elf_class.write(headers + section.header_index * elf_class.section_header_size(), header);
-    copy_bytes(names + name_offset, as_bytes(section.name));
+    copy_bytes(names + name_offset,
+               as_bytes(is_placeholder ? kPlaceholderName.substr(0, section.name.size()) : section.name));
     name_offset += section.name.size() + 1;
   }
 }
@@ -114,8 +128,7 @@ void render_headers(const Program& program, const Layout& layout, Image& image, 
   auto put = [&](Id id, Bytes bytes) {
     if (layout[id].present) image.put(layout[id].offset, bytes);
   };
-  render_file_header(program, layout, image);
-  render_section_headers(program, layout, image);
+  render_section_headers(program, layout, render_file_header(program, layout, image), image);
   render_frame_index_header(layout, image);
   put(Id::interpreter, as_bytes(program.interpreter()));
   put(Id::property_note, property_note(program));

@@ -38,13 +38,24 @@ class RelocatableWriter {
     }
 
     const InputDemands demands = program_.demands();
-    output_.add_stack_note(demands.executable_stack);
+    if (demands.declares_stack) output_.add_stack_note(demands.executable_stack);
     if (std::vector<u8> note = property_note(program_); !note.empty()) {
       const SectionHeader header{
           .type = SHT_NOTE, .flags = SHF_ALLOC, .alignment = program_.arch.elf_class.word_size()};
       output_[output_.add_section(".note.gnu.property", header)].content = std::move(note);
     }
-    return std::move(output_).finish(demands.gnu_abi ? ELFOSABI_GNU : ELFOSABI_NONE);
+    const BuildIdStyle& style = program_.options.build_id;
+    const u32 id_note =
+        style.kind == BuildIdStyle::Kind::none
+            ? 0
+            : output_.add_section(".note.gnu.build-id", {.type = SHT_NOTE, .flags = SHF_ALLOC, .alignment = 4});
+    if (id_note != 0) output_[id_note].content = build_id_note(style, {});
+    std::vector<u8> file = std::move(output_).finish(demands.gnu_abi ? ELFOSABI_GNU : ELFOSABI_NONE);
+    if (id_note != 0) {
+      const u64 offset = ElfFile(program_.options.output, file).sections()[id_note].offset;
+      copy_bytes(&file[offset], build_id_note(style, with_chance(style, hash_bytes(file))));
+    }
+    return file;
   }
 
  private:
@@ -194,10 +205,14 @@ class RelocatableWriter {
     if (from.symbol != 0 && object.symbols()[from.symbol].type() == STT_SECTION &&
         input.use_of(from.symbol) == kNoUse) {
       relocation.addend += layout_.start_of(input, object.section_of(from.symbol)).offset;
-      if (!object.elf_class().has_addends() && !store_field(bytes, field, relocation.addend)) {
-        object.reject("an addend in ", to.name, " no longer fits its field once the sections are joined");
-      }
     }
+    // An addend that has not changed is where it belongs already, unless the input kept it elsewhere.
+    const i64 stored = object.elf_class().has_addends()
+                           ? relocation.addend
+                           : program_.arch.read_addend(from.type, object.contents(section).subspan(from.offset));
+    if (stored != relocation.addend && from.type != 0 &&
+        (field == Field::none || !store_field(bytes, field, relocation.addend)))
+      object.reject("an addend in ", to.name, " cannot be stored in its field once the sections are joined");
     to.relocations.push_back(relocation);
     return RelocationFault::none;
   }

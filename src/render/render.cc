@@ -36,7 +36,7 @@ void render_resolving_got_relocations(const Program& program, const Placement& p
 }
 
 void render_linker_parts(const Program& program, const Placement& placement, Image& image) {
-  const std::string signature = linker_signature();
+  const std::string signature = linker_signature(placement.layout);
   for (const auto& [content, bytes] : {std::pair(Content::signature, as_bytes(signature)),
                                        std::pair(Content::filler_abbreviation, Bytes(kFillerAbbreviation))}) {
     const Contribution* contribution = placement[InputId::linker].find(content);

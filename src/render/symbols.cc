@@ -15,7 +15,8 @@ ElfSymbol entry_for(const Program& program, const Layout& layout, const Evaluato
   const SymbolPlace& place = layout[id];
   if (!symbol.is(Trait::defined) && !symbol.copied) {
     // An import's value is 0 unless its PLT entry stands for its address.
-    return {.info = symbol_info(symbol.is(Trait::strongly_referenced) ? STB_GLOBAL : STB_WEAK, definition.type),
+    const u8 type = symbol.needs.has_any(kThreadLocalNeeds) ? STT_TLS : definition.type;
+    return {.info = symbol_info(symbol.is(Trait::strongly_referenced) ? STB_GLOBAL : STB_WEAK, type),
             .value = place.address};
   }
   const u8 visibility =

@@ -24,7 +24,7 @@ std::string warning_about(const Program& program, SymbolId id) {
 void check_control_flow_protection(Program& program, InputId id, Problems& problems) {
   constexpr u32 kBoth = GNU_PROPERTY_X86_FEATURE_1_IBT | GNU_PROPERTY_X86_FEATURE_1_SHSTK;
   if (program.options.cet_report == Reaction::ignore ||
-      (program.inputs[id].demands.properties.features & kBoth) == kBoth)
+      (program.inputs[id].demands.properties[GNU_PROPERTY_X86_FEATURE_1_AND] & kBoth) == kBoth)
     return;
   const char* text = "is missing the IBT or SHSTK property; compile it with -fcf-protection";
   if (program.options.cet_report == Reaction::warn) return program.warnings.push_back({id, text});
@@ -45,9 +45,6 @@ void warn_about_object(Program& program, const OpenInput& input) {
   const Options& options = program.options;
   const InputDemands& demands = program.inputs[input.id].demands;
   auto warn = [&](std::string text) { program.warnings.push_back({input.id, std::move(text)}); };
-  if (demands.executable_stack && !options.executable_stack && options.warn_executable_stack) {
-    warn("makes the stack executable, because its .note.GNU-stack section is missing or asks for that");
-  }
   if (demands.text_relocations && options.text_relocations == Reaction::warn) {
     warn("has a dynamic relocation in a read-only section (DT_TEXTREL); recompile with -fPIC");
   }
@@ -61,10 +58,26 @@ void warn_about_object(Program& program, const OpenInput& input) {
   }
 }
 
+// Whether an object that does not say makes the stack executable depends on the others, so all are looked at.
+void warn_of_executable_stack(Program& program, Problems& problems) {
+  const Options& options = program.options;
+  if (options.executable_stack || !options.warn_executable_stack || !program.demands().executable_stack) return;
+  for (const InputId id : program.inputs.in_order()) {
+    if (!program.inputs[id].loaded || !program.inputs[id].demands.executable_stack) continue;
+    std::string text = concat(program.inputs.name_of(id),
+                              ": makes the stack executable, because its .note.GNU-stack "
+                              "section is missing or asks for that");
+    if (options.refuse_executable_stack) {
+      problems.others.push_back(std::move(text));
+    } else {
+      program.warnings.push_back({InputId::linker, std::move(text)});
+    }
+  }
+}
+
 void check_options(Program& program, Problems& problems) {
   const Options& options = program.options;
-  if ((options.entry || !options.is_shared_library()) && !is_defined(program, entry_name(options)) &&
-      !entry_address(options)) {
+  if (options.needs_entry() && !is_defined(program, entry_name(options)) && !entry_address(options)) {
     program.warnings.push_back(
         {InputId::linker, concat("cannot find entry symbol ", entry_name(options), "; using the start of .text")});
   }
@@ -151,6 +164,7 @@ void check_link(Program& program, Problems& problems) {
     check_control_flow_protection(program, input->id, problems);
     if (program.options.is_shared_library()) refuse_early_initialisers(program, *input, problems);
   }
+  warn_of_executable_stack(program, problems);
   check_options(program, problems);
   report_orphans(program, problems);
   add_optional_warnings(program);

@@ -15,18 +15,19 @@ Traits traits_of_type(u8 type) {
   return traits;
 }
 
-void read_version(const Program& program, const OpenInput& input, std::string_view name, Definition& definition) {
+void read_version(const Program& program, InputId input, std::string_view name, Definition& definition) {
   const size_t at = name.find('@');
   if (at == std::string_view::npos) return;
   const bool is_default = name.substr(at).starts_with("@@");
   const std::string_view version = name.substr(at + (is_default ? 2 : 1));
-  const std::vector<VersionDefinition>& versions = program.options.version_script.versions();
-  const auto found = std::ranges::find(versions, version, &VersionDefinition::name);
-  if (found == versions.end() && !version.empty() && program.options.is_shared_library()) {
-    input.object->reject("symbol ", name, " has the version ", version, ", which no version script defines");
+  const std::optional<u16> index = program.options.version_script.index_of_version(version);
+  if (!index && !version.empty() && program.options.is_shared_library()) {
+    fail(program.inputs.name_of(input), ": symbol ", name, " has the version ", version,
+         ", which no version script defines");
   }
-  definition.version = found == versions.end() ? VER_NDX_GLOBAL : found - versions.begin() + 2;
+  definition.version = index.value_or(VER_NDX_GLOBAL);
   definition.traits.set(Trait::hidden_version, !is_default);
+  definition.traits.set(Trait::implicit_version, !index && !version.empty() && input != InputId::linker);
 }
 
 Definition defined_by_object(const Program& program, const OpenInput& input, u32 use) {
@@ -42,7 +43,7 @@ Definition defined_by_object(const Program& program, const OpenInput& input, u32
                         .binding = symbol.binding()};
   if (definition.type == STT_COMMON) definition.type = STT_OBJECT;
   if (use + object.first_global() == origin) {
-    read_version(program, input, object.symbol_name(origin), definition);
+    read_version(program, input.id, object.symbol_name(origin), definition);
   } else {
     definition.traits.set(Trait::alias);
   }
@@ -61,20 +62,21 @@ Definition defined_by_library(const OpenInput& input, u32 use) {
 }
 
 Definition defined_by_linker(const Program& program, const OpenInput& input, u32 use) {
+  const std::string_view name = program.symbols.name(input.uses[use].symbol);
   Definition definition{.use = use};
-  if (input.origins[use] == kNoUse) {
-    if (program.symbols.name(input.uses[use].symbol) == "_TLS_MODULE_BASE_") definition.type = STT_TLS;
-    definition.traits = traits_of_type(definition.type);
-    return definition;
+  if (input.uses[use].roles.has(Role::versioned)) {
+    definition = {.use = use, .traits = {Trait::absolute, Trait::version_node}, .type = STT_OBJECT};
+    read_version(program, input.id, name, definition);
+  } else if (input.origins[use] != kNoUse) {
+    const SymbolAssignment& assignment = program.options.assignments[input.origins[use]];
+    const AssignedValue value = follow_assignment(program.options, assignment);
+    const Definition base = value.base.empty() ? Definition{.traits = Trait::absolute}
+                                               : program.symbols[*program.symbols.find(value.base)].definition;
+    definition = assigned_definition(program, name, assignment.default_version, base);
+    definition.use = use;
+  } else if (name == "_TLS_MODULE_BASE_") {
+    definition = {.use = use, .traits = traits_of_type(STT_TLS), .type = STT_TLS};
   }
-  const AssignedValue value = follow_assignment(program.options, program.options.assignments[input.origins[use]]);
-  if (value.base.empty()) {
-    definition.traits.set(Trait::absolute);
-    return definition;
-  }
-  const Definition& base = program.symbols[*program.symbols.find(value.base)].definition;
-  definition.type = base.type == STT_GNU_IFUNC ? STT_FUNC : base.type;
-  definition.traits = traits_of_type(definition.type) | (base.traits & Traits{Trait::absolute, Trait::large});
   return definition;
 }
 
@@ -103,6 +105,7 @@ void claim(Program& program, const OpenInput& input) {
                                   : input.library != nullptr ? defined_by_library(input, use)
                                                              : defined_by_linker(program, input, use);
     program.symbols.update(id, &Symbol::definition, definition);
+    if (definition.traits.has(Trait::implicit_version)) program.symbols.touch(id);  // Its version may be another.
     if (input.object && definition.traits.has(Trait::hidden_version) && definition.version > VER_NDX_GLOBAL)
       old_versions.push_back(id);
   }
@@ -119,6 +122,28 @@ Traits traits_of_symbol(const ObjectFile& object, u32 index) {
   traits.set(Trait::absolute, symbol.is_absolute() || symbol.is_undefined());
   traits.set(Trait::large, (flags & kSectionLarge) != 0 || symbol.section == kLargeCommon);
   return traits;
+}
+
+Definition assigned_definition(const Program& program, std::string_view name, std::string_view default_version,
+                               const Definition& source) {
+  Definition definition{.traits = source.traits & Traits{Trait::absolute, Trait::large}, .type = source.type};
+  if (!source.traits.has(Trait::absolute)) definition.traits |= traits_of_type(source.type);
+  definition.traits.set(Trait::assigned);
+  read_version(program, InputId::linker, concat(name, default_version.empty() ? "" : "@@", default_version),
+               definition);
+  return definition;
+}
+
+std::string_view implicit_version_of(const Program& program, SymbolId id) {
+  std::string_view name = program.symbols.name(id);
+  // `name@@VERSION` goes by its plain name, and its input has the alias `name@VERSION` for it.
+  const std::string prefix = concat(name, '@');
+  for (const Use& use : program.uses_of(program.symbols[id].winner)) {
+    if (name.find('@') != std::string_view::npos) break;
+    if (program.symbols[use.symbol].is(Trait::alias) && program.symbols.name(use.symbol).starts_with(prefix))
+      name = program.symbols.name(use.symbol);
+  }
+  return name.substr(name.find('@') + 1);
 }
 
 bool claim_definitions(Program& program) {

@@ -53,7 +53,7 @@ void open_again(Program& program, InputId id, std::vector<SymbolId>& weakened) {
   UseList list = read_uses(program, id);
   std::vector<Use>& uses = list.input->uses;
   const std::span<const Use> old = program.stored_uses_of(id);
-  const bool same_as_before = !program.inputs.is_fresh(id);
+  const bool same_as_before = !program.inputs.is_fresh(id) && !(id == InputId::linker && program.exports_changed);
   for (size_t i = 0; i < uses.size(); i++) {
     uses[i].symbol = same_as_before ? old[i].symbol : symbol_for(program.symbols, list.names, i, old);
   }

@@ -169,6 +169,8 @@ class Wording {
         return {options.copy_relocations ? "needs a copy of a library's data, which the library has made protected"
                                          : "needs a copy of a library's data, which -z nocopyreloc forbids",
                 recompile};
+      case RelocationFault::protected_function:
+        return {"would give a second address to a function that its library has made protected", recompile};
       case RelocationFault::text_relocation:
         return {"would change a read-only section at load time, which -z text forbids", recompile};
       case RelocationFault::overflow: return overflow(problem);

@@ -71,19 +71,23 @@ bool Program::is_provided_as_variable(SymbolId id) const {
 
 InputDemands Program::demands() const {
   InputDemands all;
-  std::optional<u32> features;
+  bool is_first = true;
   for (const Input& input : inputs.rows()) {
     if (input.kind != InputKind::object || !input.loaded) continue;
-    features = features.value_or(~u32{0}) & input.demands.properties.features;
-    all.properties.isa_needed |= input.demands.properties.isa_needed;
+    if (std::exchange(is_first, false)) all.properties = input.demands.properties;
+    all.properties.merge(input.demands.properties);
+    all.declares_stack = all.declares_stack || input.demands.declares_stack;
+    all.thread_descriptors = all.thread_descriptors || input.demands.thread_descriptors;
     all.executable_stack = all.executable_stack || input.demands.executable_stack;
     all.text_relocations = all.text_relocations || input.demands.text_relocations;
     all.static_thread_locals = all.static_thread_locals || input.demands.static_thread_locals;
     all.gnu_abi = all.gnu_abi || input.demands.gnu_abi;
   }
-  all.properties.features = features.value_or(0) | (options.force_ibt ? GNU_PROPERTY_X86_FEATURE_1_IBT : 0) |
-                            (options.force_shadow_stack ? GNU_PROPERTY_X86_FEATURE_1_SHSTK : 0);
-  all.executable_stack = options.executable_stack.value_or(all.executable_stack);
+  if (options.force_ibt) all.properties.add(GNU_PROPERTY_X86_FEATURE_1_AND, GNU_PROPERTY_X86_FEATURE_1_IBT);
+  if (options.force_shadow_stack) all.properties.add(GNU_PROPERTY_X86_FEATURE_1_AND, GNU_PROPERTY_X86_FEATURE_1_SHSTK);
+  const bool is_unknown = all.executable_stack && !all.declares_stack;
+  all.executable_stack = options.executable_stack.value_or(all.executable_stack && !is_unknown);
+  all.declares_stack = !is_unknown || options.executable_stack || options.stack_size != 0;
   return all;
 }
 

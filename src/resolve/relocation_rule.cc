@@ -25,7 +25,8 @@ Action RelocationRule::classify(size_t index) const {
                     .direct = options_.relax && traits.has(Trait::defined) &&
                               !traits.has_any({Trait::preemptible, Trait::absolute, Trait::large, Trait::indirect}),
                     .executable = !options_.is_shared_library(),
-                    .position_independent = options_.is_position_independent()};
+                    .position_independent = options_.is_position_independent(),
+                    .in_code = (header_.flags & SHF_EXECINSTR) != 0};
   Action action{.reference = arch_.decode(relocations_, index, code_, reach), .needs = Role::used};
   const Reference& reference = action.reference;
   const u64 offset = relocation.offset + reference.shift;
@@ -65,6 +66,7 @@ void RelocationRule::choose_needs(Action& action, Traits traits) const {
     if (formula.base == Base::zero && options_.is_position_independent()) action.at_load = AtLoad::relative;
   } else if (formula.term == Term::plt) {
     if (traits.has(Trait::preemptible)) action.needs.set(Role::plt);
+    if (!traits.has(Trait::preemptible) && has_no_fixed_distance(traits)) action.fault = RelocationFault::needs_pic;
   } else if (formula.term == Term::address) {
     refer_to_address(action, traits);
   } else if (formula.term != Term::module_offset && (options_.is_shared_library() || traits.has(Trait::imported))) {
@@ -92,14 +94,21 @@ void RelocationRule::refer_to_address(Action& action, Traits traits) const {
   } else if (moves && is_absolute && !is_constant(traits)) {
     action.at_load = is_pointer ? AtLoad::relative : AtLoad::nothing;
     if (!is_pointer) action.fault = RelocationFault::needs_pic;
-  } else if (moves && !is_absolute && traits.has(Trait::absolute)) {
+  } else if (!is_absolute && has_no_fixed_distance(traits)) {
     action.fault = RelocationFault::needs_pic;
   }
 }
 
+// Scripts do mean such a distance: `base = 0` reached that way gives the address at which the image was loaded.
+bool RelocationRule::has_no_fixed_distance(Traits traits) const {
+  return options_.is_position_independent() && traits.has(Trait::absolute) && !traits.has(Trait::assigned);
+}
+
 // The code takes the symbol to be within the executable, so it has to be: data as a copy, a function as a PLT entry.
 void RelocationRule::refer_to_import(Action& action, Traits traits) const {
-  if (traits.has(Trait::function)) {
+  if (traits.has(Trait::function) && traits.has(Trait::uncopyable)) {
+    action.fault = RelocationFault::protected_function;
+  } else if (traits.has(Trait::function)) {
     action.needs |= Roles{Role::plt, Role::canonical_plt};
   } else if (traits.has(Trait::uncopyable) || !options_.copy_relocations) {
     action.fault = RelocationFault::cannot_copy;

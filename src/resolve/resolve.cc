@@ -65,7 +65,8 @@ void reconsider_exports(Program& program) {
     if (!symbol.is(Trait::defined)) continue;
     program.symbols.touch(SymbolId{i});
     // `name@VERSION` has to be looked up in the new script.
-    if (symbol.definition.version != 0 && !program.inputs.is_fresh(symbol.winner)) reopen(program, symbol.winner);
+    if (symbol.definition.version != 0 && symbol.winner != InputId::linker && !program.inputs.is_fresh(symbol.winner))
+      reopen(program, symbol.winner);
   }
 }
 

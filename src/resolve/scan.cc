@@ -122,6 +122,7 @@ class Scanner {
       input_.local_got.push_back({term == Term::got_module ? 0 : relocation.symbol, term});
     if (term == Term::got_thread_offset || term == Term::got_negated_thread_offset)
       demands_.static_thread_locals = true;
+    if (term == Term::got_descriptor) demands_.thread_descriptors = true;
   }
 
   Program& program_;

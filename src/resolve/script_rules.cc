@@ -5,6 +5,7 @@
 
 #include "reweld/options/layout_script.h"
 #include "reweld/resolve/program.h"
+#include "reweld/resolve/steps.h"
 
 namespace reweld {
 namespace {
@@ -23,12 +24,21 @@ class KindGuesser final : public ExpressionContext {
  public:
   explicit KindGuesser(const Program& program) : program_(program) {}
 
-  std::map<std::string_view, ScriptValue> assigned;
+  struct Guess {
+    ScriptValue value;
+    u8 type = STT_NOTYPE;
+    std::string_view default_version;
+  };
+  std::map<std::string_view, Guess> assigned;
 
   void assign(const ScriptAssignment& assignment, bool inside) {
     inside_ = inside;
     const ScriptValue value = evaluate(assignment.value, *this);
-    assigned[assignment.name] = inside && value.kind == ScriptValue::Kind::number ? kSomewhere : value;
+    std::vector<std::string_view> sources;
+    list_sources(assignment.value, sources);
+    assigned[assignment.name] = {inside && value.kind == ScriptValue::Kind::number ? kSomewhere : value,
+                                 sources.size() == 1 ? type_of(sources[0]) : u8{STT_NOTYPE},
+                                 assignment.default_version};
     assigned_this_round_.insert(assignment.name);
   }
 
@@ -58,9 +68,26 @@ class KindGuesser final : public ExpressionContext {
  private:
   static constexpr ScriptValue kSomewhere{ScriptValue::Kind::relative};
 
+  // The symbols that the value is computed from. A condition only chooses among them.
+  void list_sources(const Expression& expression, std::vector<std::string_view>& sources) {
+    if (expression.op == Operator::symbol) sources.push_back(expression.name);
+    if (expression.op == Operator::conditional)
+      return list_sources(expression.operands[evaluate(expression.operands[0], *this).value != 0 ? 1 : 2], sources);
+    for (const Expression& operand : expression.operands) list_sources(operand, sources);
+  }
+
+  [[nodiscard]] u8 type_of(std::string_view name) const {
+    const ObjectDefinition own = find_object_definition(program_, name);
+    if (own.input != nullptr && !assigned_this_round_.contains(name))
+      return own.input->object->symbols()[own.symbol].type();
+    const auto found = assigned.find(name);
+    return found != assigned.end() ? found->second.type
+                                   : program_.symbols[*program_.symbols.find(name)].definition.type;
+  }
+
   [[nodiscard]] ScriptValue value_of(const std::string& name) const {
     if (const auto found = assigned.find(name); found != assigned.end()) {
-      return found->second.is_relative() ? kSomewhere : ScriptValue::of_number(found->second.value);
+      return found->second.value.is_relative() ? kSomewhere : ScriptValue::of_number(found->second.value.value);
     }
     const Definition& definition = program_.symbols[*program_.symbols.find(name)].definition;
     return definition.traits.has(Trait::absolute) ? ScriptValue::of_number(0) : kSomewhere;
@@ -144,10 +171,11 @@ void ScriptRules::claim_symbols(Program& program) const {
       if (takes_effect(program, assignment)) guesser.assign(assignment, inside);
     });
   }
-  for (const auto& [name, value] : guesser.assigned) {
+  for (const auto& [name, guess] : guesser.assigned) {
     const SymbolId id = *program.symbols.find(name);
-    Definition definition{.use = program.symbols[id].definition.use};
-    definition.traits.set(Trait::absolute, !value.is_relative());
+    const Definition source{.traits = guess.value.is_relative() ? Traits{} : Trait::absolute, .type = guess.type};
+    Definition definition = assigned_definition(program, name, guess.default_version, source);
+    definition.use = program.symbols[id].definition.use;
     program.symbols.update(id, &Symbol::definition, definition);
   }
 }

@@ -6,27 +6,44 @@
 namespace reweld {
 namespace {
 
-bool is_debug_information(std::string_view name) { return name.starts_with(".debug") || name == ".line"; }
+bool is_debug_information(std::string_view name) {
+  return name.starts_with(".debug") || name == ".line" || name == ".stabstr" || has_section_prefix(name, ".stab");
+}
 
 bool is_left_out(std::string_view name) {
   // Markers for the linker, and tables that are invalid when strung together and that nothing depends on.
-  return name.starts_with(".note.GNU-") || name == ".note.gnu.property" || name == ".note.gnu.build-id" ||
-         name.starts_with(".gnu.warning") || name == ".gnu_debuglink" || name == ".gnu.attributes" ||
-         name == ".sframe" || name.starts_with(".stab") || name == ".deplibs";
+  constexpr std::array<std::string_view, 9> kNames{".note.GNU-stack",
+                                                   ".note.GNU-split-stack",
+                                                   ".note.GNU-no-split-stack",
+                                                   ".note.gnu.property",
+                                                   ".note.gnu.build-id",
+                                                   ".gnu_debuglink",
+                                                   ".gnu.attributes",
+                                                   ".sframe",
+                                                   ".deplibs"};
+  return std::ranges::find(kNames, name) != kNames.end() || has_section_prefix(name, ".gnu.warning");
+}
+
+// The tables by which an object describes itself.
+bool is_structure(const ObjectFile& object, u32 index) {
+  const SectionHeader& header = object.sections()[index];
+  if (header.type == SHT_STRTAB) return object.holds_names(index);
+  return header.holds_relocations() || header.type == SHT_NULL || header.type == SHT_SYMTAB ||
+         header.type == SHT_SYMTAB_SHNDX || header.type == SHT_GROUP;
+}
+
+// Other sections of an unknown type are plain bytes. These say that they are not, or look like relocations.
+bool needs_unknown_treatment(const ObjectFile& object, const SectionHeader& header) {
+  const bool names_symbols =
+      header.link < object.sections().size() && object.sections()[header.link].type == SHT_SYMTAB;
+  return (header.flags & SHF_OS_NONCONFORMING) != 0 || (names_symbols && header.info != 0);
 }
 
 SectionState initial_state(const Options& options, const ObjectFile& object, u32 index) {
   const SectionHeader& header = object.sections()[index];
-  switch (header.type) {
-    case SHT_NULL:
-    case SHT_SYMTAB:
-    case SHT_SYMTAB_SHNDX:
-    case SHT_STRTAB:
-    case SHT_REL:
-    case SHT_RELA:
-    case SHT_GROUP: return SectionState::ignored;
-    default: break;
-  }
+  if (is_structure(object, index)) return SectionState::ignored;
+  if (header.type > SHT_SYMTAB_SHNDX && needs_unknown_treatment(object, header))
+    object.reject("section ", object.section_name(index), " has the unknown type ", hex(header.type));
   if ((header.flags & SHF_EXCLUDE) != 0) return SectionState::ignored;
   const SectionState unmarked = options.gc_sections ? SectionState::dead : SectionState::live;
   if (header.is_allocated() && (header.flags & SHF_EXECINSTR) != 0) return unmarked;
@@ -34,8 +51,8 @@ SectionState initial_state(const Options& options, const ObjectFile& object, u32
   const std::string_view name = object.section_name(index);
   if (name == ".eh_frame") return SectionState::frames;
   if (is_left_out(name)) return SectionState::ignored;
-  if (name.starts_with(".zdebug")) object.reject("has ", name, "; compile with -gz=zlib instead of -gz=zlib-gnu");
   if (header.is_allocated() || header.follows_another()) return unmarked;
+  if (name.starts_with(".zdebug_")) object.reject("has ", name, "; compile with -gz=zlib instead of -gz=zlib-gnu");
   return options.strip != Strip::nothing && is_debug_information(name) ? SectionState::ignored : SectionState::live;
 }
 
@@ -49,12 +66,13 @@ void reverse_entries(ObjectFile& object, u32 section) {
   object.replace_relocations(section, std::move(reversed));
 }
 
-InputDemands demands_of(const ObjectFile& object) {
+InputDemands demands_of(const ObjectFile& object, bool is_raw_binary) {
   InputDemands demands{.properties = object.properties(), .executable_stack = true};
   for (u32 i = 1; i < object.sections().size(); i++) {
     const SectionHeader& header = object.sections()[i];
     if (header.type != SHT_GROUP && header.size == 0 && object.section_name(i) == ".note.GNU-stack") {
       demands.executable_stack = (header.flags & SHF_EXECINSTR) != 0;
+      demands.declares_stack = !is_raw_binary;
     }
   }
   demands.gnu_abi =
@@ -86,7 +104,9 @@ void discard_lost_definitions(Program& program, OpenInput& input) {
 void prepare_object(Program& program, OpenInput& input) {
   ObjectFile& object = *input.object;
   object.load_contents(program.arch.read_addend);
-  program.inputs[input.id].demands = demands_of(object);
+  if (!program.options.plugin.empty() && object.has_offload_code()) throw NeedsPlugin{object.name()};
+  const InputFile& file = program.inputs.file_of(input.id);
+  program.inputs[input.id].demands = demands_of(object, !file.made.empty() && file.mapping);
 
   input.states.assign(object.sections().size(), SectionState::ignored);
   discard_lost_groups(program, input);
@@ -116,7 +136,7 @@ bool is_old_style_constructor_list(const ObjectFile& object, u32 section) {
   if (header.type != SHT_PROGBITS || (header.flags & SHF_WRITE) == 0 || object.relocations(section).empty())
     return false;
   const std::string_view name = object.section_name(section);
-  return (name.starts_with(".ctors") || name.starts_with(".dtors")) && (name.size() == 6 || name[6] == '.');
+  return has_section_prefix(name, ".ctors") || has_section_prefix(name, ".dtors");
 }
 
 void choose_group_owners(Program& program) {

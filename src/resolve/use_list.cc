@@ -21,7 +21,8 @@ Roles roles_of(const ElfSymbol& symbol) {
   } else {
     roles = symbol.is_common() ? Role::common : (weak ? Role::weak : Role::strong);
   }
-  roles.set(Role::variable, roles.has(Role::strong) && symbol.type() <= STT_OBJECT);
+  const bool is_unique = roles.has(Role::weak) && symbol.binding() == STB_GNU_UNIQUE;
+  roles.set(Role::variable, is_unique || (roles.has(Role::strong) && symbol.type() <= STT_OBJECT));
   if (symbol.visibility() != STV_DEFAULT)
     roles.set(symbol.visibility() == STV_PROTECTED ? Role::is_protected : Role::hidden);
   return roles;
@@ -91,17 +92,21 @@ class UseReader {
     return std::ranges::find(options_.wrapped, name) != options_.wrapped.end();
   }
 
-  void add_global(const ObjectFile& object, u32 index, std::vector<u32>& default_versions) {
+  // What a reference to `name` means under --wrap.
+  std::string_view wrapped(std::string_view name) {
     constexpr std::string_view kReal = "__real_";
+    if (is_wrapped(name)) return compose("__wrap_", name);
+    return name.starts_with(kReal) && is_wrapped(name.substr(kReal.size())) ? name.substr(kReal.size()) : name;
+  }
+
+  void add_global(const ObjectFile& object, u32 index, std::vector<u32>& default_versions) {
     const ElfSymbol& symbol = object.symbols()[index];
     std::string_view name = object.symbol_name(index);
     if (const size_t at = name.find('@'); at != std::string_view::npos && name.substr(at).starts_with("@@")) {
       if (!symbol.is_undefined()) default_versions.push_back(index);
       name = symbol.is_undefined() ? compose(name.substr(0, at), name.substr(at + 1)) : name.substr(0, at);
-    } else if (symbol.is_undefined() && is_wrapped(name)) {
-      name = compose("__wrap_", name);
-    } else if (symbol.is_undefined() && name.starts_with(kReal) && is_wrapped(name.substr(kReal.size()))) {
-      name.remove_prefix(kReal.size());
+    } else if (symbol.is_undefined()) {
+      name = wrapped(name);
     }
     const u32 use = add(name, roles_of(symbol), index);
     if (symbol.is_common()) input_.uses[use].common = {symbol.size, symbol.value};
@@ -191,6 +196,19 @@ class UseReader {
     for (const ElfFile::SymbolWarning& warning : file.symbol_warnings()) add(warning.symbol, Role::warns);
   }
 
+  void add_library_reference(const LibrarySymbol& symbol, u32 origin) {
+    // A versioned reference was bound to one of the library's own dependencies when it was linked.
+    if (symbol.version != 0) {
+      add(symbol.name, {Role::weak_reference, Role::versioned}, origin);
+      add(compose(symbol.name, '@', input_.library->versions()[symbol.version]), Role::weak_reference, origin);
+      return;
+    }
+    const std::string_view name = wrapped(symbol.name);
+    add(name, symbol.weak ? Role::weak_reference : Role::strong_reference, origin);
+    // The loader knows nothing of --wrap, so the program still has to export what it has by that name.
+    if (name != symbol.name) add(symbol.name, Role::weak_reference, origin);
+  }
+
   void read_library() {
     const SharedLibrary& library = program_.inputs.file_of(input_.id).shared_library();
     input_.library = &library;
@@ -199,16 +217,25 @@ class UseReader {
     for (u32 i = 0; i < library.symbols().size(); i++) {
       const LibrarySymbol& symbol = library.symbols()[i];
       if (!symbol.defined) {
-        // A versioned reference was bound to one of the library's own dependencies when it was linked.
-        add(symbol.name, symbol.weak || symbol.version != 0 ? Role::weak_reference : Role::strong_reference, i);
+        add_library_reference(symbol, i);
         continue;
       }
       Roles roles = definition;
       roles.set(Role::variable, symbol.initialised && !symbol.weak);
+      roles.set(Role::versioned, symbol.version != 0 && symbol.type != STT_NOTYPE);
+      roles.set(Role::function, symbol.type == STT_FUNC);
+      roles.set(Role::indirect, symbol.indirect);
       if (symbol.is_default_version) add(symbol.name, roles, i);
       if (symbol.version != 0) add(compose(symbol.name, '@', library.versions()[symbol.version]), definition, i);
     }
     add_warnings(library);
+  }
+
+  // Each version has a symbol of its name, which packaging tools list. The suffix keeps it from any other symbol.
+  void add_version_symbols() {
+    if (!program_.is_dynamic) return;
+    for (const VersionDefinition& version : options_.version_script.versions())
+      add(compose(version.name, "@@", version.name), {Role::assigned, Role::versioned});
   }
 
   void add_linker_symbols() {
@@ -226,6 +253,7 @@ class UseReader {
     if (!options_.is_shared_library() && !options_.has_own_layout()) {
       for (const char* name : {"_edata", "__bss_start", "_end"}) add(name, Role::weak_reference);
     }
+    add_version_symbols();
     add(entry_name(options_), options_.entry || !options_.is_shared_library() ? kWanted : Role::root);
     add(options_.init_function, Role::root);
     add(options_.fini_function, Role::root);
@@ -236,6 +264,7 @@ class UseReader {
     for (const std::string& name : options_.undefined) add(name, kWanted);
     for (const std::string& name : options_.required) add(name, kWanted);
 
+    for (const std::string& name : options_.hidden_symbols) add(name, Role::hidden);
     for (const auto& [name, roles] : program_.script.uses()) add(name, roles);
     std::set<std::string_view> assigned;
     for (u32 i = options_.assignments.size(); i-- > 0;) {

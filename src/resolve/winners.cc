@@ -11,16 +11,19 @@ constexpr Traits kMentionTraits{
     Trait::defined,         Trait::imported, Trait::provided,     Trait::referenced, Trait::strongly_referenced,
     Trait::seen_by_library, Trait::root,     Trait::is_protected, Trait::hidden,     Trait::warns};
 
-Role definition_in(Roles roles) {
-  for (const Role role : {Role::strong, Role::weak, Role::shared, Role::common, Role::provided}) {
-    if (roles.has(role)) return role;
-  }
-  return Role::assigned;
+enum class Strength : u8 { assigned, strong, unique, common, weak, provided, shared };
+
+Strength strength_of(Roles roles) {
+  if (roles.has(Role::strong)) return Strength::strong;
+  if (roles.has(Role::weak)) return roles.has(Role::variable) ? Strength::unique : Strength::weak;
+  if (roles.has(Role::shared)) return Strength::shared;
+  if (roles.has(Role::common)) return Strength::common;
+  return roles.has(Role::provided) ? Strength::provided : Strength::assigned;
 }
 
 // The strongest kind wins; among commons the largest; then the first on the command line.
 auto rank_of(const Program& program, const Mention& mention) {
-  return std::tuple(definition_in(mention.roles), ~mention.common.size(), program.inputs[mention.input].order);
+  return std::tuple(strength_of(mention.roles), ~mention.common.size(), program.inputs[mention.input].order);
 }
 
 Traits traits_of_reference(const Mention& mention, InputKind kind) {
@@ -125,6 +128,28 @@ bool binds_within_library(const Options& options, const Definition& definition, 
   return options.has_dynamic_list || options.dynamic_list_data;
 }
 
+// A program's variable `clock` must not catch a library's call of the C library's function. GNU ld also tells IFUNCs
+// from other functions.
+bool can_stand_in(const Definition& own, Roles theirs) {
+  return own.type == STT_NOTYPE || (own.traits.has(Trait::function) == theirs.has(Role::function) &&
+                                    own.traits.has(Trait::indirect) == theirs.has(Role::indirect));
+}
+
+// An executable exports what a library asks for or defines too.
+bool is_wanted_by_library(const Program& program, SymbolId id) {
+  const Symbol& symbol = program.symbols[id];
+  if (!symbol.is(Trait::seen_by_library)) return false;
+  bool is_referred_to = false;
+  bool is_defined = false;
+  const bool is_wanted = program.symbols.any_mention(id, [&](const Mention& mention) {
+    if (!program.inputs[mention.input].mapped_at_run_time) return false;
+    const bool defines = mention.roles.has_any({Role::shared, Role::out_of_reach});
+    (defines ? is_defined : is_referred_to) = true;
+    return !mention.roles.has(Role::versioned) || (defines && can_stand_in(symbol.definition, mention.roles));
+  });
+  return is_wanted || (is_referred_to && (!is_defined || symbol.definition.version != 0));
+}
+
 struct Exposure {
   Traits traits;
   u16 version = 0;
@@ -143,14 +168,16 @@ Exposure exposure_of_definition(const Program& program, SymbolId id) {
   const std::string_view name = program.symbols.name(id);
   const u16 version =
       definition.version != 0 ? definition.version : options.version_script.version_of(name).value_or(VER_NDX_GLOBAL);
+  const bool is_version_symbol = definition.traits.has(Trait::version_node);
   const bool is_hidden_in_version = definition.version > VER_NDX_GLOBAL && !options.export_dynamic &&
+                                    !is_version_symbol &&
                                     options.version_script.hides(name.substr(0, name.find('@')), version);
   if (version == VER_NDX_LOCAL || is_hidden_in_version) return {Trait::local};
   const bool is_listed =
       options.dynamic_list.matches(name) || (options.dynamic_list_data && definition.type == STT_OBJECT);
   Exposure exposure{.version = version};
   exposure.traits.set(Trait::exported, options.is_shared_library() || options.export_dynamic || is_listed ||
-                                           symbol.is(Trait::seen_by_library));
+                                           is_version_symbol || is_wanted_by_library(program, id));
   exposure.traits.set(Trait::preemptible, options.is_shared_library() && !symbol.is(Trait::is_protected) &&
                                               !binds_within_library(options, definition, is_listed));
   return exposure;

@@ -14,6 +14,7 @@ struct Reach {
   bool direct = false;       // At a fixed, short distance from the code, so a load from the GOT may be relaxed.
   bool executable = false;   // The output is no library, so its thread-locals lie at fixed offsets.
   bool position_independent = false;
+  bool in_code = false;
 };
 
 // One relocation, with its instruction relaxed where that is possible.

@@ -64,6 +64,9 @@ class ElfFile {
   }
 
  protected:
+  [[nodiscard]] u32 section_name_table() const {
+    return header_.section_names == SHN_XINDEX ? sections_[0].link : header_.section_names;
+  }
   [[nodiscard]] StringTable string_table(u32 index) const;
   // The names are checked against the table that the section links to. A file has one such section.
   std::span<const ElfSymbol> read_symbols(u32 index);

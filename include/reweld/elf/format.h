@@ -10,6 +10,7 @@ namespace reweld {
 
 // Newer than some C libraries' <elf.h>.
 inline constexpr u32 kSectionRelr = 19;
+inline constexpr u32 kSectionCrel = 0x40000014;
 inline constexpr i64 kTagRelrSize = 35;
 inline constexpr i64 kTagRelr = 36;
 inline constexpr i64 kTagRelrEntry = 37;
@@ -18,7 +19,6 @@ inline constexpr u64 kSectionRetain = 0x200000;
 inline constexpr u64 kSectionLarge = 0x10000000;
 inline constexpr u16 kLargeCommon = 0xff02;
 inline constexpr u16 kHiddenVersion = 0x8000;
-inline constexpr u32 kPropertyIsaNeeded = 0xc0008002;
 
 struct [[gnu::packed]] SectionHeader {
   u32 name = 0;
@@ -33,6 +33,7 @@ struct [[gnu::packed]] SectionHeader {
   u64 entry_size = 0;
 
   [[nodiscard]] bool is_allocated() const { return (flags & SHF_ALLOC) != 0; }
+  [[nodiscard]] bool holds_relocations() const { return type == SHT_RELA || type == SHT_REL || type == kSectionCrel; }
   // It is in the output only with the section that it links to.
   [[nodiscard]] bool follows_another() const { return (flags & SHF_LINK_ORDER) != 0 && link != 0; }
 };
@@ -129,6 +130,11 @@ class ElfClass {
  private:
   bool wide_;
 };
+
+// As `.text` and `.text.main` have `.text`, and `.textual` has not.
+constexpr bool has_section_prefix(std::string_view name, std::string_view prefix) {
+  return name.starts_with(prefix) && (name.size() == prefix.size() || name[prefix.size()] == '.');
+}
 
 u32 gnu_hash(std::string_view name);
 u32 sysv_hash(std::string_view name);

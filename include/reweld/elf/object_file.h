@@ -3,6 +3,7 @@
 #include <map>
 
 #include "reweld/elf/elf_file.h"
+#include "reweld/elf/properties.h"
 
 namespace reweld {
 
@@ -20,12 +21,6 @@ struct SectionOffset {
 
 // Whether an object holds a compiler's intermediate code, for link-time optimisation.
 enum class Bytecode : u8 { none, beside_machine_code, only };
-
-struct GnuProperties {
-  u32 features = 0;  // GNU_PROPERTY_X86_FEATURE_1_*
-  u32 isa_needed = 0;
-  bool operator==(const GnuProperties&) const = default;
-};
 
 // Reads the addend that a relocation of `type` keeps in the bytes that it relocates.
 using AddendReader = i64 (*)(u32 type, Bytes from_place);
@@ -57,7 +52,14 @@ class ObjectFile final : public ElfFile {
     for (size_t at = 4; at + 4 <= members.size(); at += 4) visit(load<u32>(&members[at]));
   }
 
+  // Whether it is the string table of the sections or of the symbols.
+  [[nodiscard]] bool holds_names(u32 section) const {
+    return section == section_name_table() || section == symbol_name_table_;
+  }
+
   [[nodiscard]] Bytecode bytecode() const;
+  // Code for a graphics card, which GCC's plugin has compiled.
+  [[nodiscard]] bool has_offload_code() const;
   [[nodiscard]] GnuProperties properties() const;
 
   // Decompresses sections, which changes their headers, and gives relocations explicit addends.
@@ -72,6 +74,7 @@ class ObjectFile final : public ElfFile {
 
  private:
   void read_symbol_table(u32 index);
+  [[nodiscard]] bool has_excluded_section(std::string_view prefix) const;
   void check_symbols() const;
   void check_group(const SectionGroup& group) const;
   void decompress(u32 section);
@@ -79,6 +82,7 @@ class ObjectFile final : public ElfFile {
 
   std::span<const ElfSymbol> symbols_;
   u32 first_global_ = 0;
+  u32 symbol_name_table_ = 0;
   StringTable symbol_names_;
   Bytes extended_indices_;
   std::vector<SectionGroup> groups_;

@@ -10,7 +10,7 @@ struct LibrarySymbol {
   u64 size = 0;         // Only of data.
   u64 alignment = 0;    // Only of data.
   u32 first_alias = 0;  // Among the symbols, the first one that names the same data.
-  u16 version = 0;      // An index into the versions; 0 for none. Of a reference, only whether it has one.
+  u16 version = 0;      // An index into the versions; 0 for none.
   u8 type = 0;
   bool defined = false;
   bool weak = false;
@@ -18,6 +18,7 @@ struct LibrarySymbol {
   bool read_only = false;
   bool initialised = false;  // Only of data.
   bool is_protected = false;
+  bool indirect = false;  // An IFUNC, though its type says function. Only of a symbol with a version.
 };
 
 // What a shared library offers to a link and asks of it.
@@ -28,6 +29,7 @@ class SharedLibrary final : public ElfFile {
   [[nodiscard]] const std::string& soname() const { return soname_; }
   [[nodiscard]] const std::vector<std::string>& needed() const { return needed_; }
   [[nodiscard]] const std::string& run_path() const { return run_path_; }
+  // Those that it defines and those that it needs, by index.
   [[nodiscard]] const std::vector<std::string>& versions() const { return versions_; }
   [[nodiscard]] const std::vector<LibrarySymbol>& symbols() const { return symbols_; }
 
@@ -37,7 +39,9 @@ class SharedLibrary final : public ElfFile {
  private:
   [[nodiscard]] u32 find_section(u32 type) const;
   void read_dynamic_section(u32 index);
-  void read_versions(u32 index);
+  void name_version(u16 index, const StringTable& strings, u32 name);
+  void read_version_definitions(u32 index);
+  void read_version_needs(u32 index);
   void read_dynamic_symbols(u32 index);
 
   std::string soname_;

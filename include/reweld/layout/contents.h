@@ -32,8 +32,10 @@ std::vector<ProgramHeader> program_headers(const Program& program, const Layout&
 ProgramHeader program_header_segment(ElfClass elf_class, const OutputSection& file_header, u64 count);
 std::vector<u8> property_note(const Program& program);
 std::vector<u8> build_id_note(const BuildIdStyle& style, Hash digest);
+// The digest itself, unless the style asks for a random id.
+Hash with_chance(const BuildIdStyle& style, Hash digest);
 std::vector<u8> package_note(std::string_view metadata);
-std::string linker_signature();
+std::string linker_signature(const Layout& layout);
 // Two abbreviations for a childless compile unit with a description. The second has a location list too, as the value
 // of DW_AT_segment, which no debugger evaluates.
 inline constexpr u8 kPlainFillerCode = 1;

@@ -95,6 +95,7 @@ class Layout {
   std::vector<u8> uses_pools;  // By input.
   u64 file_size = 0;
   u64 first_file_size = 0;
+  u64 reserve_scale = 1;
   u64 patch_count = 0;
   u64 abandoned_bytes = 0;      // Left behind by sections that moved within the file.
   u64 filler_abbreviation = 0;  // In .debug_abbrev.
@@ -130,6 +131,9 @@ class Layout {
   [[nodiscard]] u64 thread_alignment() const;
   // The entry that calls go to.
   [[nodiscard]] u64 plt_address(u32 plt) const;
+  [[nodiscard]] u64 address_for_references(const Symbol& symbol, const SymbolPlace& place) const {
+    return symbol.needs.has(Role::canonical_plt) ? plt_address(place.plt) : place.value;
+  }
 
   void load(const Store& store);
   void save_sections(Store& store) const;
@@ -137,8 +141,9 @@ class Layout {
 
   static void fields(auto& self, auto& visit) {
     visit(self.premises, self.sections, self.pools, self.uses_pools, self.file_size, self.first_file_size,
-          self.patch_count, self.abandoned_bytes, self.filler_abbreviation, self.inputs_digest, self.digest,
-          self.library_names, self.version_definition_count, self.version_need_count, self.indirect_plt_count);
+          self.reserve_scale, self.patch_count, self.abandoned_bytes, self.filler_abbreviation, self.inputs_digest,
+          self.digest, self.library_names, self.version_definition_count, self.version_need_count,
+          self.indirect_plt_count);
   }
 
  private:

@@ -131,7 +131,13 @@ struct Extent {
   auto operator<=>(const Extent&) const = default;
 };
 
+// What section headers call room that nothing uses yet.
+inline constexpr std::string_view kPlaceholderName = ".reserve";
+
 inline constexpr u64 kAccessFlags = SHF_ALLOC | SHF_WRITE | SHF_EXECINSTR;
+
+// Writing and running mean nothing for a section that is not loaded.
+inline u8 access_of(const SectionHeader& input) { return input.is_allocated() ? input.flags & kAccessFlags : 0; }
 
 struct SectionFacts {
   u32 type = SHT_NULL;

@@ -58,7 +58,10 @@ std::vector<SectionId> sections_in_order(const Layout& layout);
 void choose_present_sections(const Program& program, Layout& layout);
 void number_section_headers(Layout& layout, std::span<const SectionId> order);
 void size_section_tables(const Program& program, Layout& layout);
-u64 capacity_for(const OutputSection& section, SectionId id);
+// The least reserves grow with the program, by this factor.
+u64 reserve_scale_of(const Layout& layout);
+u64 capacity_for(const OutputSection& section, SectionId id, u64 reserve_scale);
+u64 first_capacity_for(const Program& program, const Layout& layout, SectionId id);
 u64 thread_reserve_of(const Program& program);
 u64 thread_capacity_for(const Program& program, u64 size);
 void assign_addresses(const Program& program, Layout& layout);

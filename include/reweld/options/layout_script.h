@@ -18,6 +18,7 @@ struct ScriptAssignment {
   bool provide = false;
   bool hidden = false;
   std::string where;
+  std::string default_version;  // From `"name@@VERSION" = ...`.
 
   [[nodiscard]] bool assigns_symbol() const { return !name.empty() && name != "."; }
 };

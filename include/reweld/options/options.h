@@ -49,6 +49,7 @@ struct SymbolAssignment {
   i64 offset = 0;
   bool provide = false;  // Only if something refers to it and nothing else defines it.
   bool hidden = false;
+  std::string default_version;
 };
 
 struct BuildIdStyle {
@@ -84,6 +85,7 @@ struct Options {
   std::vector<std::string> filters;
   u32 dynamic_flags = 0;    // DF_* bits that -z keywords ask for.
   u32 dynamic_flags_1 = 0;  // DF_1_* likewise.
+  u32 spare_dynamic_tags = 4;
   bool gnu_hash = true;
   bool sysv_hash = true;
   BuildIdStyle build_id;
@@ -105,12 +107,16 @@ struct Options {
   bool export_dynamic = false;
   Symbolic symbolic = Symbolic::none;
   std::vector<std::string> excluded_libraries;  // Archive file names, or "ALL".
+  std::vector<std::string> hidden_symbols;      // Those of the excluded archives that link-time optimisation compiled.
   VersionScript version_script;
   bool allow_undefined_version = true;
   SymbolPatterns dynamic_list;    // Also --export-dynamic-symbol: exported, and never bound symbolically.
   bool has_dynamic_list = false;  // --dynamic-list proper: a library binds whatever it omits.
   bool dynamic_list_data = false;
   bool dynamic_undefined_weak = true;
+  // Whether to need glibc's versions for thread-local descriptors and for ___tls_get_addr. Absent: if it has them.
+  std::optional<bool> tag_thread_descriptors;
+  std::optional<bool> tag_thread_calls;
 
   // Sections and segments.
   bool gc_sections = false;
@@ -150,6 +156,7 @@ struct Options {
   bool warn_common = false;
   bool warn_backrefs = false;
   bool warn_executable_stack = true;
+  bool refuse_executable_stack = false;
   bool fatal_warnings = false;
   bool suppress_warnings = false;
   bool demangle = true;
@@ -177,6 +184,7 @@ struct Options {
   // A script's SECTIONS replaces the default layout.
   [[nodiscard]] bool has_own_layout() const;
   [[nodiscard]] bool is_shared_library() const { return kind == OutputKind::shared_library; }
+  [[nodiscard]] bool needs_entry() const { return entry_from_option || !is_shared_library(); }
   [[nodiscard]] bool is_position_independent() const {
     return is_shared_library() || kind == OutputKind::position_independent_executable;
   }

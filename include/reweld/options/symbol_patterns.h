@@ -1,6 +1,7 @@
 #pragma once
 
 #include <array>
+#include <map>
 #include <optional>
 #include <string>
 #include <string_view>
@@ -64,7 +65,8 @@ class VersionScript {
 
   // The named versions, in order. The one at position i has the ELF version index i + 2.
   [[nodiscard]] const std::vector<VersionDefinition>& versions() const { return versions_; }
-  [[nodiscard]] bool defines(std::string_view version) const;
+  [[nodiscard]] std::optional<u16> index_of_version(std::string_view version) const;
+  [[nodiscard]] bool defines(std::string_view version) const { return index_of_version(version).has_value(); }
   // The ELF version index for a defined symbol: 0 makes it local, and 1 is global without a version.
   // Empty if no pattern matches.
   [[nodiscard]] std::optional<u16> version_of(std::string_view name) const;
@@ -75,6 +77,7 @@ class VersionScript {
 
  private:
   std::vector<VersionDefinition> versions_;
+  std::map<std::string, u16, std::less<>> indices_;
   u16 current_index_ = 1;
   SymbolPatterns patterns_;
   std::vector<SymbolPatterns> own_patterns_;  // By named version. The local ones have rank 1.

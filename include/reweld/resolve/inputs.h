@@ -13,7 +13,9 @@ enum class InputKind : u8 { absent, linker, object, shared_library };
 // What an input asks of the output as a whole.
 struct InputDemands {
   GnuProperties properties;
-  bool executable_stack = false;
+  bool executable_stack = false;  // It asks for that, or does not say.
+  bool declares_stack = false;    // It says. If no input does, the output does not either.
+  bool thread_descriptors = false;
   bool text_relocations = false;
   bool static_thread_locals = false;
   bool gnu_abi = false;

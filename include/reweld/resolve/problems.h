@@ -16,6 +16,7 @@ enum class RelocationFault : u8 {
   needs_pic,
   thread_local_mismatch,
   cannot_copy,
+  protected_function,
   text_relocation,
   overflow,
 };

@@ -68,6 +68,7 @@ class RelocationRule {
   void choose_needs(Action& action, Traits traits) const;
   void refer_to_address(Action& action, Traits traits) const;
   void refer_to_import(Action& action, Traits traits) const;
+  [[nodiscard]] bool has_no_fixed_distance(Traits traits) const;
   [[nodiscard]] bool can_pack(u64 offset) const;
 
   const Options& options_;

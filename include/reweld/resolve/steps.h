@@ -31,6 +31,12 @@ void choose_listings(Program& program);
 void check_link(Program& program, Problems& problems);
 void add_optional_warnings(Program& program);
 
+// What an assignment makes of a symbol. It has the type of the symbol that it is computed from, but not its size.
+Definition assigned_definition(const Program& program, std::string_view name, std::string_view default_version,
+                               const Definition& source);
+// The name of the version of a symbol with Trait::implicit_version.
+std::string_view implicit_version_of(const Program& program, SymbolId id);
+
 // The use insists on a definition, and there is none.
 bool is_missing(const Use& use, Traits traits);
 

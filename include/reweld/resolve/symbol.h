@@ -10,7 +10,7 @@ enum class SymbolId : u32 {};
 
 // What one input says about one global symbol.
 enum class Role : u8 {
-  // Definitions, the strongest first.
+  // Definitions.
   assigned,  // By --defsym or a script.
   strong,
   common,
@@ -22,12 +22,16 @@ enum class Role : u8 {
   weak_reference,
   root,       // An option names it, so it is never collected.
   signature,  // It names one of the input's COMDAT groups.
-  variable,   // A strong definition of data, which displaces a common symbol even from a library.
+  variable,   // A strong or unique definition of data, which displaces a common symbol even from a library.
   is_protected,
   hidden,
   hidden_if_provided,
   warns,
   out_of_reach,  // Defined by a library that only other libraries name.
+  // A library names it with a version, and so means only a definition of its own kind: data, or one of these two.
+  versioned,
+  function,
+  indirect,
 
   discarded,  // The definition is in a COMDAT group that another input owns.
   keeps,      // Under --gc-sections, a live section of the input leads to it.
@@ -50,8 +54,9 @@ inline constexpr Roles kOwnDefinitions{Role::assigned, Role::strong, Role::commo
 inline constexpr Roles kDefinitions = kOwnDefinitions | Roles{Role::provided, Role::shared};
 // The roles that may load a library.
 inline constexpr Roles kDemands{Role::strong_reference, Role::common};
-inline constexpr Roles kGotNeeds{Role::got_address, Role::got_thread_offset, Role::got_negated_thread_offset,
-                                 Role::got_module_and_offset, Role::got_descriptor};
+inline constexpr Roles kThreadLocalNeeds{Role::got_thread_offset, Role::got_negated_thread_offset,
+                                         Role::got_module_and_offset, Role::got_descriptor};
+inline constexpr Roles kGotNeeds = kThreadLocalNeeds | Role::got_address;
 inline constexpr Roles kNeeds =
     kGotNeeds | Roles{Role::used, Role::bound_at_load, Role::plt, Role::canonical_plt, Role::copy};
 
@@ -108,6 +113,9 @@ enum class Trait : u8 {
   uncopyable,
   alias,  // A second name that exists only within the link.
   hidden_version,
+  implicit_version,  // An executable's `name@VERSION` that no script defines.
+  assigned,          // By --defsym or a script.
+  version_node,      // It stands for a version, and has that version's name.
 
   // From those and the options.
   local,
@@ -123,10 +131,10 @@ enum class Trait : u8 {
 using Traits = Flags<Trait>;
 
 // The traits that decide how a relocation is carried out. If one changes, the symbol's users are rendered again.
-inline constexpr Traits kRelocationTraits{Trait::defined,    Trait::imported, Trait::warns,
-                                          Trait::function,   Trait::indirect, Trait::thread_local_storage,
-                                          Trait::absolute,   Trait::large,    Trait::uncopyable,
-                                          Trait::preemptible};
+inline constexpr Traits kRelocationTraits{Trait::defined,  Trait::imported,   Trait::warns,
+                                          Trait::function, Trait::indirect,   Trait::thread_local_storage,
+                                          Trait::absolute, Trait::large,      Trait::uncopyable,
+                                          Trait::assigned, Trait::preemptible};
 
 // The winner's account of a symbol.
 struct Definition {

@@ -45,7 +45,8 @@ class ScriptedLayout {
     const ElfClass elf_class = program_.arch.elf_class;
     run_pass(program_, plan_, machine_, placement_);
     if (!machine_.data_segment.relro_end) {
-      for (const PlannedSection* planned : plan_.sections()) layout_[planned->id].relro &= planned->is_usual;
+      for (const PlannedSection* planned : plan_.sections())
+        layout_[planned->id].relro &= planned->is_usual || planned->is_among_protected;
     }
     number_section_headers(layout_, header_order());
     size_section_tables(program_, layout_);
@@ -197,9 +198,11 @@ class ScriptedLayout {
 
   void define_symbols() {
     for (const auto& [name, value] : machine_.symbols) {
-      SymbolPlace& place = layout_.symbols.edit(index_of(*program_.symbols.find(name)));
+      const SymbolId id = *program_.symbols.find(name);
+      SymbolPlace& place = layout_.symbols.edit(index_of(id));
       place.section = static_cast<SectionId>(value.section);
-      place.value = place.address = value.value;
+      place.value = value.value;
+      place.address = layout_.address_for_references(program_.symbols[id], place);
     }
   }
 

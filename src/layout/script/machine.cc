@@ -78,7 +78,7 @@ ScriptValue ScriptMachine::ask_symbol(const std::string& name) {
     reads_other_symbols = true;
     const SymbolId id = *program_.symbols.find(name);
     if (!program_.symbols[id].is(Trait::defined)) complain(concat("undefined symbol: ", program_.readable(name)));
-    return value_at({layout_[id].section, layout_[id].address});
+    return value_at({layout_[id].section, layout_[id].value});
   }
   // Until the script has assigned it, an object's definition counts: `size = DEFINED(size) ? size : 4K`.
   const ObjectDefinition displaced =

@@ -198,7 +198,7 @@ class Pass {
     const SectionId section_before = machine_.section;
     fill_section(planned, forced_alignment);
     choose_load_address(planned, region, address.has_value(), own_alignment, output.address - start);
-    if (!planned.is_usual) output.relro = machine_.data_segment.is_in_relro;
+    if (!planned.is_usual) output.relro = planned.is_among_protected || machine_.data_segment.is_in_relro;
     output.present = output.size != 0 && planned.sole_table == SectionId::none;
     // The header may claim no more than an address that the script gave.
     while (output.address % output.alignment != 0) output.alignment /= 2;

@@ -23,6 +23,7 @@ class Planner {
     choose_active_rules();
     plan_.steps.splice(plan_.steps.end(), steps_of(script_.commands));
     for (const Insertion& insertion : script_.insertions) insert(insertion);
+    if (!script_.replaces_default_layout) find_protected_insertions();
     distribute_pieces();
     for (PlannedSection* section : plan_.sections()) order_pieces(*section);
     create_sections();
@@ -78,6 +79,13 @@ class Planner {
     if (anchor == plan_.steps.end())
       fail(insertion.where, ": INSERT names ", insertion.anchor, ", which is no output section");
     plan_.steps.splice(insertion.after ? std::next(anchor) : anchor, steps_of(insertion.commands));
+  }
+
+  void find_protected_insertions() {
+    const std::vector<PlannedSection*> sections = plan_.sections();
+    const auto last = std::ranges::find(sections, usual_sections_.at(Id::got));
+    for (auto at = std::ranges::find(sections, usual_sections_.at(Id::tdata)); at < last; ++at)
+      (*at)->is_among_protected = !(*at)->is_usual;
   }
 
   [[nodiscard]] const ScriptMatch* match(const ScriptMatcher& matcher, const Piece& piece) const {

@@ -34,7 +34,8 @@ struct PlannedSection {
   // A table that is all the content keeps its own header, since that says more than a script can.
   SectionId sole_table = SectionId::none;
   bool is_orphan = false;
-  bool is_usual = false;  // It is from the default layout, which starts a page where permissions change.
+  bool is_usual = false;            // It is from the default layout, which starts a page where permissions change.
+  bool is_among_protected = false;  // A script has inserted it between two sections that RELRO covers.
   // SHT_NULL while it has no content.
   u32 type = SHT_NULL;
   u64 flags = 0;
