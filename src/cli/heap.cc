@@ -1,6 +1,5 @@
 #include "reweld/cli/heap.h"
 
-#include <malloc.h>
 #include <sys/mman.h>
 
 #include <array>
@@ -49,7 +48,6 @@ bool is_in_arena(const void* memory) {
 void start_with_huge_pages() {
   arena_used = -reinterpret_cast<uintptr_t>(arena.data()) % kHugePageSize;
   madvise(&arena[arena_used], kArenaSize, MADV_HUGEPAGE);
-  mallopt(M_TOP_PAD, 4 * kMiB);  // LMDB takes its pages from malloc, which would grow in many small steps.
 }
 
 }  // namespace reweld

@@ -72,6 +72,16 @@ void hash_pools(Layout& layout, Bytes image) {
     pool.content = hash_bytes(image.subspan(layout[pool.section].offset + pool.extent.offset, pool.extent.size));
 }
 
+// Reserves included, so that it holds until the next full link.
+u64 loaded_size_of(const Layout& layout) {
+  u64 size = 0;
+  for (const OutputSection& section : layout.sections) {
+    if (section.present && section.is_allocated() && section.is_in_file())
+      size = std::max(size, section.offset + section.capacity);
+  }
+  return size;
+}
+
 // For the outputs whose size is known only once they are made.
 std::vector<u8> make_in_memory(WholeLink& link) {
   const Options& options = link.program.options;
@@ -112,7 +122,7 @@ void write_padded_output(WholeLink& link, const StateDirectory& directory) {
   session.report.bytes_written = link.placement.layout.file_size;
 
   const NewState state({directory, session.options().output, session.output_time});
-  u64 checksum = 0;
+  ImageChecksum checksum;
   {
     Database database(state.database_path(), record_form_for(session.report.bytes_loaded, link.program.symbols.size()));
     const auto write_image = [&] {
@@ -121,7 +131,7 @@ void write_padded_output(WholeLink& link, const StateDirectory& directory) {
         Diagnostics unused;
         link.render_into(bytes, unused);
         hash_pools(link.placement.layout, bytes);
-        checksum = checksum_of(bytes, session.workers);
+        checksum = ImageChecksum(bytes, loaded_size_of(link.placement.layout), session.workers);
       });
     };
     const auto write_decisions = [&] {

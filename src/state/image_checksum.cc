@@ -1,29 +1,50 @@
 #include "reweld/state/image_checksum.h"
 
 #include <algorithm>
-#include <array>
 #include <atomic>
 
 #include "reweld/base/hash.h"
 
 namespace reweld {
+namespace {
 
-u64 checksum_of(Bytes image, std::span<const Extent> blocks) {
-  u64 sum = 0;
-  for (const Extent extent : blocks) {
-    for (u64 at = extent.offset; at < std::min<u64>(extent.end(), image.size()); at += kChecksumBlockSize)
-      sum += combine(hash_bytes(image.subspan(at, std::min(kChecksumBlockSize, image.size() - at))), at).low;
-  }
+// Of the lines that the range touches.
+u64 sum_between(Bytes image, u64 start, u64 end) {
+  start -= start % kHashedLineSize;
+  end = std::min<u64>(align_up(end, kHashedLineSize), image.size());
+  return start < end ? sum_of_line_hashes(image.subspan(start, end - start), start) : 0;
+}
+
+u64 sum_between(Bytes image, u64 start, u64 end, const Workers& workers) {
+  constexpr u64 kShare = 4 * kMiB;
+  end = std::clamp<u64>(image.size(), start, std::max(start, end));
+  std::atomic<u64> sum = 0;
+  workers.for_each(align_up(end - start, kShare) / kShare, [&](size_t i) {
+    sum += sum_between(image, start + i * kShare, std::min(end, start + (i + 1) * kShare));
+  });
   return sum;
 }
 
-u64 checksum_of(Bytes image, const Workers& workers) {
-  constexpr u64 kShare = 4 * kMiB;
-  std::atomic<u64> sum = 0;
-  workers.for_each(align_up(image.size(), kShare) / kShare, [&](size_t i) {
-    sum += checksum_of(image, std::array{Extent{i * kShare, kShare}});
-  });
-  return sum;
+}  // namespace
+
+ImageChecksum::ImageChecksum(Bytes image, u64 loaded_size, const Workers& workers)
+    : head_size_(align_up(std::max(loaded_size, 16 * kMiB), kHashedLineSize)),
+      head_(sum_between(image, 0, head_size_, workers)),
+      tail_(sum_between(image, head_size_, image.size(), workers)) {}
+
+bool ImageChecksum::matches(Bytes image, Coverage coverage, const Workers& workers) const {
+  return (coverage < Coverage::head || head_ == sum_between(image, 0, head_size_, workers)) &&
+         (coverage < Coverage::everything || tail_ == sum_between(image, head_size_, image.size(), workers));
+}
+
+void ImageChecksum::add(Bytes image, Extent part) {
+  head_ += sum_between(image, part.offset, std::min(part.end(), head_size_));
+  tail_ += sum_between(image, std::max(part.offset, head_size_), part.end());
+}
+
+void ImageChecksum::subtract(Bytes image, Extent part) {
+  head_ -= sum_between(image, part.offset, std::min(part.end(), head_size_));
+  tail_ -= sum_between(image, std::max(part.offset, head_size_), part.end());
 }
 
 }  // namespace reweld

@@ -4,10 +4,8 @@
 #include <unistd.h>
 
 #include <algorithm>
-#include <boost/dynamic_bitset.hpp>
 
 #include "reweld/base/error.h"
-#include "reweld/state/image_checksum.h"
 #include "reweld/state/output_file.h"
 
 namespace reweld {
@@ -28,27 +26,12 @@ std::vector<Extent> merged(std::vector<Extent> extents) {
   return result;
 }
 
-Extent rounded_out(u64 start, u64 end, u64 unit) {
-  start -= start % unit;
-  return {start, align_up(end, unit) - start};
+Extent pages_around(Extent extent) {
+  const u64 start = extent.offset - extent.offset % kSmallestPage;
+  return {start, align_up(extent.end(), kSmallestPage) - start};
 }
 
-// The blocks that a patch writes to, and those by which it lengthens the file.
-std::vector<Extent> changed_blocks(const Image& patch, u64 old_size, u64 new_size) {
-  boost::dynamic_bitset<> is_changed(align_up(new_size, kChecksumBlockSize) / kChecksumBlockSize);
-  auto add = [&](u64 start, u64 end) {
-    for (u64 block = start / kChecksumBlockSize; block * kChecksumBlockSize < end; block++) is_changed.set(block);
-  };
-  for (const Image::Write& staged : patch.writes()) add(staged.offset, staged.offset + staged.bytes.size());
-  if (new_size > old_size) add(old_size, new_size);
-  std::vector<Extent> blocks;
-  for (size_t block = is_changed.find_first(); block < is_changed.size(); block = is_changed.find_next(block)) {
-    const u64 offset = block * kChecksumBlockSize;
-    if (blocks.empty() || blocks.back().end() != offset) blocks.push_back({offset, 0});
-    blocks.back().size += kChecksumBlockSize;
-  }
-  return blocks;
-}
+Extent extent_of_write(const Image::Write& staged) { return {staged.offset, staged.bytes.size()}; }
 
 }  // namespace
 
@@ -59,7 +42,6 @@ ImageWriter::ImageWriter(const StateDirectory& directory, Seal& seal, const Imag
       file_system_(file_system_of(directory.path())),
       old_size_(seal.images[seal.current].size),
       new_size_(std::max(file_size, old_size_)),
-      blocks_(changed_blocks(patch, old_size_, new_size_)),
       target_(seal.current) {}
 
 // A write lease is granted only if nobody else runs, maps or has open the file. With no other name, nobody can start.
@@ -73,14 +55,14 @@ bool ImageWriter::open_if_ours_alone(u32 image) {
 
 bool ImageWriter::bring_spare_up_to_date(Bytes current, const Workers& workers) {
   const std::string path = path_of(seal_.spare());
+  const Coverage coverage = coverage_needed(directory_, seal_, seal_.spare());
   const FileStamp sealed = std::exchange(seal_.images[seal_.spare()], {});
   if (sealed.size == 0 || stamp_of(path).size != sealed.size || !open_if_ours_alone(seal_.spare())) return false;
-  const bool is_vouched_for = stamp_vouches_for(path, sealed);
   reserve_space(file_, new_size_);
   for (const Extent extent : seal_.missed)
     write(extent.offset, current.subspan(extent.offset, std::min(extent.size, current.size() - extent.offset)));
-  return is_vouched_for ||
-         checksum_of(MappedFile(file_, MappedFile::Access::read).bytes().first(old_size_), workers) == seal_.checksum;
+  return seal_.checksum.matches(MappedFile(file_, MappedFile::Access::read).bytes().first(old_size_), coverage,
+                                workers);
 }
 
 void ImageWriter::prepare(const FileAttributes& attributes, const Workers& workers) {
@@ -129,28 +111,31 @@ void ImageWriter::claim_pages() const {
 
 u64 ImageWriter::apply() {
   const MutableBytes image = mapping_->writable_bytes();
-  seal_.checksum -= checksum_of(image.first(old_size_), blocks_);
+  const Extent growth{old_size_, new_size_ - old_size_};
+  seal_.checksum.subtract(image.first(old_size_), growth);
+  seal_.checksum.add(image, growth);
   for (const Image::Write& staged : patch_.writes()) {
-    const size_t size = staged.bytes.size();
+    const auto [offset, bytes] = staged;
+    seal_.checksum.subtract(image, extent_of_write(staged));
     // The old bytes are half gone by now, so a system call that fails is not the end while the mapping works.
-    const bool is_written = !goes_through_mapping(staged) &&
-                            pwrite(file_.descriptor(), staged.bytes.data(), size, static_cast<off_t>(staged.offset)) ==
-                                std::ssize(staged.bytes);
-    if (!is_written) copy_bytes(&image[staged.offset], staged.bytes);
-    bytes_written_ += size;
+    const bool is_written = !goes_through_mapping(staged) && pwrite(file_.descriptor(), bytes.data(), bytes.size(),
+                                                                    static_cast<off_t>(offset)) == std::ssize(bytes);
+    if (!is_written) copy_bytes(&image[offset], bytes);
+    seal_.checksum.add(image, extent_of_write(staged));
+    bytes_written_ += bytes.size();
   }
-  seal_.checksum += checksum_of(image, blocks_);
   mapping_.reset();
   file_.close();
 
   if (target_ != seal_.current) {
     seal_.current = target_;
-    seal_.images[seal_.spare()] = can_reuse_images() ? stamp_of(path_of(seal_.spare())) : FileStamp{};
     seal_.missed.clear();
     if (!can_reuse_images()) unlink(path_of(seal_.spare()).c_str());
+    seal_image(directory_, seal_, seal_.spare());
   }
   if (seal_.images[seal_.spare()] != FileStamp{}) {
-    for (const Extent block : blocks_) seal_.missed.push_back(rounded_out(block.offset, block.end(), kSmallestPage));
+    for (const Image::Write& staged : patch_.writes()) seal_.missed.push_back(pages_around(extent_of_write(staged)));
+    if (growth.size != 0) seal_.missed.push_back(pages_around(growth));
     seal_.missed = merged(std::move(seal_.missed));
   }
   return bytes_written_;

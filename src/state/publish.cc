@@ -33,7 +33,7 @@ void require_untouched(const StateDirectory& directory, const Seal& seal) {
 
 // Returns what went wrong, if anything. `database` is null if it needs no commit.
 std::string commit_and_seal(const StateDirectory& directory, Seal& seal, Database* database) try {
-  seal.images[seal.current] = stamp_of(current_image_of(directory, seal));
+  seal_image(directory, seal, seal.current);
   if (database != nullptr && database->has_changes()) {
     database->commit();
     seal_database(directory, seal);
@@ -58,7 +58,7 @@ void NewState::make_image(u64 size, const Renderer& render) const {
   fill_new_file(std::move(file), size, render);
 }
 
-Published NewState::publish(u64 checksum) const {
+Published NewState::publish(const ImageChecksum& checksum) const {
   const StateDirectory& directory = destination_.directory;
   Seal seal{.checksum = checksum};
   const std::string image = current_image_of(directory, seal);

@@ -8,7 +8,6 @@
 #include "reweld/base/hash.h"
 #include "reweld/base/mapped_file.h"
 #include "reweld/base/serialization.h"
-#include "reweld/state/image_checksum.h"
 #include "reweld/state/lmdb_file.h"
 
 namespace reweld {
@@ -42,24 +41,40 @@ void set_modification_time(const std::string& path, timespec time) {
 // Brings the seal up to date with an image that only has a new stamp, and takes any other out of it.
 bool is_image_intact(const StateDirectory& directory, Seal& seal, const Workers& workers) {
   const std::string path = directory.path_of(kImageFileNames[seal.current]);
-  FileStamp& sealed = seal.images[seal.current];
-  if (stamp_vouches_for(path, sealed)) return true;
-  const FileStamp found = stamp_of(path);
-  const bool is_intact = found.size == sealed.size && checksum_of(MappedFile(path).bytes(), workers) == seal.checksum;
-  sealed = is_intact ? found : FileStamp{};
-  return is_intact;
+  const Coverage coverage = coverage_needed(directory, seal, seal.current);
+  if (coverage == Coverage::nothing) return true;
+  const u64 size = seal.images[seal.current].size;
+  seal_image(directory, seal, seal.current);
+  if (seal.images[seal.current].size == size && seal.checksum.matches(MappedFile(path).bytes(), coverage, workers))
+    return true;
+  seal.images[seal.current] = {};
+  return false;
 }
 
 }  // namespace
 
 FileStamp stamp_of(const std::string& path) { return status_of(path).value_or(FileStatus{}).stamp; }
 
-// A write with the time set back shows only in the time of the last change of status. Making or removing a hard link
-// moves that too, and may hide such a write, so nothing but the content can excuse a difference.
-bool stamp_vouches_for(const std::string& image, const FileStamp& sealed) {
+// A write with the time set back shows only in the time of the last change of status. Many builds move that time too,
+// by deleting the output or linking to it. That may hide such a write, so what runs is read even then.
+Coverage coverage_needed(const StateDirectory& directory, const Seal& seal, u32 image) {
   constexpr u64 kCheapToRead = kMiB;
+  const std::string path = directory.path_of(kImageFileNames[image]);
+  const FileStamp& sealed = seal.images[image];
   const bool is_precise = sealed.changed % kSecond != 0;
-  return sealed.size > kCheapToRead && is_precise && stamp_of(image) == sealed && file_system_of(image).is_local;
+  if (sealed.size <= kCheapToRead || !is_precise || !file_system_of(path).is_local) return Coverage::everything;
+  FileStatus found = status_of(path).value_or(FileStatus{});
+  if (std::exchange(found.stamp.changed, sealed.changed) == sealed.changed && found.stamp == sealed)
+    return Coverage::nothing;
+  const bool has_other_names = found.links != seal.links[image] ||
+                               (image == seal.current && !status_of(*output_of_state_directory(directory.path())));
+  return found.stamp == sealed && has_other_names ? Coverage::head : Coverage::everything;
+}
+
+void seal_image(const StateDirectory& directory, Seal& seal, u32 image) {
+  const FileStatus status = status_of(directory.path_of(kImageFileNames[image])).value_or(FileStatus{});
+  seal.images[image] = status.stamp;
+  seal.links[image] = status.links;
 }
 
 void date_for_seal(const std::string& path, std::optional<i64> time) {

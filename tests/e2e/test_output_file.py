@@ -89,6 +89,13 @@ def test_output_was_altered_with_its_time_kept(large, afterwards):
     assert "modified" in large.relink(mode="full", prints="GOOD 1").report["reason"]
 
 
+def test_far_end_of_a_huge_output_was_altered_with_its_time_kept(linked):
+    linked.set_answer(2, r'__asm__(".pushsection .unloaded; .fill 17 << 20; .ascii \"GOOD\"; .popsection");')
+    linked.relink(mode=None, reference=False)
+    alter_with_time_kept(linked / "out/app")
+    linked.relink(mode="full", reference=False)
+
+
 def test_spare_image_was_altered_with_its_time_kept(large):
     for value in (2, 3):
         large.run("ln out/app held")

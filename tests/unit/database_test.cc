@@ -130,12 +130,19 @@ TEST_CASE("a page of an array is checked part by part, as far as it is read") {
   CHECK_THROWS_AS(numbers.edit(7), UnusableState);
 }
 
-TEST_CASE("an image's checksum is the sum of its parts, and tells where bytes are") {
-  std::vector<u8> image(3 * kChecksumBlockSize + 5);
-  image[0] = 1;
-  const u64 whole = checksum_of(image, Workers(1));
-  const std::array parts{Extent{0, kChecksumBlockSize}, Extent{kChecksumBlockSize, 3 * kChecksumBlockSize}};
-  CHECK(checksum_of(image, parts) == whole);
-  std::swap(image[0], image[kChecksumBlockSize]);
-  CHECK(checksum_of(image, Workers(1)) != whole);
+TEST_CASE("an image's checksum follows a write across the end of its head, and tells where bytes are") {
+  constexpr u64 kHead = 17 * kMiB;
+  const Workers workers(2);
+  std::vector<u8> image(kHead + 1001);
+  ImageChecksum checksum(image, kHead, workers);
+  const Extent written{kHead - 3, 10};
+  checksum.subtract(image, written);
+  std::fill_n(&image[written.offset], written.size, 1);
+  checksum.add(image, written);
+  CHECK(checksum.matches(image, Coverage::everything, workers));
+  std::swap(image[kHead], image[kHead + kHashedLineSize]);
+  CHECK_FALSE(checksum.matches(image, Coverage::everything, workers));
+  CHECK(checksum.matches(image, Coverage::head, workers));
+  image[kHead - 1] = 0;
+  CHECK_FALSE(checksum.matches(image, Coverage::head, workers));
 }

@@ -1,19 +1,28 @@
 #pragma once
 
-#include <span>
-
 #include "reweld/base/parallel.h"
 #include "reweld/layout/output_section.h"
 
-// A sum over an image's blocks, so that a patch brings it up to date from the blocks that it writes.
-
 namespace reweld {
 
-// Small, because a patch may store thousands of scattered fields.
-inline constexpr u64 kChecksumBlockSize = 512;
+enum class Coverage : u8 { nothing, head, everything };
 
-// `blocks` are disjoint and begin on block boundaries. What lies past the image's end counts for nothing.
-u64 checksum_of(Bytes image, std::span<const Extent> blocks);
-u64 checksum_of(Bytes image, const Workers& workers);
+// Sums over an image's cache lines, so that a patch brings them up to date from the lines that it writes anyway.
+// The head, which has a sum of its own, is all that is loaded, and at least 16 MiB.
+class ImageChecksum {
+ public:
+  ImageChecksum() = default;
+  ImageChecksum(Bytes image, u64 loaded_size, const Workers& workers);
+
+  [[nodiscard]] bool matches(Bytes image, Coverage coverage, const Workers& workers) const;
+  // Before and after `part` changes. What lies past the image's end counts for nothing.
+  void subtract(Bytes image, Extent part);
+  void add(Bytes image, Extent part);
+
+ private:
+  u64 head_size_ = 0;
+  u64 head_ = 0;
+  u64 tail_ = 0;
+};
 
 }  // namespace reweld

@@ -36,7 +36,6 @@ class ImageWriter {
   FileSystem file_system_;
   u64 old_size_;
   u64 new_size_;
-  std::vector<Extent> blocks_;  // Those of the checksum that change.
   u32 target_;
   File file_;
   std::optional<MappedFile> mapping_;

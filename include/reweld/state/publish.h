@@ -28,7 +28,7 @@ class NewState {
 
   void make_image(u64 size, const Renderer& render) const;
   [[nodiscard]] const std::string& database_path() const { return database_.path(); }
-  [[nodiscard]] Published publish(u64 checksum) const;
+  [[nodiscard]] Published publish(const ImageChecksum& checksum) const;
 
  private:
   Destination destination_;

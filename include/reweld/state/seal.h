@@ -2,8 +2,7 @@
 
 #include <array>
 
-#include "reweld/base/parallel.h"
-#include "reweld/layout/output_section.h"
+#include "reweld/state/image_checksum.h"
 #include "reweld/state/state_directory.h"
 
 namespace reweld {
@@ -18,19 +17,22 @@ struct Seal {
   Hash database_header;
   std::array<FileStamp, 2> images;  // The current image, and a spare if the current one was ever busy.
   u32 current = 0;
-  u64 checksum = 0;            // Of the current image. It decides when the stamp cannot.
+  std::array<u64, 2> links{};  // How many names each had.
+  ImageChecksum checksum;      // Of the current image.
   std::vector<Extent> missed;  // Where the spare differs from the current image.
 
   [[nodiscard]] u32 spare() const { return 1 - current; }
   static void fields(auto& self, auto& visit) {
-    visit(self.database, self.database_header, self.images, self.current, self.checksum, self.missed);
+    visit(self.database, self.database_header, self.images, self.current, self.links, self.checksum, self.missed);
   }
 };
 
 // Zero if there is no such file.
 FileStamp stamp_of(const std::string& path);
-// Whether the stamp alone shows that nobody has written to an image. If not, its checksum has to.
-bool stamp_vouches_for(const std::string& image, const FileStamp& sealed);
+// How much of an image has to be read to trust it, given what has become of its stamp.
+Coverage coverage_needed(const StateDirectory& directory, const Seal& seal, u32 image);
+// Records its stamp and its number of names.
+void seal_image(const StateDirectory& directory, Seal& seal, u32 image);
 // Sets a modification time that no later write can leave as it is. By default it is now.
 void date_for_seal(const std::string& path, std::optional<i64> time = std::nullopt);
 // Once the database is committed.
