@@ -36,7 +36,9 @@ def test_pages_of_the_database_are_damaged_without_a_trace(linked, ballast):
     def link(turn):
         linked.write("answer.o", versions[turn % 2])
         done = subprocess.run(command, cwd=linked.root, env=linked.env, capture_output=True, text=True)
-        assert (done.returncode, done.stderr, linked.output_of("out/app")) == (0, "", f"{turn % 2 + 1}\n")
+        assert (done.returncode, linked.output_of("out/app")) == (0, f"{turn % 2 + 1}\n"), done.stderr
+        # The C library speaks up if LMDB has spoilt the heap.
+        assert done.stderr == "" or "database" in linked.reports()[-1]["restarted"]
         reasons.append(linked.reports()[-1]["reason"])
 
     for turn in range(0, 2 * int(os.environ.get("DAMAGE_ROUNDS", 25)), 2):
