@@ -8,6 +8,7 @@ build_packages=(meson g++ pkg-config liblmdb-dev libxxhash-dev doctest-dev libbo
 test_packages=(python3-pytest python3-pytest-xdist g++-multilib clang libclang-rt-dev llvm lldb gdb valgrind elfutils
   musl-tools make cmake autoconf automake libtool git strace)
 test_packages+=(clang-19 bolt-19 dwz patchelf debugedit)
+test_packages+=(bindfs)
 lint_packages=(clang-format clang-tidy shellcheck flake8 mypy git)
 bench_packages=(mold lld time make bison flex gdb-source libgmp-dev libncurses-dev libexpat1-dev llvm llvm-dev
   libclang-dev libz3-dev libxml2-dev)
