@@ -40,6 +40,13 @@ FileHeader ElfClass::read_file_header(const u8* from) const {
   return wide_ ? widen_file_header(load<Elf64_Ehdr>(from)) : widen_file_header(load<Elf32_Ehdr>(from));
 }
 
+ProgramHeader ElfClass::read_program_header(const u8* from) const {
+  if (wide_) return load<ProgramHeader>(from);
+  const auto header = load<Elf32_Phdr>(from);
+  return {header.p_type,  header.p_flags,  header.p_offset, header.p_vaddr,
+          header.p_paddr, header.p_filesz, header.p_memsz,  header.p_align};
+}
+
 SectionHeader ElfClass::read_section_header(const u8* from) const {
   if (wide_) return load<SectionHeader>(from);
   const auto header = load<Elf32_Shdr>(from);

@@ -90,7 +90,6 @@ void SharedLibrary::read_dynamic_symbols(u32 index) {
     symbol.version = version > VER_NDX_GLOBAL ? version : 0;
     if (symbol.version != 0 && version >= versions_.size()) reject("symbol ", symbol.name, " has an unknown version");
     if (symbol.defined) {
-      symbol.indirect = symbol.version != 0 && entry.type() == STT_GNU_IFUNC;
       symbol.type = entry.type() == STT_GNU_IFUNC ? STT_FUNC : entry.type();
       symbol.is_default_version = (raw_version & kHiddenVersion) == 0;
       symbol.is_protected = entry.visibility() == STV_PROTECTED;
@@ -115,7 +114,7 @@ Hash SharedLibrary::interface_hash() const {
   for (const LibrarySymbol& symbol : symbols_) {
     writer(hash_text(symbol.name), symbol.size, symbol.alignment, symbol.first_alias, symbol.version, symbol.type,
            symbol.defined, symbol.weak, symbol.is_default_version, symbol.read_only, symbol.initialised,
-           symbol.is_protected, symbol.indirect);
+           symbol.is_protected);
   }
   return hash_bytes(writer.bytes());
 }

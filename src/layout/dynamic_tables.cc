@@ -165,6 +165,12 @@ class TableBuilder {
     tables_[SectionId::sysv_hash].assign(bytes_of_all(words).begin(), bytes_of_all(words).end());
   }
 
+  // Tools know a version's own symbol by its sharing the string.
+  u32 string_for_version(std::string_view name) {
+    const std::optional<SymbolId> id = program_.symbols.find(concat(name, "@@", name));
+    return id && layout_[*id].dynamic != 0 ? layout_[*id].dynamic_name : add_string(name);
+  }
+
   void define_versions() {
     std::vector<VersionDefinition> versions = options_.version_script.versions();
     for (const Entry& entry : entries_) {
@@ -189,7 +195,7 @@ class TableBuilder {
                                  static_cast<u16>(names.size()), sysv_hash(names[0]), sizeof(Elf64_Verdef),
                                  i + 1 == versions.size() ? 0 : size});
       for (const std::string& name : names) {
-        append(table, Elf64_Verdaux{add_string(name), &name == &names.back() ? 0 : u32{sizeof(Elf64_Verdaux)}});
+        append(table, Elf64_Verdaux{string_for_version(name), &name == &names.back() ? 0 : u32{sizeof(Elf64_Verdaux)}});
       }
     }
   }

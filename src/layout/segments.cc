@@ -58,7 +58,9 @@ void add_thread_block(std::vector<ProgramHeader>& headers, const std::vector<con
 
 // The loader protects whole pages only: from the one that holds the range's start, up to the one that holds its end. So
 // the range runs to the end of its last page, and leaves out a page that it shares with what has to stay as it is.
-void add_relro(std::vector<ProgramHeader>& headers, std::vector<const OutputSection*> sections, u64 page_size) {
+void add_relro(std::vector<ProgramHeader>& headers, std::vector<const OutputSection*> sections, const Program& program,
+               const Layout& layout) {
+  const u64 page_size = program.options.page_size;
   std::erase_if(sections, [](const OutputSection* section) {
     return section->mapped_size() == 0 || (section->is_thread_local() && !section->is_in_file());
   });
@@ -73,8 +75,13 @@ void add_relro(std::vector<ProgramHeader>& headers, std::vector<const OutputSect
   u64 end = align_up(end_of(after[-1]), page_size);
   if (first != sections.begin() && first[-1]->permissions() != PF_R)
     start = std::max(start, align_up(end_of(first[-1]), kSmallestPageSize));
-  if (after != sections.end() && (*after)->address < end)
-    end = (*after)->address / kSmallestPageSize * kSmallestPageSize;
+  if (after != sections.end()) {
+    // Only the loader writes the first words of .got.plt, and scripts protect them.
+    const bool is_plt_got =
+        (*after)->address == layout[SectionId::plt_got].address && layout[SectionId::plt_got].present;
+    const u64 limit = (*after)->address + (is_plt_got ? kReservedPltSlots * program.arch.elf_class.word_size() : 0);
+    end = std::min(end, limit / kSmallestPageSize * kSmallestPageSize);
+  }
   if (start >= end) return;
   const u64 skipped = start - (*first)->address;
   ProgramHeader segment{PT_GNU_RELRO, PF_R, start - distance, start, (*first)->load_address + skipped, end - start,
@@ -133,7 +140,7 @@ std::vector<ProgramHeader> program_headers(const Program& program, const Layout&
     headers.push_back({.type = PT_GNU_STACK, .flags = permissions, .memory_size = options.stack_size, .alignment = 16});
   }
   if (options.relro && (options.paging == Paging::paged || options.has_own_layout()))
-    add_relro(headers, sections, options.page_size);
+    add_relro(headers, sections, program, layout);
 
   if (locates_headers)
     headers.front() = program_header_segment(program.arch.elf_class, layout[SectionId::file_header], headers.size());

@@ -31,6 +31,7 @@ class Adopter {
     adopt_symbol_entries(record);
     build_dynamic_tables(program_, placement_);
     check_sizes();
+    check_access();
     check_tiling();
     check_sections_are_disjoint();
     locate_symbols(program_, placement_);
@@ -69,8 +70,9 @@ class Adopter {
       Contribution& part = placed.contributions[i];
       const Slot& slot = slots[i];
       const OutputSection& section = layout_[part.output];
-      if (std::tie(slot.content, slot.index, slot.output, slot.size) !=
-          std::tie(part.content, part.index, part.output, part.size)) {
+      asked_access_[part.output] |= part.permissions;
+      if (std::tie(slot.key, slot.content, slot.index, slot.output, slot.size, slot.permissions) !=
+          std::tie(part.key, part.content, part.index, part.output, part.size, part.permissions)) {
         differs("the slot of ", name, " in section ", section.name, " was made for something else");
       }
       if (section.packing != Packing::slots || part.size == 0) continue;
@@ -211,6 +213,13 @@ class Adopter {
     }
   }
 
+  void check_access() {
+    for (const SectionId id : layout_.ids()) {
+      if (layout_[id].size != 0 && (layout_[id].flags & kAccessFlags) != (inherent_access_of(id) | asked_access_[id]))
+        differs("section ", layout_[id].name, " has other permissions than its inputs ask for");
+    }
+  }
+
   // Slots, entries, pools and holes must cover each section exactly once.
   void check_tiling() {
     const std::vector<OutputSection> empty = known_sections(program_, layout_.premises);
@@ -251,6 +260,7 @@ class Adopter {
   Placement placement_;
   Layout& layout_ = placement_.layout;
   std::vector<std::vector<Tenant>> tenants_;  // By section.
+  std::map<SectionId, u64> asked_access_;
 };
 
 }  // namespace

@@ -1,5 +1,7 @@
 sources = files(
   'adopt.cc',
+  'audit_image.cc',
+  'audit_records.cc',
   'full_link.cc',
   'history.cc',
   'inspect.cc',

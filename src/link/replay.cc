@@ -31,7 +31,7 @@ Replay::Replay(const StateDirectory& directory, std::span<const std::string> arg
 Inputs Replay::same_inputs_afresh() {
   std::vector<Input> rows = record_.inputs;
   for (Input& row : rows) {
-    row.loaded = false;
+    row.loaded = row.mapped_at_run_time = false;
     row.demands = {};
   }
   Inputs inputs(find_inputs(options_, {{}, true}, workers_), std::move(rows), options_);

@@ -1,4 +1,4 @@
-// Checks that the output is what the inputs give in the recorded placement. Nothing else is taken from the database.
+// Checks that the output is what the inputs give in the recorded placement. Nothing else is taken on trust.
 #include "reweld/link/verify.h"
 
 #include <unistd.h>
@@ -8,6 +8,7 @@
 
 #include "reweld/layout/contents.h"
 #include "reweld/link/adopt.h"
+#include "reweld/link/audit.h"
 #include "reweld/link/replay.h"
 #include "reweld/link/side_outputs.h"
 #include "reweld/state/recorded_command.h"
@@ -116,8 +117,10 @@ void check(const StateDirectory& directory, const std::string& output, std::span
     image.put(offset, found.bytes().subspan(offset, pool.extent.size));
   }
   TimeTrace trace;
-  render(program, placement, image, diagnostics, trace);
+  const Rendering rendering = render(program, placement, image, diagnostics, trace);
   compare(program, placement, image.bytes(), found.bytes());
+  audit_image(program.arch, output, found.bytes());
+  audit_records(program, placement, rendering, replay.store(), replay.record());
   if (!std::ranges::equal(program.warnings, replay.record().warnings, {}, &Warning::text, &Warning::text))
     throw Mismatch{"the recorded warnings are not those of a full link"};
   if (!map_file.empty()) write_file(map_file, link_map_of(program, &placement));

@@ -46,7 +46,7 @@ void move_to_end(Layout& layout, Id id) {
   // One that keeps growing must not keep moving.
   OutputSection larger = section;
   const u64 step = std::max<u64>(section.entry_size, 1);
-  larger.size += is_last ? 0 : section.size / 4 / step * step;
+  larger.size += is_last ? 0 : section.size / 8 / step * step;
   section.capacity = capacity_for(larger, id, layout.reserve_scale);
   layout.file_size = section.offset + (section.is_in_file() ? section.capacity : 0);
 }

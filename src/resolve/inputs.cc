@@ -65,6 +65,7 @@ Inputs::Inputs(Catalog catalog, std::vector<Input> before, const Options& option
     Input& row = (*this)[id] = now[order];
     row.order = order;
     row.loaded = row.loaded || this->before(id).loaded;
+    row.mapped_at_run_time = this->before(id).mapped_at_run_time;
     row.demands = this->before(id).demands;
     sources_[index_of(id)] = sources[order];
     if (is_fresh(id)) fresh_.push_back(id);

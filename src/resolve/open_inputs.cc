@@ -7,10 +7,6 @@
 namespace reweld {
 namespace {
 
-// What later steps find out about a use. A changed input starts from its old findings, so that a symbol is touched
-// only if they turn out to differ.
-constexpr Roles kFindings = kNeeds | Roles{Role::discarded, Role::keeps};
-
 Mention mention_of(InputId id, const Use& use) { return {id, use.roles, use.common}; }
 
 void open_all(Program& program) {

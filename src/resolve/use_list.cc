@@ -224,7 +224,7 @@ class UseReader {
       roles.set(Role::variable, symbol.initialised && !symbol.weak);
       roles.set(Role::versioned, symbol.version != 0 && symbol.type != STT_NOTYPE);
       roles.set(Role::function, symbol.type == STT_FUNC);
-      roles.set(Role::indirect, symbol.indirect);
+      roles.set(Role::thread_local_storage, symbol.type == STT_TLS);
       if (symbol.is_default_version) add(symbol.name, roles, i);
       if (symbol.version != 0) add(compose(symbol.name, '@', library.versions()[symbol.version]), definition, i);
     }

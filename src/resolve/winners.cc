@@ -128,11 +128,11 @@ bool binds_within_library(const Options& options, const Definition& definition, 
   return options.has_dynamic_list || options.dynamic_list_data;
 }
 
-// A program's variable `clock` must not catch a library's call of the C library's function. GNU ld also tells IFUNCs
-// from other functions.
+// A program's variable `clock` must not catch a library's call of the C library's function.
 bool can_stand_in(const Definition& own, Roles theirs) {
-  return own.type == STT_NOTYPE || (own.traits.has(Trait::function) == theirs.has(Role::function) &&
-                                    own.traits.has(Trait::indirect) == theirs.has(Role::indirect));
+  return own.type == STT_NOTYPE ||
+         (own.traits.has(Trait::function) == theirs.has(Role::function) &&
+          own.traits.has(Trait::thread_local_storage) == theirs.has(Role::thread_local_storage));
 }
 
 // An executable exports what a library asks for or defines too.

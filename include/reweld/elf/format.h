@@ -108,6 +108,7 @@ class ElfClass {
 
   [[nodiscard]] u64 read_word(const u8* from) const { return wide_ ? load<u64>(from) : load<u32>(from); }
   [[nodiscard]] FileHeader read_file_header(const u8* from) const;
+  [[nodiscard]] ProgramHeader read_program_header(const u8* from) const;
   [[nodiscard]] SectionHeader read_section_header(const u8* from) const;
   [[nodiscard]] ElfSymbol read_symbol(const u8* from) const;
   [[nodiscard]] Relocation read_relocation(const u8* from) const {

@@ -18,7 +18,6 @@ struct LibrarySymbol {
   bool read_only = false;
   bool initialised = false;  // Only of data.
   bool is_protected = false;
-  bool indirect = false;  // An IFUNC, though its type says function. Only of a symbol with a version.
 };
 
 // What a shared library offers to a link and asks of it.

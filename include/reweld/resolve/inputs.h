@@ -19,6 +19,7 @@ struct InputDemands {
   bool text_relocations = false;
   bool static_thread_locals = false;
   bool gnu_abi = false;
+  bool operator==(const InputDemands&) const = default;
 };
 
 struct Input {

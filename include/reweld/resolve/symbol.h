@@ -31,7 +31,7 @@ enum class Role : u8 {
   // A library names it with a version, and so means only a definition of its own kind: data, or one of these two.
   versioned,
   function,
-  indirect,
+  thread_local_storage,
 
   discarded,  // The definition is in a COMDAT group that another input owns.
   keeps,      // Under --gc-sections, a live section of the input leads to it.
@@ -59,6 +59,9 @@ inline constexpr Roles kThreadLocalNeeds{Role::got_thread_offset, Role::got_nega
 inline constexpr Roles kGotNeeds = kThreadLocalNeeds | Role::got_address;
 inline constexpr Roles kNeeds =
     kGotNeeds | Roles{Role::used, Role::bound_at_load, Role::plt, Role::canonical_plt, Role::copy};
+// What later steps find out about a use. A changed input starts from its old findings, so that a symbol is touched
+// only if they turn out to differ. Those of an input that is not loaded mean nothing.
+inline constexpr Roles kFindings = kNeeds | Roles{Role::discarded, Role::keeps};
 
 constexpr Role got_need(Term term) {
   return static_cast<Role>(index_of(Role::got_address) + index_of(term) - index_of(Term::got_address));
