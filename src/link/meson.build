@@ -11,6 +11,7 @@ sources = files(
   'lost_definitions.cc',
   'lto.cc',
   'one_shot.cc',
+  'packaging.cc',
   'patch_link.cc',
   'plugin_host.cc',
   'record_link.cc',

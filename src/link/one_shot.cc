@@ -5,6 +5,7 @@
 
 #include "reweld/base/directories.h"
 #include "reweld/base/text.h"
+#include "reweld/link/packaging.h"
 #include "reweld/state/publish.h"
 
 namespace reweld {
@@ -31,7 +32,10 @@ std::string reason_for_one_shot(const Options& options) {
   if (options.chooses_addresses()) return "a script or an option chooses addresses";
   if (options.compress_debug_sections != Compression::none) return "compressed debug sections cannot be patched";
   if (must_be_written_through(options.output)) return "the output is not a regular file";
-  return is_configure_probe(options.output) ? "this looks like a build system's probe" : "";
+  if (is_configure_probe(options.output)) return "this looks like a build system's probe";
+  if (options.incremental || environment_variable("REWELD_INCREMENTAL") == "1") return "";
+  const std::string_view package = package_being_built(options.output);
+  return package.empty() ? "" : concat("this link is part of ", package);
 }
 
 }  // namespace reweld

@@ -6,7 +6,7 @@
 namespace reweld {
 
 void record_link(const Session& session, const StateDirectory& directory) {
-  record_command(directory.path(), {current_directory(), session.request.arguments, session.files});
+  record_command(directory.path(), {current_directory(), session.request.arguments, session.files, link_environment()});
 }
 
 }  // namespace reweld

@@ -3,7 +3,9 @@
 #include <fcntl.h>
 #include <unistd.h>
 
+#include <array>
 #include <cstdio>
+#include <cstdlib>
 
 #include "reweld/base/error.h"
 #include "reweld/base/files.h"
@@ -15,10 +17,14 @@ namespace {
 constexpr std::string_view kFirstLine = "reweld-command 1\n";
 constexpr std::string_view kLastLine = "\nend\n";
 
+// Nothing else of the environment is kept: it may hold secrets.
+constexpr std::array kLinkVariables{"LD_RUN_PATH", "LD_LIBRARY_PATH"};
+
 std::string encode(const RecordedCommand& command) {
   std::string text = concat(kFirstLine, "directory ", escape_field(command.directory));
   for (const std::string& argument : command.arguments) text.append("\nargument ").append(escape_field(argument));
   for (const std::string& input : command.inputs) text.append("\ninput ").append(escape_field(input));
+  for (const std::string& setting : command.environment) text.append("\nenvironment ").append(escape_field(setting));
   return text += kLastLine;
 }
 
@@ -41,6 +47,8 @@ std::optional<RecordedCommand> decode(std::string_view text) {
       command.arguments.push_back(std::move(*value));
     else if (key == "input")
       command.inputs.push_back(std::move(*value));
+    else if (key == "environment")
+      command.environment.push_back(std::move(*value));
   }
   if (!command.directory.starts_with('/')) return std::nullopt;
   return command;
@@ -61,6 +69,25 @@ void replace_file(const std::string& draft, const std::string& path) {
 }
 
 }  // namespace
+
+std::vector<std::string> link_environment() {
+  std::vector<std::string> settings;
+  for (const char* name : kLinkVariables) {
+    const char* value = std::getenv(name);
+    settings.push_back(value == nullptr ? name : concat(name, '=', value));
+  }
+  return settings;
+}
+
+void adopt_environment(const RecordedCommand& command) {
+  for (const char* name : kLinkVariables) {
+    for (const std::string& setting : command.environment) {
+      if (setting == name) unsetenv(name);
+      if (const std::string start = concat(name, '='); setting.starts_with(start))
+        setenv(name, setting.c_str() + start.size(), 1);
+    }
+  }
+}
 
 std::optional<RecordedCommand> read_recorded_command(const std::string& state_directory) {
   return decode(text_or_nothing(concat(state_directory, '/', kCommandFileName)));

@@ -17,8 +17,16 @@ struct RecordedCommand {
   std::string directory;               // Absolute.
   std::vector<std::string> arguments;  // Response files expanded.
   std::vector<std::string> inputs;     // Every file that the link read, absolute or relative to `directory`.
+  // NAME=VALUE for each variable that can change a link's result, or NAME alone if it was not set. Empty in the records
+  // of releases that did not keep it.
+  std::vector<std::string> environment;
   bool operator==(const RecordedCommand&) const = default;
 };
+
+// This process's part of the environment, for `RecordedCommand::environment`.
+std::vector<std::string> link_environment();
+// Makes it this process's. No other thread may be running.
+void adopt_environment(const RecordedCommand& command);
 
 // Empty if there is none, or it is damaged.
 std::optional<RecordedCommand> read_recorded_command(const std::string& state_directory);
