@@ -43,7 +43,7 @@ subdir('src')
 
 # The C library stays shared, because LTO plugins are loaded at run time. Relocating the executable would
 # take a twentieth of a small patch's time.
-executable('reweld', link_whole: cli, dependencies: core, install: true,
+executable('reweld', link_whole: cli, dependencies: core, install: true, link_depends: preload_libraries,
   link_args: ['-no-pie', '-static-libstdc++', '-static-libgcc', '-Wl,--gc-sections'])
 
 subdir('packaging')

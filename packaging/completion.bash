@@ -5,7 +5,7 @@ _reweld() {
   local offer=(-f)
 
   if ((COMP_CWORD == 1)); then
-    offer=(-W 'run watch status clean verify --help --version')
+    offer=(-W 'run watch status compact clean verify --help --version')
   elif [[ ${COMP_WORDS[1]} == run ]]; then
     local start=2
     if [[ ${COMP_WORDS[2]} == -- ]] && ((COMP_CWORD > 2)); then start=3; fi
@@ -17,12 +17,23 @@ _reweld() {
     if ((COMP_CWORD == start)); then offer=(-c); fi
   else
     case ${COMP_WORDS[1]} in
-      watch) options+=' --exec --sources --build --now --json' offer=(-d) ;;
-      status) options+=' --json' ;;
-      clean | verify) ;;
+      watch)
+        options+=' --exec --build --sources --now --exts --ignore --no-vcs-ignore --cancel-build --restart-if-changed'
+        options+=' --stop-signal --stop-timeout --clear --json'
+        offer=(-d)
+        ;;
+      status) options+=' --verbose --json' ;;
+      clean) options+=' --older-than --max-size' ;;
+      verify) options+=' --map' ;;
+      compact) ;;
       *) options+=' --version --explain --incremental --no-incremental' ;;
     esac
-    if [[ $previous == --exec || $previous == --build ]]; then offer=(-c); fi
+    case $previous in
+      --exec | --build) offer=(-c) ;;
+      --sources | --ignore) offer=(-f) ;;
+      --stop-signal) offer=(-W 'HUP INT QUIT KILL TERM USR1 USR2') ;;
+      --exts | --stop-timeout | --older-than | --max-size) offer=(-W '') ;;
+    esac
     if [[ $word == -* ]]; then offer=(-W "$options"); fi
   fi
   mapfile -t COMPREPLY < <(compgen "${offer[@]}" -- "$word")

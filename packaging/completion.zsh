@@ -5,6 +5,7 @@ if ((CURRENT == 2)); then
     'run:run a build with reweld as its linker'
     'watch:relink outputs whenever their inputs change'
     'status:show recorded outputs'
+    'compact:relink outputs without padding'
     'clean:remove incremental state'
     'verify:check an output against a fresh link'
   )
@@ -25,12 +26,24 @@ case $words[1] in
   watch)
     _arguments \
       '--exec=[run or restart a command after each relink]:command:_cmdstring' \
-      '*--sources=[watch the source files under a directory]:directory:_directories' \
+      '*--sources=[watch a directory, a file or a glob]:path:_files' \
       '--build=[run a command when a source is saved]:command:_cmdstring' \
       '--now[build and run once at the start]' \
+      '*--exts=[more extensions of sources]:list: ' \
+      '*--ignore=[leave out what a pattern matches]:pattern:_files' \
+      '--no-vcs-ignore[do not honour .gitignore]' \
+      '--cancel-build[let a save stop the running build]' \
+      '--restart-if-changed[restart only if a link changed an output]' \
+      '--stop-signal=[what stops the running command]:signal:_signals' \
+      '--stop-timeout=[how long it has until it is killed]:time: ' \
+      '--clear[clear the screen before each round]' \
       '--json[print JSON lines]' \
       ':build directory:_directories'
     ;;
-  status) _arguments '--json[print JSON lines]' '::path:_files' ;;
+  status) _arguments '--verbose[show links and sections]' '--json[print JSON lines]' '::path:_files' ;;
+  clean)
+    _arguments '--older-than=[only state that is older]:time: ' '--max-size=[only down to a size]:size: ' '::path:_files'
+    ;;
+  verify) _arguments '--map=[write the link map]:file:_files' ':output:_files' ;;
   *) _files ;;
 esac

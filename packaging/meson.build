@@ -8,18 +8,29 @@ bin_from_libexec = run_command(relative_path, get_option('prefix') / libexec, ge
 install_symlink('ld.reweld', install_dir: bin, pointing_to: 'reweld')
 run_command('ln', '-sfn', 'reweld', meson.project_build_root() / 'ld.reweld', check: true)
 
-foreach link : [
-  ['reweld', 'ld', '..'],  # For -B.
-  ['reweld/run', 'ld', '../..'],  # For `reweld run`.
-  ['reweld/run', 'real-ld', '../..'],
+# Each row is a link's path under libexec/reweld, where it leads once installed, and where in the build tree.
+links = [
+  ['ld', '..' / bin_from_libexec / 'reweld', '../../reweld'],  # For -B.
+  ['run/ld', '../..' / bin_from_libexec / 'reweld', '../../../reweld'],  # For `reweld run`.
 ]
-  folder = link[0]
-  name = link[1]
-  up = link[2]
-  install_symlink(name, install_dir: libexec / folder, pointing_to: up / bin_from_libexec / 'reweld')
-  in_build_tree = meson.project_build_root() / 'libexec' / folder
-  run_command('mkdir', '-p', in_build_tree, check: true)
-  run_command('ln', '-sfn', up / '../reweld', in_build_tree / name, check: true)
+
+# LD_PRELOAD names the libraries through the loader's $PLATFORM, so that a program gets those of its own word size.
+# AddressSanitizer refuses to start behind a library whose name lacks "libasan.so", lest it lose its interceptors. The
+# hook has no symbols to take them with.
+platforms = host_machine.cpu_family() == 'x86_64' ? ['x86_64', 'haswell', 'xeon_phi'] : [host_machine.cpu()]
+foreach platform : platforms + (has_32_bit_stub ? ['i586', 'i686'] : [])
+  foreach name, library : {'libreweld-run-before-libasan.so': 'run', 'libreweld-writes.so': 'writes'}
+    target = '../libreweld-@0@.so'.format(platform in platforms ? library : 'empty32')
+    links += [['preload' / platform / name, target, target]]
+  endforeach
+endforeach
+
+fs = import('fs')
+foreach link : links
+  install_symlink(fs.name(link[0]), install_dir: fs.parent(libexec / 'reweld' / link[0]), pointing_to: link[1])
+  in_build_tree = meson.project_build_root() / 'libexec/reweld' / link[0]
+  run_command('mkdir', '-p', fs.parent(in_build_tree), check: true)
+  run_command('ln', '-sfn', link[2], in_build_tree, check: true)
 endforeach
 
 install_man('reweld.1')

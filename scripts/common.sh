@@ -9,6 +9,7 @@ test_packages=(python3-pytest python3-pytest-xdist g++-multilib clang libclang-r
   musl-tools make cmake autoconf automake libtool git strace)
 test_packages+=(clang-19 bolt-19 dwz patchelf debugedit)
 test_packages+=(bindfs)
+test_packages+=(ccache sccache binutils-arm-none-eabi lld dpkg-dev rpm python3-setuptools python3-wheel python3-build)
 lint_packages=(clang-format clang-tidy shellcheck flake8 mypy git)
 bench_packages=(mold lld time make bison flex gdb-source libgmp-dev libncurses-dev libexpat1-dev llvm llvm-dev
   libclang-dev libz3-dev libxml2-dev)

@@ -12,6 +12,7 @@ foreach folder : ['base', 'elf', 'options', 'arch', 'resolve', 'layout', 'render
 endforeach
 core = declare_dependency(link_with: layers, include_directories: headers, dependencies: libraries)
 
+subdir('preload')
 subdir('cli')
 cli = static_library('cli', sources, dependencies: core,
   cpp_args: '-DREWELD_LIBEXEC_FROM_BIN="@0@"'.format(libexec_from_bin))

@@ -1,77 +1,65 @@
 #include "reweld/cli/build_environment.h"
 
-#include <fcntl.h>
 #include <unistd.h>
 
-#include <cstdlib>
-#include <tuple>
+#include <cerrno>
 
 #include "reweld/base/directories.h"
 #include "reweld/base/error.h"
+#include "reweld/base/hash.h"
 #include "reweld/base/text.h"
-
-// No compiler flag changes, so nothing is rebuilt and the project's own LDFLAGS, RUSTFLAGS and cargo configuration
-// hold.
-//
-// Both compilers look for their linker in COMPILER_PATH, but a project may name another one, and rustc always does.
-// gcc's collect2 prefers a program called real-ld to whatever was named. clang has no such name, but it applies the
-// edits in CCC_OVERRIDE_OPTIONS to its command line. PATH serves rules that call ld themselves.
+#include "reweld/preload/protocol.h"
 
 namespace reweld {
 namespace {
 
-constexpr const char* kTallyVariable = "REWELD_RUN_TALLY";
-constexpr std::string_view kClangEdits = "s/^-fuse-ld=.*/-fuse-ld=ld/ s/^--ld-path=.*/-fuse-ld=ld/";
+std::string own_executable() { return resolved_path("/proc/self/exe"); }
 
-// It holds ld and real-ld. libtool and CMake remember the path, so it cannot be a temporary one.
-std::string linker_directory() {
-  const std::string home = directory_of(resolved_path("/proc/self/exe"));
+std::optional<std::string> find_helpers() {
+  const std::string home = directory_of(own_executable());
   for (const char* libexec : {"libexec", REWELD_LIBEXEC_FROM_BIN}) {  // In the build tree, and installed.
-    std::string directory = resolved_path(concat(home, '/', libexec, "/reweld/run"));
-    if (!status_of(directory + "/real-ld")) continue;
-    if (directory.find(':') != std::string::npos) fail("a search path cannot hold ", directory, ", which has a colon");
-    return directory;
+    std::string directory = resolved_path(concat(home, '/', libexec, "/reweld"));
+    if (status_of(directory + "/preload/libreweld-run.so")) return directory;
   }
-  fail("cannot find ", resolved_path(concat(home, '/', REWELD_LIBEXEC_FROM_BIN, "/reweld/run")),
+  return std::nullopt;
+}
+
+std::string helper_directory() {
+  if (std::optional<std::string> directory = find_helpers()) return *directory;
+  fail("cannot find ",
+       resolved_path(concat(directory_of(own_executable()), '/', REWELD_LIBEXEC_FROM_BIN, "/reweld/preload")),
        "\n>>> install reweld with `meson install`, or make a symbolic link to the executable instead of a copy");
 }
 
-std::string prepended(const char* variable, const std::string& directory, std::string_view if_unset = "") {
-  const std::string_view rest = environment_variable(variable).empty() ? if_unset : environment_variable(variable);
-  return concat(variable, '=', directory, rest.empty() ? "" : ":", rest);
+// LD_PRELOAD has no way to quote, so a directory with an awkward name is reached through a symbolic link.
+std::string preload_directory(const BuildLedger& ledger) {
+  constexpr const char* kAwkward = " :$";
+  std::string directory = helper_directory() + "/preload";
+  if (directory.find_first_of(kAwkward) == std::string::npos) return directory;
+  std::string link = concat(ledger.directory(), "/preload-", hex(hash_text(directory).low));
+  if (link.find_first_of(kAwkward) != std::string::npos) fail("LD_PRELOAD cannot hold the name ", directory);
+  if (symlink(directory.c_str(), link.c_str()) != 0 && errno != EEXIST) fail_with_errno("create", link);
+  return link;
 }
 
 }  // namespace
 
-std::vector<std::string> build_environment() {
-  const std::string directory = linker_directory();
-  // A leading # keeps clang from listing its edits.
-  const std::string_view edits = environment_variable("CCC_OVERRIDE_OPTIONS");
-  return {prepended("COMPILER_PATH", directory), prepended("PATH", directory, "/usr/bin:/bin"),
-          concat("CCC_OVERRIDE_OPTIONS=", edits.empty() ? "#" : edits, ' ', kClangEdits)};
+std::vector<std::string> build_environment(const BuildLedger& ledger, Tracing tracing) {
+  const std::string start = preload_directory(ledger) + "/$PLATFORM/libreweld-";
+  const std::string tracer = start + "writes.so";
+  std::string libraries;
+  // An enclosing build may have another reweld, but still needs to know what is written.
+  preload::for_each_path(std::string(environment_variable("LD_PRELOAD")).c_str(), ": ", [&](const char* path, size_t) {
+    if (preload::is_named(path, "libreweld-writes.so")) tracing = Tracing::writes;
+    if (!preload::is_named(path, "libreweld-*")) libraries += concat(path, ':');
+  });
+  return {
+      concat("LD_PRELOAD=", libraries, start, "run-before-libasan.so", tracing == Tracing::writes ? ':' + tracer : ""),
+      concat(preload::kExecutableVariable, '=', own_executable())};
 }
 
-LinkTally::LinkTally() {
-  const std::string_view parent = environment_variable("TMPDIR");
-  std::string path = resolved_path(join_path(parent.empty() ? "/tmp" : parent, "reweld-run-XXXXXX"));
-  const int descriptor = mkostemp(path.data(), O_CLOEXEC);
-  if (descriptor < 0) fail_with_errno("create", path);
-  file_ = File::adopt(std::move(path), descriptor);
-}
+bool has_helpers() { return find_helpers().has_value(); }
 
-LinkTally::~LinkTally() {
-  if (!is_empty()) count_this_link();  // For an enclosing `reweld run`.
-  unlink(file_.path().c_str());
-}
-
-std::string LinkTally::setting() const { return concat(kTallyVariable, '=', file_.path()); }
-
-void LinkTally::count_this_link() {
-  const std::string path(environment_variable(kTallyVariable));
-  if (path.empty()) return;
-  if (const std::optional<File> file = File::try_open(path, O_WRONLY | O_APPEND)) {
-    std::ignore = write(file->descriptor(), ".", 1);
-  }
-}
+std::string build_linker() { return helper_directory() + "/run/ld"; }
 
 }  // namespace reweld

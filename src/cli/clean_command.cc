@@ -1,34 +1,70 @@
+#include <algorithm>
 #include <cstdlib>
 
 #include "reweld/base/terminal.h"
 #include "reweld/base/text.h"
 #include "reweld/cli/arguments.h"
 #include "reweld/cli/commands.h"
+#include "reweld/cli/quantities.h"
 #include "reweld/cli/recorded_outputs.h"
 #include "reweld/state/state_directory.h"
 
 namespace reweld {
+namespace {
+
+struct KeptState {
+  std::string output;
+  i64 last_linked = 0;
+  u64 size = 0;
+};
+
+// Every link touches its state directory.
+std::vector<KeptState> oldest_first(const std::vector<std::string>& outputs) {
+  std::vector<KeptState> states;
+  for (const std::string& output : outputs) {
+    states.push_back(
+        {output, status_of(state_directory_of(output)).value_or(FileStatus{}).stamp.modified, state_size(output)});
+  }
+  std::ranges::stable_sort(states, {}, &KeptState::last_linked);
+  return states;
+}
+
+}  // namespace
 
 int clean_command(std::span<char*> words) {
-  const RecordedOutputs found = find_recorded_outputs(Arguments(words, {}).operand("PATH", "."));
+  const Arguments arguments(words, {.valued_options = {"older-than", "max-size"}});
+  std::optional<i64> oldest_kept;
+  std::optional<u64> most_kept;
+  if (arguments.has("older-than")) {
+    const std::chrono::nanoseconds age = parse_duration("--older-than", arguments.value("older-than"), "d");
+    oldest_kept = now_in_nanoseconds() - age.count();
+  }
+  if (arguments.has("max-size")) most_kept = parse_size("--max-size", arguments.value("max-size"));
+  const bool is_selective = oldest_kept || most_kept;
+
+  const RecordedOutputs found = find_recorded_outputs(arguments.operand("PATH", "."));
+  const std::vector<KeptState> states = oldest_first(found.outputs);
+  u64 total = 0;
+  for (const KeptState& kept : states) total += kept.size;
+
   int status = EXIT_SUCCESS;
   u64 removed = 0;
   u64 freed = 0;
-  for (const std::string& output : found.outputs) {
+  for (const KeptState& kept : states) {
+    const bool is_too_old = oldest_kept && kept.last_linked < *oldest_kept;
+    if (is_selective && !is_too_old && !(most_kept && total - freed > *most_kept)) continue;
     try {
-      const std::optional<StateDirectory> state = StateDirectory::open(output);
-      if (!state) fail_with_errno("open", state_directory_of(output));
-      const u64 size = state_size(output);
-      state->remove();
+      remove_state(kept.output);
       removed++;
-      freed += size;
+      freed += kept.size;
     } catch (const Error& error) {
       print_error(error.what());
       status = EXIT_FAILURE;
     }
   }
   for (const std::string& root : found.roots) remove_root_if_unused(root);
-  Terminal(stdout).print(concat("removed the state of ", counted(removed, "output"), ", ", readable_size(freed), '\n'));
+  Terminal(stdout).print(concat("removed the state of ", counted(removed, "output"), ", ", readable_size(freed),
+                                is_selective ? concat("; kept ", readable_size(total - freed)) : "", '\n'));
   return status;
 }
 

@@ -2,16 +2,32 @@
 
 #include <cstdlib>
 
+#include "reweld/base/directories.h"
 #include "reweld/base/terminal.h"
-#include "reweld/cli/build_environment.h"
 #include "reweld/cli/commands.h"
 #include "reweld/cli/crash_retry.h"
 #include "reweld/cli/heap.h"
+#include "reweld/cli/release_signs.h"
 #include "reweld/link/invocation.h"
 #include "reweld/options/command_line.h"
+#include "reweld/watch/build_journal.h"
 
 namespace reweld {
 namespace {
+
+// The link is noted beforehand, so that a watcher which sees the output change can tell whose doing that is.
+bool link_and_tell_build(Invocation& invocation) {
+  if (enclosing_journals().empty()) return invocation.link().has_value();
+  const std::string& name = invocation.options().output;
+  const std::string output = join_path(resolved_path(directory_of(name)), file_name_of(name));
+  note_in_journals(JournalKey::link, output);
+  const std::optional<LinkReport> report = invocation.link();
+  if (report && report->mode != LinkMode::one_shot) {
+    note_in_journals(JournalKey::padded, output);
+    if (looks_like_release(invocation.options(), invocation.arguments())) note_in_journals(JournalKey::release, output);
+  }
+  return report.has_value();
+}
 
 bool perform(Invocation& invocation) {
   const Options& options = invocation.options();
@@ -23,7 +39,7 @@ bool perform(Invocation& invocation) {
     Terminal(stdout).print(version_text());
     if (options.only_version || options.inputs.empty()) return true;
   }
-  return invocation.link().has_value();
+  return link_and_tell_build(invocation);
 }
 
 }  // namespace
@@ -37,9 +53,7 @@ int link_command(std::span<char*> words) {
   start_with_huge_pages();
   retry_after_crashes(words.data());
   Invocation invocation(/*for_watcher=*/false);
-  const bool parsed = invocation.parse({words.begin() + 1, words.end()});
-  if (!parsed || !invocation.options().inputs.empty()) LinkTally::count_this_link();
-  const bool succeeded = parsed && perform(invocation);
+  const bool succeeded = invocation.parse({words.begin() + 1, words.end()}) && perform(invocation);
 
   const Terminal errors(stderr);
   errors.print(invocation.messages(errors.has_colour()));

@@ -6,6 +6,7 @@
 #include "reweld/base/files.h"
 #include "reweld/base/terminal.h"
 #include "reweld/cli/commands.h"
+#include "reweld/preload/protocol.h"
 
 namespace reweld {
 namespace {
@@ -23,20 +24,32 @@ struct Subcommand {
 constexpr std::array kSubcommands{
     Subcommand{"run", run_command, "[--] COMMAND...", "Run a build with reweld as its linker.", ""},
     Subcommand{"watch", watch_command, "[OPTION]... BUILD_DIR", "Relink outputs whenever their inputs change.",
-               "  --exec CMD      run or restart CMD after each successful relink\n"
-               "  --sources DIR   watch the source files under DIR; may be repeated\n"
-               "  --build CMD     run CMD, with reweld as its linker, when a source is saved\n"
-               "  --now           build and run once at the start\n"
-               "  --json          print one JSON object per link\n"},
-    Subcommand{"status", status_command, "[--json] [PATH]", "Show recorded outputs, their last links and their space.",
-               "  --json          print one JSON object per output\n"},
-    Subcommand{"clean", clean_command, "[PATH]", "Remove incremental state, and nothing else.", ""},
+               "  --exec CMD            run or restart CMD after each successful relink or build\n"
+               "  --build CMD           run CMD when a source is saved; BUILD_DIR then defaults to .\n"
+               "  --sources PATH        a directory of sources, a file, or a quoted glob; may be repeated\n"
+               "  --now                 build and run once at the start\n"
+               "  --exts LIST           more extensions of sources, with commas between them\n"
+               "  --ignore PATTERN      leave out what this .gitignore pattern matches; may be repeated\n"
+               "  --no-vcs-ignore       do not honour .gitignore\n"
+               "  --cancel-build        a save stops the running build and starts it again\n"
+               "  --restart-if-changed  restart only if a link changed an output\n"
+               "  --stop-signal SIGNAL  what stops the --exec command (default TERM)\n"
+               "  --stop-timeout TIME   how long it has until it is killed (default 2s)\n"
+               "  --clear               clear the screen before each round\n"
+               "  --json                print one JSON object per link\n"},
+    Subcommand{"status", status_command, "[OPTION]... [PATH]", "Show recorded outputs and the space that they take.",
+               "  --verbose             add each output's last links and sections, as for a single output\n"
+               "  --json                print one JSON object per output\n"},
+    Subcommand{"compact", compact_command, "[PATH]", "Relink outputs without padding, for shipping.", ""},
+    Subcommand{"clean", clean_command, "[OPTION]... [PATH]", "Remove incremental state, and nothing else.",
+               "  --older-than TIME     only of outputs last linked longer ago, such as 12h or 7d\n"
+               "  --max-size SIZE       only the oldest, until at most SIZE is left, such as 500M\n"},
     Subcommand{"verify", verify_command, "[--map FILE] OUTPUT", "Check an output against a fresh link of its inputs.",
-               "  --map FILE      also write the output's link map\n"},
+               "  --map FILE            also write the output's link map\n"},
 };
 
 // Under a linker's name, an input file may be called "run" or "status".
-bool is_linker_name(std::string_view name) { return name == "ld" || name.starts_with("ld.") || name.ends_with("-ld"); }
+bool is_linker_name(const char* path) { return preload::is_named(path, "ld.*") || preload::is_linker(path); }
 
 int run_subcommand(const Subcommand& subcommand, std::span<char*> words) {
   const std::string usage = concat("Usage: reweld ", subcommand.name, ' ', subcommand.synopsis, '\n');
@@ -56,7 +69,9 @@ int run_subcommand(const Subcommand& subcommand, std::span<char*> words) {
 }
 
 int dispatch(std::span<char*> words) {
-  if (words.size() > 1 && !is_linker_name(file_name_of(words[0]))) {
+  if (words.size() > 1 && std::string_view(words[1]) == preload::kStandInArgument)
+    return run_subcommand({.run = stand_in_command}, words.subspan(1));
+  if (words.size() > 1 && !is_linker_name(words[0])) {
     const auto* subcommand = std::ranges::find(kSubcommands, std::string_view(words[1]), &Subcommand::name);
     if (subcommand != kSubcommands.end()) return run_subcommand(*subcommand, words.subspan(1));
   }

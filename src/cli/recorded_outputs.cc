@@ -3,8 +3,15 @@
 #include "reweld/base/directories.h"
 #include "reweld/base/error.h"
 #include "reweld/state/state_directory.h"
+#include "reweld/watch/output_names.h"
 
 namespace reweld {
+
+void remove_state(const std::string& output) {
+  const std::optional<StateDirectory> state = StateDirectory::open(output);
+  if (!state) fail_with_errno("open", state_directory_of(output));
+  state->remove();
+}
 
 RecordedOutputs find_recorded_outputs(const std::string& path) {
   RecordedOutputs found;
@@ -13,7 +20,7 @@ RecordedOutputs find_recorded_outputs(const std::string& path) {
     walk_directories(path, [&](const std::string& directory) {
       if (file_name_of(directory) == kStateRootName) found.roots.push_back(directory);
       const std::optional<std::string> output = output_of_state_directory(directory);
-      if (output) found.outputs.push_back(output->starts_with("./") ? output->substr(2) : *output);
+      if (output) found.outputs.push_back(without_leading_dot(*output));
       return !output && file_name_of(directory) != ".git";
     });
     return found;
@@ -23,6 +30,9 @@ RecordedOutputs find_recorded_outputs(const std::string& path) {
     if (status_of(state_directory_of(output))) return {.outputs = {output}};
   }
   if (!status) fail("cannot find ", path);
+  for (const std::string& name : {path, resolved_path(path)}) {
+    if (const std::optional<std::string> output = output_behind(name)) return {.outputs = {*output}};
+  }
   return found;
 }
 

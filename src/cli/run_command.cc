@@ -1,14 +1,15 @@
-#include <elf.h>
-#include <fcntl.h>
-#include <unistd.h>
-
+#include <algorithm>
 #include <csignal>
 
 #include "reweld/base/directories.h"
+#include "reweld/base/mapped_file.h"
 #include "reweld/base/terminal.h"
+#include "reweld/base/text.h"
 #include "reweld/cli/arguments.h"
 #include "reweld/cli/build_environment.h"
 #include "reweld/cli/commands.h"
+#include "reweld/elf/elf_file.h"
+#include "reweld/preload/protocol.h"
 #include "reweld/watch/processes.h"
 
 namespace reweld {
@@ -17,11 +18,22 @@ namespace {
 // The search only improves a hint, so it must not hold up a build that was started from a huge directory.
 constexpr i64 kSearchNanoseconds = 100'000'000;
 
-bool is_program_or_library(const std::string& path) {
-  const std::optional<File> file = File::try_open(path, O_RDONLY | O_NONBLOCK);
-  Elf32_Ehdr header{};  // The type is at the same place in both classes.
-  return file && read(file->descriptor(), &header, sizeof header) == sizeof header &&
-         std::memcmp(header.e_ident, ELFMAG, SELFMAG) == 0 && (header.e_type == ET_EXEC || header.e_type == ET_DYN);
+// One that reweld made, and that the build only copied, says so in its .comment.
+bool is_other_linkers_output(const std::string& path) {
+  try {
+    if (!status_of(path).value_or(FileStatus{}).regular) return false;
+    const MappedFile mapping(path);
+    const FileFormat format = format_of(mapping.bytes());
+    if (format != FileFormat::shared_library && format != FileFormat::other_elf) return false;
+    const ElfFile file(path, mapping.bytes());
+    for (u32 index = 0; index < file.sections().size(); index++) {
+      if (file.section_name(index) == ".comment")
+        return as_text(file.stored_bytes(index)).find("reweld") == std::string_view::npos;
+    }
+    return true;
+  } catch (const Error&) {
+    return false;
+  }
 }
 
 // Linkers replace their output, which shows in the time of its directory.
@@ -37,30 +49,59 @@ std::optional<std::string> find_output_made_since(i64 start) {
     if (!is_new(directory)) return true;
     for (const DirectoryEntry& entry : list_directory(directory)) {
       const std::string path = join_path(directory, entry.name);
-      if (!entry.directory && is_new(path) && is_program_or_library(path)) found = path;
+      if (!entry.directory && is_new(path) && is_other_linkers_output(path)) found = path;
     }
     return true;
   });
   return found;
 }
 
-std::string likely_cause(int status, i64 start) {
-  if (const std::optional<std::string> output = find_output_made_since(start)) {
-    return concat(
-        *output,
-        " came from another linker or a cache\n"
-        ">>> the build may clear the environment, call a linker by its full path, or pass -B to the compiler");
+// A build with nothing to link is no news, but one that got past reweld is.
+void mention_other_linker(const BuildRecord& build) {
+  if (!build.linked.empty() || !build.foreign_linkers.empty()) return;
+  if (const std::optional<std::string> output = find_output_made_since(build.started)) {
+    print_note(concat("nothing was linked by reweld: ", escape_field(*output), " came from another linker or a cache\n",
+                      ">>> the build may clear the environment, or use a linker that is a static program"));
   }
-  if (status != 0) return "the command failed before it linked anything";
-  return "most likely everything was up to date\n>>> edit a source or delete an output, and run the build again";
+}
+
+// A shell that someone types into is no build. It would keep every watcher waiting until it ends.
+bool is_interactive_shell(const std::vector<std::string>& command) {
+  return preload::is_named(command[0].c_str(), "@(sh|ash|bash|csh|dash|elvish|fish|ksh|mksh|nu|tcsh|xonsh|zsh)") &&
+         std::all_of(command.begin() + 1, command.end(), [](const std::string& word) { return word.starts_with('-'); });
+}
+
+// The current directory, and those that the arguments name: `make -C ../app`, or `sh -c 'cd /src/app && make'`.
+std::vector<std::string> directories_of(const std::vector<std::string>& command) {
+  std::vector<std::string> directories{current_directory()};
+  const auto consider = [&](const std::string& word) {
+    const std::string path = word.starts_with("-C") ? word.substr(2) : word;
+    const std::optional<FileStatus> status = status_of(path);
+    if (!status || path == "/") return;
+    if (status->directory) directories.push_back(resolved_path(path));
+    if (status->regular && preload::is_named(path.c_str(), "@(*[Mm]akefile|*.mk|*.ninja|*.toml|*.sh)"))
+      directories.push_back(directory_of(resolved_path(path)));
+  };
+  for (const std::string& argument : command) {
+    consider(argument);
+    preload::for_each_path(argument.c_str(), " \t\n;&|()='\"", [&](const char* word, size_t) { consider(word); });
+  }
+  return directories;
+}
+
+std::string joined(const std::vector<std::string>& command) {
+  std::string line;
+  for (const std::string& word : command) line += concat(line.empty() ? "" : " ", word);
+  return line;
 }
 
 int wait_for(pid_t child, const Signals& signals) {
   while (true) {
     const std::optional<Signals::Received> signal = signals.wait();
-    if (signal && signal->number != SIGCHLD && !signal->from_terminal) kill(child, signal->number);
+    if (signal && signal->number != SIGCHLD && signal->number != SIGCONT && !signal->from_terminal)
+      kill(child, signal->number);
     while (const std::optional<Exit> exit = reap_child()) {
-      if (exit->process == child) return exit->status;
+      if (exit->process == child && exit->suspended_by == 0) return exit->status;
     }
   }
 }
@@ -69,19 +110,20 @@ int wait_for(pid_t child, const Signals& signals) {
 
 int run_command(std::span<char*> words) {
   const Arguments arguments(words, {.operands_are_a_command = true});
-  if (arguments.operands().empty()) throw UsageError("missing COMMAND");
+  const std::vector<std::string>& command = arguments.operands();
+  if (command.empty()) throw UsageError("missing COMMAND");
 
   const Signals signals;
-  const LinkTally tally;
-  std::vector<std::string> settings = build_environment();
-  settings.push_back(tally.setting());
-  const int status =
-      wait_for(start_child(ProcessGroup::shared, [&] { return become(arguments.operands(), settings); }), signals);
+  const BuildLedger ledger;
+  std::vector<std::string> settings = build_environment(ledger);
+  const bool is_build = !is_interactive_shell(command);
+  RunningBuild build(ledger, joined(command), is_build ? directories_of(command) : std::vector<std::string>{});
+  settings.push_back(build.setting());
+  const int status = wait_for(start_child(ProcessGroup::shared, [&] { return become(command, settings); }), signals);
 
-  // Higher statuses mean that the command could not be run or was interrupted, which needs no explaining.
-  if (tally.is_empty() && status < kCannotExecute) {
-    print_note("nothing was linked by reweld: " + likely_cause(status, tally.creation_time()));
-  }
+  const BuildRecord record = build.end(status == 0 ? Outcome::succeeded : Outcome::failed);
+  summarise_build(record);
+  if (is_build && status == 0) mention_other_linker(record);
   return status;
 }
 

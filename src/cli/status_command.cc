@@ -13,6 +13,7 @@
 #include "reweld/link/inspect.h"
 #include "reweld/state/state_directory.h"
 #include "reweld/watch/input_files.h"
+#include "reweld/watch/output_names.h"
 
 namespace reweld {
 namespace {
@@ -22,8 +23,10 @@ constexpr u64 kBarWidth = 32;
 
 struct OutputStatus {
   std::string output;
+  std::string name;  // The one that the user knows.
   std::string_view condition;
   std::string detail;
+  u64 output_bytes = 0;
   u64 state_bytes = 0;
   std::vector<PastLink> links;
   StateSummary summary;
@@ -34,6 +37,8 @@ struct OutputStatus {
 OutputStatus examine(const std::string& output) {
   const std::optional<StateSummary> summary = inspect_state(output);
   OutputStatus status{.output = output,
+                      .name = known_name_of(output),
+                      .output_bytes = status_of(output).value_or(FileStatus{}).stamp.size,
                       .state_bytes = state_size(output),
                       .links = read_history(state_directory_of(output)),
                       .summary = summary.value_or(StateSummary{})};
@@ -73,7 +78,9 @@ JsonObject to_json(const OutputStatus& status) {
       .texts("changed", status.summary.changed_inputs)
       .number("state_bytes", status.state_bytes)
       .objects("links", links)
-      .objects("sections", sections);
+      .objects("sections", sections)
+      .text("name", status.name)
+      .number("output_bytes", status.output_bytes);
 }
 
 std::string local_time(std::time_t time) {
@@ -131,11 +138,15 @@ std::string section_table(const std::vector<SectionUsage>& sections, const Termi
   return table;
 }
 
-std::string to_text(const OutputStatus& status, const Terminal& terminal) {
-  std::string text = concat(escape_field(status.output), ": ",
-                            terminal.paint(status.is_current() ? Colour::green : Colour::yellow, status.condition),
-                            status.detail.empty() ? "" : concat(" (", escape_field(status.detail), ')'), ", ",
-                            readable_size(status.state_bytes), " of state\n");
+std::string headline(const OutputStatus& status, const Terminal& terminal) {
+  return concat(escape_field(status.name), ": ",
+                terminal.paint(status.is_current() ? Colour::green : Colour::yellow, status.condition),
+                status.detail.empty() ? "" : concat(" (", escape_field(status.detail), ')'), ", ",
+                readable_size(status.output_bytes), " and ", readable_size(status.state_bytes), " of state\n");
+}
+
+std::string details(const OutputStatus& status, const Terminal& terminal) {
+  std::string text = status.name == status.output ? "" : concat("  linked as ", escape_field(status.output), '\n');
   for (const PastLink& link : status.links)
     text += concat("  ", local_time(link.time), "  ", summary_of(link.report), '\n');
   if (!status.summary.sections.empty()) text += section_table(status.summary.sections, terminal);
@@ -145,19 +156,30 @@ std::string to_text(const OutputStatus& status, const Terminal& terminal) {
 }  // namespace
 
 int status_command(std::span<char*> words) {
-  const Arguments arguments(words, {.flags = {"json"}});
+  const Arguments arguments(words, {.flags = {"json", "verbose"}});
   const std::string path = arguments.operand("PATH", ".");
   const std::vector<std::string> outputs = find_recorded_outputs(path).outputs;
   if (outputs.empty()) print_note(concat("no incremental link is recorded for ", path));
+  const bool is_tree = status_of(path).value_or(FileStatus{}).directory;
+  const bool shows_details = !is_tree || arguments.has("verbose");
 
   const Terminal terminal(stdout);
+  u64 output_bytes = 0;
+  u64 state_bytes = 0;
   for (const std::string& output : outputs) {
     const OutputStatus status = examine(output);
+    output_bytes += status.output_bytes;
+    state_bytes += status.state_bytes;
     if (arguments.has("json")) {
       terminal.print(to_json(status).line());
     } else {
-      terminal.print(concat(output == outputs.front() ? "" : "\n", to_text(status, terminal)));
+      terminal.print(headline(status, terminal));
+      if (shows_details) terminal.print(concat(details(status, terminal), is_tree ? "\n" : ""));
     }
+  }
+  if (is_tree && !outputs.empty() && !arguments.has("json")) {
+    terminal.print(concat("total: ", readable_size(output_bytes + state_bytes), " for ",
+                          counted(outputs.size(), "output"), ", of which ", readable_size(state_bytes), " is state\n"));
   }
   return EXIT_SUCCESS;
 }

@@ -78,6 +78,10 @@ void add_to_history(const std::string& state_directory, const LinkReport& report
   if (file.status().stamp.size > kHistoryLimit) forget_older_half(file.path());
 }
 
+i64 time_of_last_link(const std::string& state_directory) {
+  return status_of(history_file(state_directory)).value_or(FileStatus{}).stamp.modified;
+}
+
 std::vector<PastLink> read_history(const std::string& state_directory) {
   const std::optional<File> file = File::try_open(history_file(state_directory), O_RDONLY);
   if (!file) return {};

@@ -57,6 +57,12 @@ std::vector<SectionUsage> usage_of_sections(const Store& store) {
 
 }  // namespace
 
+bool is_as_linked(const std::string& output) {
+  const std::optional<StateDirectory> directory = StateDirectory::open(output);
+  const std::optional<Seal> seal = directory ? check_seal(*directory).seal : std::nullopt;
+  return seal && is_current_image(output, *seal);
+}
+
 std::optional<StateSummary> inspect_state(const std::string& output) try {
   const std::optional<StateDirectory> directory = StateDirectory::open(output);
   if (!directory) return std::nullopt;

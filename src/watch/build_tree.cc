@@ -16,7 +16,7 @@ constexpr i64 kDoubtfulNanoseconds = 2'000'000'000;
 
 }  // namespace
 
-BuildTree::BuildTree(std::string root, FileEvents& events, LinkGraph& graph, const WatchLog& log)
+BuildTree::BuildTree(std::string root, FileEvents& events, LinkGraph& graph, WatchLog& log)
     : root_(std::move(root)), events_(events), graph_(graph), log_(log) {
   scan(root_);
   for (const std::string& output : take_linked_outputs()) take_reports(*graph_.find(output));

@@ -81,7 +81,8 @@ std::vector<FileEvent> FileEvents::read() {
       events.push_back({watched->second, true});
       paths_.erase(watched);
     } else if ((header.mask & kNameEvents) != 0 || (header.mask & ~kContentEvents) == 0) {
-      events.push_back({join_path(watched->second, name), (header.mask & IN_ISDIR) != 0});
+      events.push_back({join_path(watched->second, name), (header.mask & IN_ISDIR) != 0,
+                        (header.mask & (IN_CLOSE_WRITE | IN_MOVED_TO)) != 0});
     } else {
       continue;
     }

@@ -13,6 +13,7 @@
 #include <climits>
 
 #include "reweld/base/directories.h"
+#include "reweld/base/error.h"
 #include "reweld/base/files.h"
 #include "reweld/base/text.h"
 
@@ -92,6 +93,14 @@ Readiness readiness_of(const std::string& path) {
   if (!is_whole(*file, status.stamp.size)) return Readiness::incomplete;
   return status.stamp.size == kArchiveMagic.size() || is_open_for_writing(*file) ? Readiness::doubtful
                                                                                  : Readiness::ready;
+}
+
+Hash hash_of_file(const std::string& path) {
+  try {
+    return status_of(path).value_or(FileStatus{}).regular ? hash_text(read_file(path)) : Hash{};
+  } catch (const Error&) {
+    return {};
+  }
 }
 
 bool is_temporary(std::string_view path) {

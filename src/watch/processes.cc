@@ -14,23 +14,27 @@
 #include <system_error>
 #include <thread>
 
+#include "reweld/base/directories.h"
 #include "reweld/base/error.h"
 #include "reweld/base/terminal.h"
 
 namespace reweld {
 namespace {
 
-constexpr std::chrono::seconds kStopGrace{2};
-
 sigset_t awaited_signals() {
   sigset_t signals;
   sigemptyset(&signals);
-  for (const int number : {SIGCHLD, SIGINT, SIGTERM, SIGQUIT, SIGPIPE}) sigaddset(&signals, number);
+  for (const int number : {SIGCHLD, SIGCONT, SIGINT, SIGTERM, SIGQUIT, SIGPIPE}) sigaddset(&signals, number);
   // A blocked signal is delivered even if it is ignored, which would defeat nohup.
   struct sigaction on_hangup {};
   sigaction(SIGHUP, nullptr, &on_hangup);
   if (on_hangup.sa_handler != SIG_IGN) sigaddset(&signals, SIGHUP);
   return signals;
+}
+
+Exit exit_of(pid_t process, int status) {
+  if (WIFSTOPPED(status)) return {.process = process, .suspended_by = WSTOPSIG(status)};
+  return {process, WIFSIGNALED(status) ? kKilledBySignal + WTERMSIG(status) : WEXITSTATUS(status)};
 }
 
 }  // namespace
@@ -71,13 +75,44 @@ pid_t start_child(ProcessGroup group, const std::function<int()>& body) {
 
 std::optional<Exit> reap_child() {
   int status = 0;
-  const pid_t process = waitpid(-1, &status, WNOHANG);
+  const pid_t process = waitpid(-1, &status, WNOHANG | WUNTRACED);
   if (process <= 0) return std::nullopt;
-  return Exit{process, WIFSIGNALED(status) ? kKilledBySignal + WTERMSIG(status) : WEXITSTATUS(status)};
+  return exit_of(process, status);
 }
 
-void await_group(pid_t group) {
-  const auto deadline = std::chrono::steady_clock::now() + kStopGrace;
+bool is_child(pid_t process) {
+  siginfo_t state{};
+  return waitid(P_PID, process, &state, WEXITED | WNOHANG | WNOWAIT) == 0;
+}
+
+Exit await_child(pid_t child) {
+  int status = 0;
+  while (waitpid(child, &status, 0) < 0) {
+    if (errno != EINTR) fail_with_errno("wait for", "a process");
+  }
+  return exit_of(child, status);
+}
+
+std::set<pid_t> groups_below(pid_t process) {
+  if (getsid(process) != getsid(0)) return {};
+  std::set<pid_t> groups{getpgid(process)};
+  const std::string threads = concat("/proc/", process, "/task/");
+  for (const DirectoryEntry& thread : list_directory(threads)) {
+    std::FILE* const children = std::fopen(concat(threads, thread.name, "/children").c_str(), "re");
+    if (children == nullptr) continue;
+    for (pid_t child = 0; std::fscanf(children, "%d", &child) == 1;) groups.merge(groups_below(child));
+    std::fclose(children);
+  }
+  return groups;
+}
+
+bool has_child_in(pid_t group) {
+  siginfo_t state{};
+  return group > 0 && waitid(P_PGID, group, &state, WEXITED | WNOHANG | WNOWAIT) == 0;
+}
+
+void await_group(pid_t group, std::chrono::milliseconds grace) {
+  const auto deadline = std::chrono::steady_clock::now() + grace;
   for (pid_t ended = 0; (ended = waitpid(-group, nullptr, WNOHANG)) >= 0;) {
     if (ended != 0) continue;
     if (std::chrono::steady_clock::now() > deadline) kill(-group, SIGKILL);
@@ -87,7 +122,8 @@ void await_group(pid_t group) {
 
 int become(const std::vector<std::string>& command, const std::vector<std::string>& settings) {
   for (const int number : {SIGIO, SIGXFSZ}) std::signal(number, SIG_DFL);
-  const sigset_t signals = awaited_signals();
+  sigset_t signals = awaited_signals();
+  sigaddset(&signals, SIGTTOU);
   pthread_sigmask(SIG_UNBLOCK, &signals, nullptr);
 
   for (const std::string& setting : settings) putenv(const_cast<char*>(setting.c_str()));

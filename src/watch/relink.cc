@@ -2,6 +2,8 @@
 
 #include <unistd.h>
 
+#include <cstdlib>
+
 #include "reweld/base/directories.h"
 #include "reweld/base/error.h"
 #include "reweld/base/terminal.h"
@@ -17,7 +19,7 @@ namespace {
 
 constexpr int kOutdatedStatus = 3;
 
-std::string replay(const std::string& output, const RecordedCommand& command, bool colour) {
+std::string replay(const std::string& output, RecordedCommand command, Relink::Purpose purpose, bool colour) {
   // A copy of a build directory holds commands that would link the original's outputs.
   auto moved = [&] {
     return '\n' + error_message(concat("this link was recorded in ", command.directory,
@@ -25,7 +27,11 @@ std::string replay(const std::string& output, const RecordedCommand& command, bo
                                 colour);
   };
   if (chdir(command.directory.c_str()) != 0) return moved();
-  Invocation invocation(/*for_watcher=*/true);
+  adopt_environment(command);
+  // The recorded link was incremental, whatever this process's environment says.
+  setenv("REWELD_INCREMENTAL", "1", 1);
+  if (purpose == Relink::Purpose::compact) command.arguments.emplace_back("--no-incremental");
+  Invocation invocation(/*for_watcher=*/purpose == Relink::Purpose::watch);
   if (!invocation.parse(command.arguments)) return '\n' + invocation.messages(colour);
   if (resolved_path(state_directory_of(invocation.options().output)) != state_directory_of(output)) return moved();
   const std::optional<LinkReport> report = invocation.link();
@@ -34,13 +40,13 @@ std::string replay(const std::string& output, const RecordedCommand& command, bo
 
 }  // namespace
 
-Relink::Relink(std::string output, const RecordedCommand& command, bool colour)
+Relink::Relink(std::string output, const RecordedCommand& command, Purpose purpose, bool colour)
     : output_(std::move(output)),
       result_(File::in_memory("a link's result")),
       process_(start_child(ProcessGroup::own, [&] {
         dup2(STDERR_FILENO, STDOUT_FILENO);  // --trace and -M must not spoil the watcher's JSON.
         try {
-          result_.write_at(0, as_bytes(replay(output_, command, colour)));
+          result_.write_at(0, as_bytes(replay(output_, command, purpose, colour)));
         } catch (const CommandOutdated&) {
           return kOutdatedStatus;
         }
@@ -53,7 +59,7 @@ Relink::~Relink() {
 }
 
 std::optional<RelinkResult> Relink::notice(const Exit& exit) {
-  if (exit.process != process_) return std::nullopt;
+  if (exit.process != process_ || exit.suspended_by != 0) return std::nullopt;
   process_ = 0;
   if (exit.status == kOutdatedStatus) return RelinkResult{.outdated = true};
   if (exit.status != 0) {

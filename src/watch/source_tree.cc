@@ -1,98 +1,168 @@
 #include "reweld/watch/source_tree.h"
 
 #include <algorithm>
+#include <boost/filesystem/operations.hpp>
 
 #include "reweld/base/directories.h"
-#include "reweld/base/error.h"
-#include "reweld/base/files.h"
-#include "reweld/base/terminal.h"
-#include "reweld/state/state_directory.h"
+#include "reweld/watch/input_files.h"
+
+// A write to a source, or a new directory, is dealt with where it happens. For anything that may change what counts as
+// a source, the whole tree is scanned again, and compared with what was known.
 
 namespace reweld {
 namespace {
 
-// A file that is written during this many builds in a row is generated, and would keep them going for ever.
-constexpr u64 kBuildsToProveGenerated = 3;
-// One that was also written between builds is more likely someone's work, but that may have been a build by hand.
-constexpr u64 kBuildsToProveEditedFileGenerated = 10;
+bool is_symbolic_link(const std::string& path) {
+  boost::system::error_code absent;
+  return boost::filesystem::is_symlink(path, absent);
+}
 
-constexpr std::string_view kSourceExtensions =
-    " c cc cp cpp cxx c++ C cppm ixx m mm cu cuh h hh hpp hxx h++ H inc inl ipp tcc tpp def s S sx asm rs zig nim go "
-    "f F f90 F90 f95 f03 f08 adb ads pas vala y yy l ll proto td ui qrc ld lds ver mk cmake am ac in toml ";
-constexpr std::string_view kBuildFiles =
-    " Makefile makefile GNUmakefile CMakeLists.txt meson.build meson.options meson_options.txt ";
+FileStamp stamp_of(const std::string& path) { return status_of(path).value_or(FileStatus{}).stamp; }
 
-bool is_source(std::string_view name) {
-  auto listed = [](std::string_view list, std::string_view word) {
-    return word.find(' ') == std::string_view::npos && list.find(concat(' ', word, ' ')) != std::string_view::npos;
-  };
-  const size_t dot = name.rfind('.');
-  if (name.starts_with('.')) return false;  // Editors' lock and swap files.
-  return listed(kBuildFiles, name) ||
-         (dot != std::string_view::npos && listed(kSourceExtensions, name.substr(dot + 1)));
+template <class Map>
+auto range_below(Map& map, const std::string& directory) {
+  const std::string first = join_path(directory, "");
+  std::string last = first;
+  last.back()++;
+  return std::pair(map.lower_bound(first), map.lower_bound(last));
+}
+
+using Stamps = std::map<std::string, FileStamp>;
+
+// A file that has only begun or ceased to be ignored has not changed.
+std::set<std::string> differences(const Stamps& before, const Stamps& after, bool counts_new_files) {
+  std::set<std::string> paths;
+  for (const auto& [path, stamp] : before) {
+    const auto now = after.find(path);
+    if ((now == after.end() ? stamp_of(path) : now->second) != stamp) paths.insert(path);
+    if (now == after.end() && counts_new_files) paths.insert(path);
+  }
+  for (const auto& [path, stamp] : after) {
+    if (counts_new_files && !before.contains(path)) paths.insert(path);
+  }
+  return paths;
 }
 
 }  // namespace
 
-SourceTree::SourceTree(FileEvents& events, std::vector<std::string> roots, std::string build_directory)
-    : events_(events), roots_(std::move(roots)), build_directory_(std::move(build_directory)) {
-  for (const std::string& root : roots_) scan(root, root);
-  sources_.clear();  // Being there is not being written.
+SourceTree::SourceTree(FileEvents& events, const SourceSettings& settings, std::string build_directory)
+    : events_(events), settings_(settings), build_directory_(std::move(build_directory)) {
+  scan_all();
 }
 
-void SourceTree::build_started() {
-  building_ = true;
-  builds_++;
-}
-
-bool SourceTree::is_skipped(const std::string& directory, const std::string& root) const {
-  for (std::string place = directory; place != root; place = directory_of(place)) {
-    if (place == build_directory_ || file_name_of(place).starts_with('.')) return true;
-    if (status_of(join_path(place, kCacheTagName))) return true;
-  }
-  return false;
-}
-
-bool SourceTree::scan(const std::string& directory, const std::string& root) {
-  bool found = false;
-  walk_directories(directory, [&](const std::string& place) {
-    if (is_skipped(place, root)) return false;
-    events_.watch(place, FileEvents::Interest::names_and_contents);
-    for (const DirectoryEntry& entry : list_directory(place)) {
-      if (!entry.directory && is_source(entry.name)) found |= calls_for_build(join_path(place, entry.name));
+void SourceTree::scan_all() {
+  filters_.clear();
+  directories_.clear();
+  sources_.clear();
+  signposts_.clear();
+  followed_.clear();
+  for (const std::string& place : settings_.places) {
+    const std::string path = join_path(settings_.directory, place);
+    const bool is_pattern = is_source_pattern(settings_, place);
+    if (!is_pattern) follow(path);
+    if (!is_pattern && !status_of(path).value_or(FileStatus{}).directory) continue;
+    const SourceFilter& filter = filters_.emplace_back(settings_, place);
+    signposts_.insert(filter.root());
+    for (const std::string& file : filter.outer_ignore_files()) {
+      events_.watch(directory_of(file), FileEvents::Interest::names_and_contents);
+      signposts_.insert(file);
     }
-    return true;
-  });
-  return found;
+    scan({filters_.size() - 1, filter.root()});
+  }
 }
 
-bool SourceTree::calls_for_build(const std::string& path) {
-  Source& source = sources_[path];
-  if (!building_) source = {.edited = true};
-  const u64 limit = source.edited ? kBuildsToProveEditedFileGenerated : kBuildsToProveGenerated;
-  if (building_ && source.last_build != builds_ && source.builds_in_a_row < limit) {
-    source.builds_in_a_row = source.last_build + 1 == builds_ ? source.builds_in_a_row + 1 : 1;
-    source.last_build = builds_;
-    if (source.builds_in_a_row == limit)
-      print_note(concat("every build writes ", path, ", so that starts no more builds"));
-  }
-  return source.builds_in_a_row < limit;
+void SourceTree::scan(const View& view) {
+  const std::string directory = resolved_path(view.path);
+  const auto [first, last] = directories_.equal_range(directory);
+  // A directory is seen under its own name and through one symbolic link, which is enough to end any cycle.
+  const auto is_same = [&](const auto& known) {
+    return known.second.filter == view.filter && (known.second.path == directory) == (view.path == directory);
+  };
+  if (std::any_of(first, last, is_same)) return;
+  directories_.emplace(directory, view);
+  events_.watch(directory, FileEvents::Interest::names_and_contents);
+  for (const DirectoryEntry& entry : list_directory(directory))
+    take_in({view.filter, join_path(view.path, entry.name)}, join_path(directory, entry.name), entry.directory);
 }
 
-bool SourceTree::notice(const FileEvent& event) {
-  bool saved = false;
-  for (const std::string& root : roots_) {
-    if (is_within(root, event.path)) {
-      saved |= scan(root, root);
-    } else if (!is_within(event.path, root)) {
-      continue;
-    } else if (event.directory) {
-      saved |= scan(event.path, root);
-    } else if (is_source(file_name_of(event.path)) && !is_skipped(directory_of(event.path), root)) {
-      saved |= calls_for_build(event.path);
-    }
+void SourceTree::take_in(const View& entry, const std::string& real_path, bool is_directory) {
+  SourceFilter& filter = filters_[entry.filter];
+  if (is_directory) {
+    if (real_path != build_directory_ && filter.enters(entry.path)) scan(entry);
+  } else if (!is_symbolic_link(real_path)) {
+    if (filter.is_source(entry.path)) add_source(real_path);
+  } else if (const std::string target = resolved_path(real_path); !status_of(target).value_or(FileStatus{}).directory) {
+    if (filter.is_source(entry.path)) follow(real_path);
+  } else if (filter.enters(entry.path) && target != build_directory_ && !is_within(filter.root(), target)) {
+    follow(real_path);
+    scan(entry);
   }
-  return saved;
+}
+
+void SourceTree::follow(const std::string& path) {
+  std::vector<std::string> route = route_to(path);
+  for (const std::string& step : route) events_.watch(directory_of(step), FileEvents::Interest::names_and_contents);
+  if (!status_of(route.back()).value_or(FileStatus{}).directory) {
+    add_source(route.back());
+    followed_.insert(route.back());
+    route.pop_back();
+  }
+  signposts_.insert(route.begin(), route.end());
+}
+
+void SourceTree::add_source(const std::string& real_path) { sources_[real_path] = stamp_of(real_path); }
+
+void SourceTree::forget_below(const std::string& directory) {
+  directories_.erase(directory);
+  const auto inner = range_below(directories_, directory);
+  directories_.erase(inner.first, inner.second);
+  const auto files = range_below(sources_, directory);
+  sources_.erase(files.first, files.second);
+}
+
+bool SourceTree::changes_the_shape(const FileEvent& event) const {
+  const auto concerns = [&](const std::set<std::string>& paths) {
+    const auto [first, last] = range_below(paths, event.path);
+    return first != last;
+  };
+  if (signposts_.contains(event.path) || concerns(signposts_) || concerns(followed_)) return true;
+  if (followed_.contains(event.path)) return event.directory || is_symbolic_link(event.path);
+  return file_name_of(event.path) == kIgnoreFileName && directories_.contains(directory_of(event.path));
+}
+
+std::set<std::string> SourceTree::notice(const FileEvent& event) {
+  if (changes_the_shape(event)) {
+    const Stamps before = sources_;
+    scan_all();
+    return differences(before, sources_, file_name_of(event.path) != kIgnoreFileName);
+  }
+  if (followed_.contains(event.path)) {
+    add_source(event.path);
+    return {event.path};
+  }
+
+  const auto [first, last] = directories_.equal_range(directory_of(event.path));
+  if (first == last) return {};
+  std::vector<View> entries;
+  for (auto known = first; known != last; ++known)
+    entries.push_back({known->second.filter, join_path(known->second.path, file_name_of(event.path))});
+  if (!event.directory && !is_symbolic_link(event.path)) {
+    for (const View& entry : entries) take_in(entry, event.path, false);
+    if (!sources_.contains(event.path)) return {};
+    if (sources_[event.path] == FileStamp{}) sources_.erase(event.path);
+    return {event.path};
+  }
+  // A new symbolic link may lead anywhere.
+  const auto known = [&] {
+    const auto files = range_below(sources_, event.directory ? event.path : "/");
+    return Stamps(files.first, files.second);
+  };
+  const Stamps before = known();
+  forget_below(event.path);
+  if (status_of(event.path) || !event.directory) {
+    for (const View& entry : entries) take_in(entry, event.path, !is_symbolic_link(event.path));
+  }
+  return differences(before, known(), true);
 }
 
 }  // namespace reweld

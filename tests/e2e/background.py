@@ -28,12 +28,13 @@ def is_alive(pid):
 class Background:
     """Use it in a `with` block, which ends the process."""
 
-    def __init__(self, ws, arguments, stdout=None):
-        self._stdout, self._stderr = ws / ".stdout", ws / ".stderr"
+    def __init__(self, ws, arguments, stdout=None, name="", directory=None):
+        self._stdout, self._stderr = ws / f".stdout{name}", ws / f".stderr{name}"
         self._lines_taken = 0
         with open(self._stdout, "w") as out, open(self._stderr, "w") as err:
-            self.process = subprocess.Popen(f"exec bin/reweld {arguments}", shell=True, cwd=ws.root, env=ws.env,
-                                            stdin=subprocess.DEVNULL, stdout=stdout or out, stderr=err)
+            self.process = subprocess.Popen(f"exec {ws / 'bin/reweld'} {arguments}", shell=True, env=ws.env,
+                                            cwd=directory or ws.root, stdin=subprocess.DEVNULL, stdout=stdout or out,
+                                            stderr=err)
 
     def __enter__(self):
         return self
@@ -47,6 +48,10 @@ class Background:
             os.kill(self.process.pid, number)
             os.kill(self.process.pid, signal.SIGCONT)
         return self.process.wait(COMMAND_TIMEOUT_SECONDS)
+
+    def children(self):
+        with open(f"/proc/{self.process.pid}/task/{self.process.pid}/children") as children:
+            return children.read().split()
 
     def lines(self):
         return self._stdout.read_text().split("\n")[:-1]

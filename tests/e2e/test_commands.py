@@ -1,12 +1,10 @@
-"""The command line: run, status, clean, verify, and what every link says."""
+"""The command line: status, clean, verify, and what every link says."""
 
 import json
-import signal
 
 import pytest
 
-from background import Background, is_alive
-from workspace import PRINT_ANSWER, additions, needs
+from workspace import PRINT_ANSWER, additions
 
 
 @pytest.fixture
@@ -37,7 +35,7 @@ def test_the_version_is_what_build_tools_look_for(ws, flag):
     assert line.startswith("reweld v") and "GNU ld" in line
 
 
-@pytest.mark.parametrize("name", ["run", "watch", "status", "clean", "verify"])
+@pytest.mark.parametrize("name", ["run", "watch", "status", "compact", "clean", "verify"])
 def test_each_subcommand_has_help_and_refuses_unknown_options(ws, name):
     assert f"reweld {name}" in ws.output_of("bin/reweld --help")
     assert ws.output_of(f"bin/reweld {name} --help").startswith(f"Usage: reweld {name}")
@@ -52,6 +50,15 @@ def test_each_subcommand_has_help_and_refuses_unknown_options(ws, name):
     ("watch absent", 1, "absent"),
     ("watch out --exec", 2, "--exec needs a value"),
     ("watch out --build make", 2, "--sources"),
+    ("watch out --sources absent --build make", 1, "absent"),
+    ("watch out --sources 'absent/*.c' --build make", 1, "absent"),
+    ("watch out --ignore x", 2, "--ignore needs --build"),
+    ("watch out --stop-signal INT", 2, "--stop-signal needs --exec"),
+    ("watch out --exec true --stop-signal LOUD", 2, "'LOUD' is not a signal"),
+    ("watch out --exec true --stop-timeout -1", 2, "'-1' is not a time"),
+    ("compact absent", 1, "absent"),
+    ("clean --older-than 1,5d", 2, "'1,5d' is not a time"),
+    ("clean --max-size ''", 2, "'' is not a size"),
     ("status absent", 1, "absent"),
     ("clean absent", 1, "absent"),
     ("clean out gnu", 2, "unexpected argument gnu"),
@@ -92,34 +99,6 @@ def test_a_file_size_limit_is_an_error_not_a_signal(objects):
     assert "File too large" in message and not (objects / "out/app").exists()
 
 
-@pytest.mark.parametrize("driver", [
-    "gcc", "gcc -fuse-ld=gold", "gcc -fuse-ld=lld", "sh -c 'cc \"$@\"' sh", "bin/reweld run gcc",
-    *(pytest.param(f"clang {flag}", marks=needs("clang")) for flag in ("", "-fuse-ld=lld", "--ld-path=/bin/false")),
-])
-def test_run_makes_any_driver_link_with_reweld(objects, driver):
-    assert objects.run(f"bin/reweld run -- {driver} main.o answer.o -o out/app").stderr == ""
-    objects.check_last_link(mode="full")
-
-
-@pytest.mark.parametrize("command, status, cause", [
-    ("true", 0, "up to date"),
-    ("gcc -Wl,--version", 0, "up to date"),
-    ("sh -c 'exit 7'", 7, "failed before it linked"),
-    ("env -i PATH=/usr/bin:/bin gcc main.o answer.o -o out/app", 0, "out/app came from another linker"),
-])
-def test_run_says_why_nothing_was_linked(objects, command, status, cause):
-    message = objects.run(f"TMPDIR=gnu bin/reweld run {command}", status=status).stderr
-    assert "nothing was linked by reweld" in message and cause in message
-    assert files_in(objects / "gnu") == set()
-
-
-def test_run_passes_sigterm_on_to_the_build(ws):
-    with Background(ws, "run -- sh -c 'echo $$; exec sleep 1000'") as run:
-        build = run.next_line()
-        assert run.stop() == 128 + signal.SIGTERM
-        assert not is_alive(build)
-
-
 def test_status_follows_an_output_through_its_life(app):
     assert status_of(app)["condition"] == "current"
     app.compile("answer.c", f"int answer(void) {{ return {additions(200)}; }}")
@@ -132,7 +111,7 @@ def test_status_follows_an_output_through_its_life(app):
     assert [link["mode"] for link in status["links"]] == ["full", "patched"] and status["links"][0]["reason"]
     (text,) = [section for section in status["sections"] if section["name"] == ".text"]
     assert text["used"] > 2000 and text["slack"] > 0
-    shown = app.output_of("cd out && ../bin/reweld status")
+    shown = app.output_of("cd out && ../bin/reweld status app")
     assert shown.startswith("app: current") and status["links"][0]["reason"] in shown
     assert any(line.split()[:1] == [".text"] and "[#" in line for line in shown.splitlines())
 
@@ -140,6 +119,28 @@ def test_status_follows_an_output_through_its_life(app):
     assert status_of(app)["condition"] == "missing"
     app.run("cp /bin/true out/app")
     assert status_of(app)["condition"] == "replaced"
+
+
+def test_status_on_a_tree_is_a_line_for_each_output_and_a_total(app):
+    app.run(app.link_command("main.o answer.o", "second"))
+    lines = app.output_of("bin/reweld status out").splitlines()
+    assert [line.split(":")[0] for line in lines] == ["out/app", "out/second", "total"]
+    files = {path.stat().st_ino: path.stat().st_size for path in (app / "out").rglob("*")
+             if path.is_file() and path.parent.name != ".reweld"}
+    number, unit = lines[-1].split()[1:3]
+    assert float(number) == pytest.approx(sum(files.values()) / {"KiB": 1 << 10, "MiB": 1 << 20}[unit], abs=0.1)
+    assert app.output_of("bin/reweld status --verbose out").count("  .text ") == 2
+
+
+def test_an_output_goes_by_the_name_that_its_user_knows(objects):
+    objects.run(f"mkdir out/deps && {objects.link_command('main.o answer.o', 'deps/my_app-1f')}")
+    objects.run("ln out/deps/my_app-1f out/my-app && ln -s out/my-app shortcut")
+    assert objects.output_of("bin/reweld status out").startswith("out/my-app: current")
+    assert objects.output_of("cd out/deps && ../../bin/reweld status").startswith("../my-app: current")
+    for name in ("out/my-app", "shortcut"):
+        assert objects.output_of(f"bin/reweld verify {name}").startswith(f"{name}: matches")
+    status = status_of(objects, "out/my-app")
+    assert (status["name"], status["output"]) == ("out/my-app", "out/deps/my_app-1f")
 
 
 def test_status_does_not_hold_a_drivers_temporaries_against_an_output(objects):
@@ -164,6 +165,23 @@ def test_clean_removes_state_and_nothing_else(app):
     assert files_in(app / "out") == {"app", "second", "deep", "deep/app", "elsewhere"}
     assert files_in(app / "gnu") == outside
     app.link("main.o answer.o", mode="full", prints="1", reference=False)
+
+
+def test_clean_by_age_and_by_size_takes_the_oldest(objects):
+    for name, days in (("a", 1), ("b", 30), ("c", 3), ("d", 2)):
+        objects.run(objects.link_command("main.o answer.o", name))
+        objects.run(f"touch -d '{days} days ago' out/.reweld/{name}")
+
+    def kept_by(options):
+        objects.run(f"bin/reweld clean {options} out")
+        return "".join(sorted(path.parent.name for path in (objects / "out").glob(".reweld/*/command")))
+    each = status_of(objects, "out/a")["state_bytes"]
+    assert kept_by("--older-than 5w --max-size 1.5GiB") == "abcd"
+    assert kept_by("--older-than 7") == "acd"
+    assert kept_by(f"--max-size {each * 2.5 / 1024}k") == "ad"
+    assert kept_by("--older-than 36h") == "a"
+    assert kept_by("--max-size 0") == ""
+    assert files_in(objects / "out") == set("abcd")
 
 
 def test_a_full_link_prunes_the_state_of_outputs_long_gone(app):

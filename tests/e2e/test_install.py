@@ -35,14 +35,17 @@ def test_every_way_of_choosing_the_linker_works_from_a_moved_prefix(ws, prefix):
 
 def test_the_manual_and_the_completions_know_every_subcommand_and_option(ws, prefix):
     names = re.findall(r"^  reweld (\w+)", ws.output_of("bin/reweld --help"), re.MULTILINE)
-    options = {option for name in names for option in re.findall(r"--(\w+)", ws.output_of(f"bin/reweld {name} -h"))}
+    options = set(re.findall(r"--(\w[-\w]*)", "".join(ws.output_of(f"bin/reweld {name} -h") for name in names)))
     assert "watch" in names and "exec" in options
     for page in ("man/man1/reweld.1", "bash-completion/completions/reweld", "zsh/site-functions/_reweld",
                  "fish/vendor_completions.d/reweld.fish"):
-        assert {*names, *options} <= set(re.findall(r"\w+", (prefix / "share" / page).read_text())), page
+        text = (prefix / "share" / page).read_text().replace("\\-", "-")
+        assert {*names, *options} <= set(re.findall(r"\w[-\w]*", text)), page
 
 
 @pytest.mark.parametrize("line, offered", [("reweld wa", "watch"), ("reweld watch --ex", "--exec"),
+                                           ("reweld clean --o", "--older-than"), ("reweld com", "compact"),
+                                           ("reweld watch --stop-signal IN", "INT"),
                                            ("reweld watch ou", "out"), ("reweld run -- gcc-a", "gcc-ar")])
 def test_bash_completes(ws, prefix, line, offered):
     ws.write("complete.sh", f"""

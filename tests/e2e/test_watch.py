@@ -3,32 +3,15 @@
 import fcntl
 import os
 import pty
-import shlex
 import signal
 import subprocess
-from contextlib import contextmanager
 from pathlib import Path
 
 import pytest
 
-from background import Background, is_alive
+from background import is_alive
+from watching import answer_object, expect, link, log_lines, set_answer, suspended, watching
 from workspace import PRINT_ANSWER, needs
-
-
-def answer_object(ws, value, name="answer"):
-    """The bytes of an object whose function `name` returns `value`."""
-    source = f".globl {name}\n.type {name}, @function\n{name}: mov ${value}, %eax\nret\n.section .note.GNU-stack"
-    ws.write("scratch.s", source)
-    ws.run("as scratch.s -o scratch.o")
-    return (ws / "scratch.o").read_bytes()
-
-
-def set_answer(ws, value, path="answer.o"):
-    ws.write(path, answer_object(ws, value))
-
-
-def link(ws, arguments, output="app"):
-    ws.run(ws.link_command(arguments, output))
 
 
 @pytest.fixture
@@ -38,34 +21,6 @@ def app(ws):
     set_answer(ws, 1)
     link(ws, "main.o answer.o")
     return ws
-
-
-@contextmanager
-def watching(ws, options="--json", directory="out", stdout=None):
-    with Background(ws, f"watch {directory} {options}", stdout) as watcher:
-        watcher.wait_for_note("watching")
-        yield watcher
-        assert watcher.stop() == 0
-
-
-@contextmanager
-def suspended(watcher):
-    os.kill(watcher.process.pid, signal.SIGSTOP)
-    yield
-    os.kill(watcher.process.pid, signal.SIGCONT)
-
-
-def expect(ws, watcher, value, output="out/app"):
-    """The next link that does anything must be a patch after which the program prints `value`."""
-    while (report := watcher.next_link())["mode"] == "unchanged":
-        pass
-    assert (report["output"], report["mode"]) == (output, "patched"), report
-    assert ws.output_of(shlex.quote(output)) == f"{value}\n"
-    return report
-
-
-def log_lines(ws, name="log"):
-    return (ws / name).read_text().split() if (ws / name).exists() else []
 
 
 @pytest.mark.parametrize("delivery", ["cp new.o answer.o", "mv new.o answer.o", "rm answer.o; ln new.o answer.o",

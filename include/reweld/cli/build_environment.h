@@ -3,32 +3,20 @@
 #include <string>
 #include <vector>
 
-#include "reweld/base/files.h"
+#include "reweld/watch/build_ledger.h"
 
 namespace reweld {
 
-// NAME=VALUE pairs under which gcc and clang, and so every tool that links through them, use reweld.
-std::vector<std::string> build_environment();
+// Whether a build also tells which files it writes.
+enum class Tracing : bool { none, writes };
 
-// Tells `reweld run` whether its build ever called this linker: each link adds a byte to a temporary file.
-class LinkTally {
- public:
-  LinkTally();
-  LinkTally(const LinkTally&) = delete;
-  LinkTally& operator=(const LinkTally&) = delete;
-  ~LinkTally();
+// Whether libexec/reweld, which the functions below need, lies where it should.
+bool has_helpers();
 
-  // The NAME=VALUE pair that leads links to this tally.
-  [[nodiscard]] std::string setting() const;
-  [[nodiscard]] bool is_empty() const { return file_.status().stamp.size == 0; }
-  // While it is empty. By the clock that dates files, which lags behind the real one.
-  [[nodiscard]] i64 creation_time() const { return file_.status().stamp.modified; }
+// NAME=VALUE pairs under which every linker that a build starts becomes reweld.
+std::vector<std::string> build_environment(const BuildLedger& ledger, Tracing tracing = Tracing::none);
 
-  // Does nothing outside `reweld run`.
-  static void count_this_link();
-
- private:
-  File file_;
-};
+// libexec/reweld/run/ld, which makes the links of such a build.
+std::string build_linker();
 
 }  // namespace reweld

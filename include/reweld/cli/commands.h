@@ -22,7 +22,10 @@ int run_command(std::span<char*> words);
 int watch_command(std::span<char*> words);
 int status_command(std::span<char*> words);
 int clean_command(std::span<char*> words);
+int compact_command(std::span<char*> words);
 int verify_command(std::span<char*> words);
+// Its arguments are the path of a program that a build has started, and that program's arguments.
+int stand_in_command(std::span<char*> words);
 
 // The part of --help that is about subcommands.
 std::string subcommand_summary();

@@ -21,6 +21,8 @@ std::optional<PastLink> decode_link(std::string_view line);
 
 // Forgets the oldest links once the file grows large. The caller holds the lock.
 void add_to_history(const std::string& state_directory, const LinkReport& report);
+// In nanoseconds, by the clock that dates files. Zero if there is no history.
+i64 time_of_last_link(const std::string& state_directory);
 // Oldest first. Damaged lines are skipped.
 std::vector<PastLink> read_history(const std::string& state_directory);
 

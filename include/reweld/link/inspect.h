@@ -22,6 +22,9 @@ struct StateSummary {
   std::vector<SectionUsage> sections;
 };
 
+// Whether the output is the file that its last link published, and untouched. Waits for a link in progress.
+bool is_as_linked(const std::string& output);
+
 // Empty if the output has no usable state. Waits for a link in progress.
 std::optional<StateSummary> inspect_state(const std::string& output);
 

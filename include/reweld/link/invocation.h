@@ -20,6 +20,7 @@ class Invocation {
   std::optional<LinkReport> link();
 
   [[nodiscard]] const Options& options() const { return request_.options; }
+  [[nodiscard]] const std::vector<std::string>& arguments() const { return request_.arguments; }
   // As the options say they should be printed; `colour` applies unless they choose.
   [[nodiscard]] std::string messages(bool colour) const;
 

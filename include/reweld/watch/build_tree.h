@@ -14,7 +14,7 @@ namespace reweld {
 // Keeps the graph in step with the links that are recorded under the build directory.
 class BuildTree {
  public:
-  BuildTree(std::string root, FileEvents& events, LinkGraph& graph, const WatchLog& log);
+  BuildTree(std::string root, FileEvents& events, LinkGraph& graph, WatchLog& log);
 
   void notice(const FileEvent& event);
   // Reads the output's command again, and makes its link due.
@@ -33,7 +33,7 @@ class BuildTree {
   std::string root_;
   FileEvents& events_;
   LinkGraph& graph_;
-  const WatchLog& log_;
+  WatchLog& log_;
   std::set<std::string> linked_outputs_;
 };
 

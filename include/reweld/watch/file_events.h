@@ -13,6 +13,7 @@ namespace reweld {
 struct FileEvent {
   std::string path;
   bool directory = false;
+  bool ends_write = false;  // The file was closed after writing, or was moved here.
 };
 
 // inotify on directories, by path. Paths are absolute and free of symbolic links.

@@ -3,7 +3,7 @@
 #include <string>
 #include <vector>
 
-#include "reweld/base/types.h"
+#include "reweld/base/hash.h"
 
 namespace reweld {
 
@@ -17,6 +17,9 @@ enum class Readiness : u8 {
 };
 
 Readiness readiness_of(const std::string& path);
+
+// Zero if it cannot be read.
+Hash hash_of_file(const std::string& path);
 
 // Whether gcc, clang or rustc made this file for one link only, going by its absolute path.
 bool is_temporary(std::string_view path);

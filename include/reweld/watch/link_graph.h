@@ -8,6 +8,7 @@
 #include <tuple>
 #include <vector>
 
+#include "reweld/base/hash.h"
 #include "reweld/state/recorded_command.h"
 #include "reweld/watch/file_events.h"
 
@@ -29,6 +30,8 @@ struct WatchedLink {
   // When to look at the link next. Empty if there is nothing to do until the next event.
   std::optional<WatchClock::time_point> due;
   bool said_waiting = false;
+  bool is_held = false;  // Until a build that has failed succeeds.
+  Hash last_failure;     // Of the inputs' stamps and the messages, so that nothing is shown twice.
 
   [[nodiscard]] std::string input(size_t position) const;
 };

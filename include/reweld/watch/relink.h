@@ -20,7 +20,9 @@ struct RelinkResult {
 // mapping kills only the child.
 class Relink {
  public:
-  Relink(std::string output, const RecordedCommand& command, bool colour);
+  enum class Purpose : u8 { watch, compact };
+
+  Relink(std::string output, const RecordedCommand& command, Purpose purpose, bool colour);
   Relink(const Relink&) = delete;
   Relink& operator=(const Relink&) = delete;
   // Gives a link in progress time to finish, since a killed one may leave no output.
@@ -29,6 +31,7 @@ class Relink {
   [[nodiscard]] const std::string& output() const { return output_; }
   // Empty if it was another child that ended.
   std::optional<RelinkResult> notice(const Exit& exit);
+  RelinkResult wait() { return *notice(await_child(process_)); }
 
  private:
   std::string output_;

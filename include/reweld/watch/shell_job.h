@@ -1,11 +1,19 @@
 #pragma once
 
+#include <csignal>
 #include <string>
 #include <vector>
 
 #include "reweld/watch/processes.h"
+#include "reweld/watch/terminal_loan.h"
 
 namespace reweld {
+
+// How a job is asked to end, and how long it has until it is killed.
+struct StopRule {
+  int signal = SIGTERM;
+  std::chrono::milliseconds grace = kStopGrace;
+};
 
 // A shell line that the watcher runs again and again, together with all the processes that it starts.
 class ShellJob {
@@ -15,6 +23,15 @@ class ShellJob {
     std::string directory;
     std::vector<std::string> settings;  // Added to the environment.
     bool output_to_stderr = false;
+    bool may_have_terminal = false;
+    StopRule stop;
+  };
+
+  enum class News : u8 {
+    none,
+    ended,
+    interrupted,     // It ended upon Ctrl-C.
+    wants_terminal,  // It is suspended for want of one.
   };
 
   explicit ShellJob(Command command) : command_(std::move(command)) {}
@@ -23,17 +40,21 @@ class ShellJob {
   ~ShellJob() { stop(); }
 
   [[nodiscard]] bool is_running() const { return running_; }
-  // Stops what is left of the previous run first.
-  void start();
+  // Stops what is left of the previous run first. `setting` is added to the environment of this run.
+  void start(const std::string& setting);
   // Returns once every process of the job is gone.
   void stop();
-  // True if it was this job's shell that ended.
-  bool notice(const Exit& exit);
+  News notice(const Exit& exit);
+  // For when this process has been continued, perhaps in the foreground.
+  void resume();
 
  private:
+  News notice_suspension(int signal);
+
   Command command_;
   pid_t group_ = 0;
   bool running_ = false;
+  std::optional<TerminalLoan> terminal_;
 };
 
 }  // namespace reweld

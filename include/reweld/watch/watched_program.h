@@ -1,0 +1,55 @@
+#pragma once
+
+#include <map>
+
+#include "reweld/watch/build_verdict.h"
+#include "reweld/watch/watcher.h"
+
+namespace reweld {
+
+// The --exec command, and the reasons to start it again.
+class WatchedProgram {
+ public:
+  WatchedProgram(const WatchSettings& settings, const BuildLedger& ledger, std::string root);
+
+  // False if the user has stopped it with Ctrl-C, which is meant for the watcher too.
+  bool notice(const Exit& exit);
+  void resume() { job_.resume(); }
+
+  // The watcher's own link has changed an output.
+  void relinked();
+  // Another link has. If the command made it itself, that is no reason to restart.
+  void output_changed(const std::string& output, i64 time);
+  void build_succeeded(const BuildRecord& build);
+  // A build or a link has failed, so what is on disk now is not worth running.
+  void cancel_restart() { cause_.reset(); }
+  [[nodiscard]] bool wants_restart() const { return cause_.has_value(); }
+  // What speaks against restarting now.
+  [[nodiscard]] BuildVerdict hindrance(const KnownBuilds& builds) const;
+  // If it does not, the wish is dropped.
+  bool needs_starting();
+  void restart();
+
+  // The command may be a build itself, as `make check` is. It counts as one from a compile up to the next link.
+  [[nodiscard]] std::optional<BuildRecord> as_build() const;
+  [[nodiscard]] bool has_started(const BuildRecord& build) const { return journal_ && journal_->encloses(build); }
+  // Stops the command if it is building, since two builds of one tree spoil each other's files.
+  void make_way_for_build();
+
+ private:
+  bool is_own_link(const std::string& output);
+  void end_run(Outcome outcome);
+
+  const WatchSettings& settings_;
+  const BuildLedger& ledger_;
+  std::string root_;
+  ShellJob job_;
+  std::optional<RunningBuild> journal_;
+  std::optional<BuildRecord> last_run_;
+  std::map<std::string, size_t> own_links_seen_;  // In this run, by output.
+  std::optional<i64> cause_;                      // When the newest reason to restart arose.
+  bool has_changed_ = true;
+  std::map<std::string, Hash> unwatched_outputs_;  // Their contents.
+};
+
+}  // namespace reweld

@@ -1,0 +1,70 @@
+#include "reweld/cli/quantities.h"
+
+#include <algorithm>
+#include <array>
+#include <cctype>
+#include <charconv>
+#include <csignal>
+#include <cstring>
+#include <optional>
+#include <span>
+
+#include "reweld/cli/commands.h"
+
+namespace reweld {
+namespace {
+
+struct Unit {
+  std::string_view suffix;
+  double factor;
+};
+constexpr std::array kTimeUnits{Unit{"MS", 1},     Unit{"S", 1e3},     Unit{"M", 60e3},    Unit{"MIN", 60e3},
+                                Unit{"H", 3600e3}, Unit{"D", 86400e3}, Unit{"W", 604800e3}};
+constexpr std::array kSizeUnits{Unit{"", 1}, Unit{"K", 0x1p10}, Unit{"M", 0x1p20}, Unit{"G", 0x1p30},
+                                Unit{"T", 0x1p40}};
+
+std::string in_capitals(std::string_view text) {
+  std::string capitals(text);
+  for (char& letter : capitals) letter = static_cast<char>(std::toupper(static_cast<u8>(letter)));
+  return capitals;
+}
+
+std::optional<double> parse_quantity(std::string_view text, std::span<const Unit> units,
+                                     std::string_view default_unit) {
+  double number = 0;
+  const auto [end, error] = std::from_chars(text.begin(), text.end(), number, std::chars_format::fixed);
+  std::string_view suffix(end, text.end());
+  if (suffix.starts_with(' ')) suffix.remove_prefix(1);
+  const auto unit = std::ranges::find(units, suffix.empty() ? default_unit : suffix, &Unit::suffix);
+  if (error != std::errc() || unit == units.end() || !(number >= 0)) return std::nullopt;
+  return number * unit->factor;
+}
+
+}  // namespace
+
+std::chrono::milliseconds parse_duration(std::string_view option, std::string_view text, std::string_view unit) {
+  constexpr double kCentury = 100 * 365 * 86400e3;  // Long enough, and safe to count in nanoseconds.
+  const std::optional<double> time = parse_quantity(in_capitals(text), kTimeUnits, in_capitals(unit));
+  if (!time) throw UsageError(concat(option, ": '", text, "' is not a time, such as 500ms, 10s, 5m, 12h or 7d"));
+  return std::chrono::milliseconds(static_cast<i64>(std::min(*time, kCentury)));
+}
+
+u64 parse_size(std::string_view option, std::string_view text) {
+  std::string capitals = in_capitals(text);
+  if (capitals.ends_with('B')) capitals.resize(capitals.size() - (capitals.ends_with("IB") ? 2 : 1));
+  const std::optional<double> size = parse_quantity(capitals, kSizeUnits, "");
+  if (!size) throw UsageError(concat(option, ": '", text, "' is not a size, such as 300K, 500M or 2G"));
+  return static_cast<u64>(std::min(*size, 0x1p63));
+}
+
+int parse_signal(std::string_view option, std::string_view text) {
+  std::string name = in_capitals(text);
+  if (name.starts_with("SIG")) name.erase(0, std::strlen("SIG"));
+  for (int number = 1; number < NSIG; number++) {
+    const char* known = sigabbrev_np(number);
+    if (name == std::to_string(number) || (known != nullptr && name == known)) return number;
+  }
+  throw UsageError(concat(option, ": '", text, "' is not a signal, such as INT, HUP or KILL"));
+}
+
+}  // namespace reweld

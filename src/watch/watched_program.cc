@@ -1,0 +1,110 @@
+#include "reweld/watch/watched_program.h"
+
+#include <algorithm>
+
+#include "reweld/base/directories.h"
+#include "reweld/base/error.h"
+#include "reweld/base/terminal.h"
+#include "reweld/state/state_directory.h"
+#include "reweld/watch/input_files.h"
+
+namespace reweld {
+
+WatchedProgram::WatchedProgram(const WatchSettings& settings, const BuildLedger& ledger, std::string root)
+    : settings_(settings),
+      ledger_(ledger),
+      root_(std::move(root)),
+      job_({.line = settings.exec,
+            .directory = settings.sources.directory,
+            .settings = settings.exec_environment,
+            .output_to_stderr = settings.json,
+            .may_have_terminal = true,
+            .stop = settings.stop}) {
+  if (settings.start_now && settings.build.empty()) cause_ = now_in_nanoseconds();
+}
+
+bool WatchedProgram::notice(const Exit& exit) {
+  const ShellJob::News news = job_.notice(exit);
+  if (news == ShellJob::News::wants_terminal) {
+    print_note(concat("`", settings_.exec, "` is stopped, because it needs the terminal\n",
+                      ">>> run the watcher in the foreground, with the terminal as its standard input"));
+  } else if (news == ShellJob::News::ended) {
+    end_run(exit.status == 0 ? Outcome::succeeded : Outcome::failed);
+    print_note(concat("`", settings_.exec, "` ended with status ", exit.status));
+  }
+  return news != ShellJob::News::interrupted;
+}
+
+void WatchedProgram::end_run(Outcome outcome) {
+  last_run_ = journal_->end(outcome);
+  journal_.reset();
+  summarise_build(*last_run_);
+}
+
+std::optional<BuildRecord> WatchedProgram::as_build() const {
+  std::optional<BuildRecord> run = journal_ ? journal_->record() : last_run_;
+  if (!run || (!run->is_compiling && run->linked.empty())) return std::nullopt;
+  run->directories = {root_};
+  if (!run->is_compiling) {
+    run->outcome = Outcome::succeeded;
+    run->ended = run->last_active;
+  }
+  return run;
+}
+
+bool WatchedProgram::is_own_link(const std::string& output) {
+  const std::optional<BuildRecord> run = as_build();
+  const size_t links = run ? std::ranges::count(run->linked, output) : 0;
+  return std::exchange(own_links_seen_[output], links) < links;
+}
+
+void WatchedProgram::relinked() {
+  has_changed_ = true;
+  // The link was made because every build allowed it, so none that failed earlier speaks against the restart.
+  cause_ = 0;
+}
+
+void WatchedProgram::output_changed(const std::string& output, i64 time) {
+  if (is_own_link(output)) return;
+  has_changed_ = true;
+  cause_ = std::max(cause_.value_or(time), time);
+}
+
+void WatchedProgram::build_succeeded(const BuildRecord& build) {
+  cause_ = build.ended.value_or(0);
+  if (!settings_.restarts_only_if_changed) return;
+  // Nothing reports on these, so their contents must tell.
+  for (const std::string& output : build.linked) {
+    const bool is_watched = is_within(output, root_) && status_of(state_directory_of(output));
+    if (is_watched || !status_of(output)) continue;
+    const Hash content = hash_of_file(output);
+    has_changed_ |= std::exchange(unwatched_outputs_[output], content) != content;
+  }
+}
+
+BuildVerdict WatchedProgram::hindrance(const KnownBuilds& builds) const {
+  return settings_.exec.empty() ? BuildVerdict{} : builds.on_running(*cause_);
+}
+
+bool WatchedProgram::needs_starting() {
+  cause_.reset();
+  return !settings_.exec.empty() && (has_changed_ || !settings_.restarts_only_if_changed);
+}
+
+void WatchedProgram::make_way_for_build() {
+  if (!journal_ || !journal_->record().is_compiling) return;
+  job_.stop();
+  end_run(Outcome::failed);
+  has_changed_ = true;
+}
+
+void WatchedProgram::restart() {
+  has_changed_ = false;
+  job_.stop();
+  own_links_seen_.clear();
+  last_run_.reset();
+  journal_.emplace(ledger_, settings_.exec, std::vector<std::string>{});
+  job_.start(journal_->setting());
+}
+
+}  // namespace reweld
