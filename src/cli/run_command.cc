@@ -10,7 +10,7 @@
 #include "reweld/cli/commands.h"
 #include "reweld/elf/elf_file.h"
 #include "reweld/preload/protocol.h"
-#include "reweld/watch/processes.h"
+#include "reweld/watch/shell_job.h"
 
 namespace reweld {
 namespace {
@@ -84,7 +84,7 @@ std::vector<std::string> directories_of(const std::vector<std::string>& command)
   };
   for (const std::string& argument : command) {
     consider(argument);
-    preload::for_each_path(argument.c_str(), " \t\n;&|()='\"", [&](const char* word, size_t) { consider(word); });
+    std::ranges::for_each(words_of(argument), consider);
   }
   return directories;
 }

@@ -36,6 +36,13 @@ bool makes_output(const std::vector<std::string>& arguments) {
          !(is_driver && std::ranges::any_of(arguments, is_question));
 }
 
+std::string name_in_summary(const std::string& program) {
+  if (!preload::is_linker(program.c_str())) return "the linker that a flag named";
+  // Then only its directory tells a cross linker from the native one.
+  if (file_name_of(program) == "ld") return resolved_path(directory_of(program)) + "/ld";
+  return std::string(file_name_of(program));
+}
+
 int run_program(const std::string& program, std::vector<std::string> arguments) {
   arguments.insert(arguments.begin(), program.find('/') == std::string::npos ? "./" + program : program);
   return become(arguments, {});
@@ -49,10 +56,7 @@ int stand_in_command(std::span<char*> words) {
   std::vector<std::string> arguments(words.begin() + 2, words.end());
 
   if (const std::vector<std::string> expanded = expanded_if_possible(arguments); !has_target_of(program, expanded)) {
-    const std::string_view name = file_name_of(program);
-    if (makes_output(expanded))
-      note_in_journals(JournalKey::foreign,
-                       preload::is_linker(program.c_str()) ? name : "the linker that a flag named");
+    if (makes_output(expanded)) note_in_journals(JournalKey::foreign, name_in_summary(program));
     preload::remove_libraries(environ);
     return run_program(program, std::move(arguments));
   }

@@ -4,6 +4,7 @@
 #include "reweld/cli/recorded_outputs.h"
 #include "reweld/link/verify.h"
 #include "reweld/state/recorded_command.h"
+#include "reweld/watch/input_files.h"
 
 namespace reweld {
 
@@ -13,13 +14,18 @@ int verify_command(std::span<char*> words) {
   const bool is_file = status_of(output).value_or(FileStatus{}).regular;
   const std::vector<std::string> found = is_file ? find_recorded_outputs(output).outputs : std::vector<std::string>{};
   const std::string recorded = found.empty() ? output : found.front();
-  if (const std::optional<RecordedCommand> command = read_recorded_command(state_directory_of(recorded)))
-    adopt_environment(*command);
+  const std::optional<RecordedCommand> command = read_recorded_command(state_directory_of(recorded));
+  if (command) adopt_environment(*command);
   const Verdict verdict = verify(recorded, arguments.value("map"));
   if (verdict.kind == Verdict::Kind::holds) {
     Terminal(stdout).print(concat(output, ": matches a fresh link of its inputs\n"));
   } else {
-    print_error(concat(output, ": ", verdict.explanation));
+    const bool lacks_temporaries =
+        verdict.kind == Verdict::Kind::cannot_check && command && temporary_input_of(*command);
+    print_error(concat(output, ": ", verdict.explanation,
+                       lacks_temporaries
+                           ? "\n>>> its inputs were temporary; build with REWELD_VERIFY=1 to check it while they exist"
+                           : ""));
   }
   return static_cast<int>(verdict.kind);
 }

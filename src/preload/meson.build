@@ -2,6 +2,8 @@
 # coverage and the C++ library must stay out of other people's programs.
 preload_flags = ['-std=c++20', '-O2', '-Wall', '-Wextra', '-shared', '-fPIC', '-fvisibility=hidden', '-fno-exceptions',
   '-nodefaultlibs', '-I' + meson.project_source_root() / 'include'] + (get_option('werror') ? ['-Werror'] : [])
+# Ubuntu's compilers turn this on, and its inline open() collides with the tracer's.
+preload_flags += '-U_FORTIFY_SOURCE'
 protocol = files('../../include/reweld/preload/protocol.h')
 
 # Each row is a file, its source and its flags.

@@ -55,9 +55,8 @@ void BuildTree::load(const std::string& output) {
   WatchedLink& link = graph_.add(output);
   if (link.command == *command) return;
 
-  const auto temporary = std::ranges::find_if(
-      command->inputs, [&](const std::string& input) { return is_temporary(join_path(command->directory, input)); });
-  const bool unwatchable = temporary != command->inputs.end();
+  const std::optional<std::string> temporary = temporary_input_of(*command);
+  const bool unwatchable = temporary.has_value();
   if (unwatchable && !link.unwatchable) {
     log_.unwatchable(output, concat("its input ", file_name_of(*temporary),
                                     " was temporary; --sources and --build can rerun the build instead"));

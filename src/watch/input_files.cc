@@ -113,6 +113,12 @@ bool is_temporary(std::string_view path) {
          (matches("cc??????.o", name) || matches("*-[0-9a-f][0-9a-f][0-9a-f][0-9a-f][0-9a-f][0-9a-f].o", name));
 }
 
+std::optional<std::string> temporary_input_of(const RecordedCommand& command) {
+  const auto temporary = std::ranges::find_if(
+      command.inputs, [&](const std::string& input) { return is_temporary(join_path(command.directory, input)); });
+  return temporary == command.inputs.end() ? std::nullopt : std::optional(*temporary);
+}
+
 std::vector<std::string> route_to(const std::string& path) {
   constexpr size_t kMostLinks = 40;  // The kernel's own limit.
   std::vector<std::string> route;

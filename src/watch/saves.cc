@@ -31,6 +31,7 @@ void Saves::notice(const std::string& source, bool ends_write) {
     changed_in_build_[source] += ends_write ? 1 : 0;
   } else {
     sources_.erase(source);
+    saved_between_builds_.insert(source);
   }
 }
 
@@ -62,6 +63,7 @@ void Saves::build_starts() {
   std::ignore = ftruncate(log_.descriptor(), 0);
   log_position_ = 0;
   writes_.clear();
+  saved_between_builds_.clear();
   is_building_ = true;
 }
 

@@ -11,6 +11,7 @@
 #include "reweld/base/error.h"
 #include "reweld/base/files.h"
 #include "reweld/base/text.h"
+#include "reweld/preload/protocol.h"
 
 namespace reweld {
 namespace {
@@ -36,6 +37,12 @@ std::string without_waiting_shell(const std::string& line) {
 }
 
 }  // namespace
+
+std::vector<std::string> words_of(const std::string& line) {
+  std::vector<std::string> words;
+  preload::for_each_path(line.c_str(), " \t\n;&|()<>='\"", [&](const char* word, size_t) { words.emplace_back(word); });
+  return words;
+}
 
 void ShellJob::start(const std::string& setting) {
   stop();

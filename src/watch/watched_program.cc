@@ -7,6 +7,7 @@
 #include "reweld/base/terminal.h"
 #include "reweld/state/state_directory.h"
 #include "reweld/watch/input_files.h"
+#include "reweld/watch/output_names.h"
 
 namespace reweld {
 
@@ -58,15 +59,15 @@ bool WatchedProgram::is_own_link(const std::string& output) {
   return std::exchange(own_links_seen_[output], links) < links;
 }
 
-void WatchedProgram::relinked() {
-  has_changed_ = true;
+void WatchedProgram::relinked(const std::string& output) {
+  changed_outputs_.insert(output);
   // The link was made because every build allowed it, so none that failed earlier speaks against the restart.
   cause_ = 0;
 }
 
 void WatchedProgram::output_changed(const std::string& output, i64 time) {
   if (is_own_link(output)) return;
-  has_changed_ = true;
+  changed_outputs_.insert(output);
   cause_ = std::max(cause_.value_or(time), time);
 }
 
@@ -78,7 +79,7 @@ void WatchedProgram::build_succeeded(const BuildRecord& build) {
     const bool is_watched = is_within(output, root_) && status_of(state_directory_of(output));
     if (is_watched || !status_of(output)) continue;
     const Hash content = hash_of_file(output);
-    has_changed_ |= std::exchange(unwatched_outputs_[output], content) != content;
+    if (std::exchange(unwatched_outputs_[output], content) != content) changed_outputs_.insert(output);
   }
 }
 
@@ -86,20 +87,38 @@ BuildVerdict WatchedProgram::hindrance(const KnownBuilds& builds) const {
   return settings_.exec.empty() ? BuildVerdict{} : builds.on_running(*cause_);
 }
 
+// If the command names outputs, other executables do not concern it. Any library may, since it can be loaded later.
+bool WatchedProgram::has_changed() const {
+  std::set<std::string> named;
+  for (const std::string& word : words_of(settings_.exec)) {
+    const std::string path = resolved_path(join_path(settings_.sources.directory, word));
+    if (!status_of(path).value_or(FileStatus{}).regular) continue;
+    if (status_of(state_directory_of(path)) || unwatched_outputs_.contains(path)) {
+      named.insert(path);
+    } else if (const std::optional<std::string> output = output_behind(path)) {
+      named.insert(*output);
+    }
+  }
+  return std::ranges::any_of(changed_outputs_, [&](const std::string& output) {
+    return named.empty() || named.contains(output) || file_name_of(output).find(".so") != std::string_view::npos;
+  });
+}
+
 bool WatchedProgram::needs_starting() {
   cause_.reset();
-  return !settings_.exec.empty() && (has_changed_ || !settings_.restarts_only_if_changed);
+  return !settings_.exec.empty() && (!settings_.restarts_only_if_changed || !has_run_ || has_changed());
 }
 
 void WatchedProgram::make_way_for_build() {
   if (!journal_ || !journal_->record().is_compiling) return;
   job_.stop();
   end_run(Outcome::failed);
-  has_changed_ = true;
+  has_run_ = false;
 }
 
 void WatchedProgram::restart() {
-  has_changed_ = false;
+  has_run_ = true;
+  changed_outputs_.clear();
   job_.stop();
   own_links_seen_.clear();
   last_run_.reset();

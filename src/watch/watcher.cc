@@ -194,7 +194,10 @@ Deadline Watcher::advance() {
   if (build_due_) {
     if (*build_due_ > WatchClock::now()) return build_due_;
     const BuildVerdict verdict = known_builds(false).on_building();
-    if (verdict.kind == BuildVerdict::Kind::under_way) return wait_for(verdict);
+    if (verdict.kind == BuildVerdict::Kind::under_way) {
+      saves_.other_build_runs();
+      return wait_for(verdict);
+    }
     start_build();
     return std::nullopt;
   }
@@ -344,7 +347,7 @@ void Watcher::finish_link(const std::string& output, const RelinkResult& result)
     if (std::exchange(link->last_failure, failure) != failure) log_.failed(output, result.messages);
   } else if (result.report->mode != LinkMode::unchanged) {
     log_.linked(output, *result.report, result.messages);
-    program_.relinked();
+    program_.relinked(output);
   } else if (link->awaited && relink_is_awaited_) {
     log_.linked(output, *result.report, "");
   }

@@ -146,6 +146,7 @@ def test_an_output_goes_by_the_name_that_its_user_knows(objects):
 def test_status_does_not_hold_a_drivers_temporaries_against_an_output(objects):
     objects.run(objects.link_command("main.c answer.o"))
     assert status_of(objects)["current"]
+    assert "REWELD_VERIFY=1" in objects.run("bin/reweld verify out/app", status=2).stderr
 
 
 def test_status_survives_damaged_state(app):

@@ -102,6 +102,20 @@ def test_its_own_failed_build_keeps_the_good_program_and_shows_an_error_once(pro
     assert (watcher.notes() + "".join(watcher.lines())).count("undefined symbol") == 1
 
 
+def test_a_save_during_someone_elses_build_waits_for_it_and_is_built(project):
+    project.write("Makefile", "app: a.o b.o\n\tcc $^ -o $@\nb.o: b.c\n\tcc -c b.c -o draft\n"
+                              "\tif [ -p gate ]; then read line < gate; rm gate; fi; cp draft b.o")
+    project.run("mkfifo gate; touch b.c")
+    with watching(project, "--sources . --build make --exec './app >> log'", ".") as watcher:
+        with Background(project, "run -- make", name="run") as run:
+            run.wait_until(lambda: any("gate" in line for line in run.lines()))
+            project.write("b.c", "void fill(int *p) { p[1] = 3; }")
+            watcher.wait_for_note("waiting for `make`")
+            project.write("gate", "open")
+            run.process.wait()
+        watcher.wait_until(lambda: "3" in log_lines(project))
+
+
 def test_a_build_that_only_compiles_is_linked_once_it_succeeds(project):
     with watching(project, "--json --exec './app >> log'", ".") as watcher:
         project.write("p.h", BREAKS_B)

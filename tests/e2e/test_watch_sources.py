@@ -5,7 +5,7 @@ from contextlib import contextmanager
 
 import pytest
 
-from watching import log_lines, watching
+from watching import log_lines, suspended, watching
 from workspace import needs
 
 
@@ -20,12 +20,15 @@ class Loop:
 
     def builds(self, change):
         before = self.rounds()
-        self.ws.run(change)
+        with suspended(self.watcher):  # However slow the change is, it is seen as one.
+            self.ws.run(change)
         self.watcher.wait_until(lambda: self.rounds() > before)
 
     def ignores(self, change):
         """A build that the change started would come before the one for marker.c, and find no mark."""
-        self.ws.run(f"rm -f log; {change}; sleep 0.15; touch .marked")
+        with suspended(self.watcher):
+            self.ws.run(f"rm -f log; {change}")
+        self.ws.run("sleep 0.15; touch .marked")
         self.builds("touch src/marker.c")
         assert log_lines(self.ws) == ["marked"], change
         self.ws.run("rm .marked")
@@ -85,7 +88,8 @@ def test_gitignore_is_read_as_git_reads_it(ws):
         watch.ignores(f"touch {shlex.join(ignored)}")
         for path in sorted(set(paths) - set(ignored)):
             watch.builds(f"touch {shlex.quote(path)}")
-        watch.ignores("echo vx.c > .gitignore; sleep 0.05; touch src/vx.c")
+        watch.ignores("echo vx.c > .gitignore")
+        watch.ignores("touch src/vx.c")
         watch.builds("touch src/built/a.c")
 
 
@@ -180,7 +184,8 @@ def test_a_save_may_cancel_the_build(ws):
 
 @pytest.mark.parametrize("flag", ["", "-Wl,--no-incremental"])
 def test_a_restart_may_depend_on_a_change_of_the_program(linked, flag):
-    build = f"gcc -c answer.c && gcc main.o answer.o {flag} -o out/app && echo built >> log"
+    other = "gcc main.o answer.o -Wl,--defsym=other=$$ -o out/other"
+    build = f"gcc -c answer.c && gcc main.o answer.o {flag} -o out/app && {other} && echo built >> log"
     options = f"--now --sources . --build '{build}' --exec 'out/app >> log' --restart-if-changed"
     with watching(linked, options) as watcher:
         watcher.wait_for_note("ended with status")

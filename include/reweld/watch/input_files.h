@@ -4,6 +4,7 @@
 #include <vector>
 
 #include "reweld/base/hash.h"
+#include "reweld/state/recorded_command.h"
 
 namespace reweld {
 
@@ -23,6 +24,7 @@ Hash hash_of_file(const std::string& path);
 
 // Whether gcc, clang or rustc made this file for one link only, going by its absolute path.
 bool is_temporary(std::string_view path);
+std::optional<std::string> temporary_input_of(const RecordedCommand& command);
 
 // The places whose change can change what an absolute path leads to: each symbolic link on the way, then the file.
 // The directories in these paths are real ones.

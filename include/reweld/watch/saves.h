@@ -21,6 +21,8 @@ class Saves {
   // Whether anything but the build itself has changed a source since the build began.
   [[nodiscard]] bool has_unbuilt_saves();
 
+  // Someone else's build is running, and may have read the saved files too early.
+  void other_build_runs() { saved_in_build_.merge(saved_between_builds_); }
   void build_starts();
   // Returns whether it must be followed by another.
   bool build_ends();
@@ -41,6 +43,7 @@ class Saves {
   std::map<std::string, Source> sources_;
   std::map<std::string, size_t> changed_in_build_;  // With the number of writes that were seen to end.
   std::set<std::string> saved_in_build_;            // The last one.
+  std::set<std::string> saved_between_builds_;
   std::set<std::string> mentioned_;
   bool is_building_ = false;
 };

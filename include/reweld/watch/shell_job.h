@@ -9,6 +9,9 @@
 
 namespace reweld {
 
+// The pieces of a shell line that may be paths. Quotes only separate them.
+std::vector<std::string> words_of(const std::string& line);
+
 // How a job is asked to end, and how long it has until it is killed.
 struct StopRule {
   int signal = SIGTERM;

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <map>
+#include <set>
 
 #include "reweld/watch/build_verdict.h"
 #include "reweld/watch/watcher.h"
@@ -17,7 +18,7 @@ class WatchedProgram {
   void resume() { job_.resume(); }
 
   // The watcher's own link has changed an output.
-  void relinked();
+  void relinked(const std::string& output);
   // Another link has. If the command made it itself, that is no reason to restart.
   void output_changed(const std::string& output, i64 time);
   void build_succeeded(const BuildRecord& build);
@@ -38,6 +39,7 @@ class WatchedProgram {
 
  private:
   bool is_own_link(const std::string& output);
+  [[nodiscard]] bool has_changed() const;
   void end_run(Outcome outcome);
 
   const WatchSettings& settings_;
@@ -48,7 +50,8 @@ class WatchedProgram {
   std::optional<BuildRecord> last_run_;
   std::map<std::string, size_t> own_links_seen_;  // In this run, by output.
   std::optional<i64> cause_;                      // When the newest reason to restart arose.
-  bool has_changed_ = true;
+  bool has_run_ = false;
+  std::set<std::string> changed_outputs_;          // Since it was last started.
   std::map<std::string, Hash> unwatched_outputs_;  // Their contents.
 };
 
