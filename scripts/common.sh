@@ -7,7 +7,7 @@ build_packages=(meson g++ pkg-config liblmdb-dev libxxhash-dev doctest-dev libbo
   libzstd-dev libiberty-dev binutils-dev llvm-19-dev)
 test_packages=(python3-pytest python3-pytest-xdist g++-multilib clang libclang-rt-dev llvm lldb gdb valgrind elfutils
   musl-tools make cmake autoconf automake libtool git strace)
-test_packages+=(clang-19 bolt-19 dwz patchelf debugedit)
+test_packages+=(clang-19 bolt-19 dwz patchelf debugedit gcc-12-offload-nvptx)
 test_packages+=(bindfs)
 test_packages+=(ccache sccache binutils-arm-none-eabi lld dpkg-dev rpm python3-setuptools python3-wheel python3-build)
 lint_packages=(clang-format clang-tidy shellcheck flake8 mypy git)

@@ -52,7 +52,7 @@ class ObjectMarker {
     for (u32 use = 0; use < input_.uses.size(); use++) {
       if (!program_.wins(input_, use)) continue;
       const SymbolId id = input_.uses[use].symbol;
-      if (program_.symbols[id].traits.has_any({Trait::root, Trait::exported})) {
+      if (program_.symbols[id].traits.has_any(kRootTraits)) {
         keep(section_of(use), GraphNode::root);
       } else if (is_kept_by_finished_input(id)) {
         mark_definition(use);
@@ -188,6 +188,7 @@ class Collector {
     if (shrunk.empty()) return;
     // Some of the marks so far came from those dead sections.
     for (const InputId id : shrunk) reopen(program_, id);
+    reached_while_closed_.clear();
     for (const auto& marker : markers_) {
       if (marker) marker->start();
     }
@@ -200,6 +201,7 @@ class Collector {
     do {
       start_markers();
       for (const SymbolId id : std::exchange(reached, {})) pass_on(id);
+      pass_on_to_newly_opened();
       std::vector<ObjectMarker*> busy;
       for (const auto& marker : markers_) {
         if (marker && marker->has_work()) busy.push_back(marker.get());
@@ -235,11 +237,22 @@ class Collector {
       marker->mark_definition(symbol.definition.use);
     } else if (symbol.is(Trait::defined) && !symbol.live && program_.find_open(symbol.winner)->object) {
       give_up("a section came back to life after its object had been scanned");
+    } else if (program_.previous != nullptr) {
+      reached_while_closed_[symbol.winner].push_back(id);
     }
+  }
+
+  void pass_on_to_newly_opened() {
+    std::erase_if(reached_while_closed_, [&](const auto& entry) {
+      if (!markers_[index_of(entry.first)]) return false;
+      for (const SymbolId id : entry.second) pass_on(id);
+      return true;
+    });
   }
 
   Program& program_;
   std::vector<std::unique_ptr<ObjectMarker>> markers_;
+  std::map<InputId, std::vector<SymbolId>> reached_while_closed_;
 };
 
 }  // namespace

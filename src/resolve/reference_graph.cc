@@ -80,7 +80,7 @@ class DeadSectionFinder {
   [[nodiscard]] bool leads_anywhere(Vertex vertex) const {
     if (!vertex.is_symbol()) return true;
     const Symbol& symbol = program_.symbols[vertex.symbol()];
-    return symbol.definition.section != 0 && !symbol.traits.has_any({Trait::root, Trait::exported});
+    return symbol.definition.section != 0 && !symbol.traits.has_any(kRootTraits);
   }
 
   [[nodiscard]] Visit visit_of(Vertex vertex) const {

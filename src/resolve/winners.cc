@@ -108,7 +108,7 @@ void set_traits(Program& program, SymbolId id, Traits traits) {
   const bool collects = program.options.gc_sections;
   const bool is_listed_otherwise =
       changed.has(Trait::local) || (traits.has(Trait::local) && changed.has_any({Trait::hidden, Trait::is_protected}));
-  if (traits.has(Trait::defined) && (is_listed_otherwise || (collects && changed.has(Trait::exported)))) {
+  if (traits.has(Trait::defined) && (is_listed_otherwise || (collects && changed.has_any(kRootTraits)))) {
     reopen(program, program.symbols[id].winner);
   }
   if (collects && changed.has_any({Trait::referenced, Trait::provided})) reopen_mentioners(program, id, Role::provided);
@@ -172,7 +172,8 @@ Exposure exposure_of_definition(const Program& program, SymbolId id) {
   const bool is_hidden_in_version = definition.version > VER_NDX_GLOBAL && !options.export_dynamic &&
                                     !is_version_symbol &&
                                     options.version_script.hides(name.substr(0, name.find('@')), version);
-  if (version == VER_NDX_LOCAL || is_hidden_in_version) return {Trait::local};
+  if (version == VER_NDX_LOCAL || is_hidden_in_version)
+    return {is_wanted_by_library(program, id) ? Traits{Trait::local, Trait::withheld} : Trait::local};
   const bool is_listed =
       options.dynamic_list.matches(name) || (options.dynamic_list_data && definition.type == STT_OBJECT);
   Exposure exposure{.version = version};

@@ -24,8 +24,10 @@ def reweld():
 def ws(tmp_path, reweld, request):
     """An empty Workspace, which is kept if the test fails."""
     failures = request.session.testsfailed
-    yield Workspace(tmp_path, reweld, behaviour_only=os.environ.get("BEHAVIOUR_ONLY") == "1")
+    workspace = Workspace(tmp_path, reweld, behaviour_only=os.environ.get("BEHAVIOUR_ONLY") == "1")
+    yield workspace
     if request.session.testsfailed == failures:
+        workspace.compare_other_links_with_gnu_ld()
         shutil.rmtree(tmp_path, ignore_errors=True)
 
 

@@ -159,9 +159,13 @@ def test_zero_filled_section_that_the_output_never_had(linked):
         linked.relink(prints=str(size))
 
 
-def test_new_section_takes_most_of_the_spare_room(linked):
-    linked.set_answer("blob[49999]", '__attribute__((section("blobs"))) char blob[50000] = {[49999] = 2};')
-    linked.relink(prints="2")
+@pytest.mark.parametrize("bulk, size", [(1, 3500), (300_000, 50_000)])
+def test_new_section_takes_most_of_the_spare_room(ws, bulk, size):
+    ws.compile("main.c", f"{PRINT_ANSWER} const char bulk[{bulk}] = {{1}};")
+    ws.set_answer(1)
+    ws.link("main.o answer.o", prints="1")
+    ws.set_answer(f"blob[{size - 1}]", f'__attribute__((section("blobs"))) char blob[{size}] = {{[{size - 1}] = 2}};')
+    ws.relink(prints="2")
 
 
 def test_stricter_alignment_is_met(linked):

@@ -27,6 +27,7 @@ def test_unit_tests_pass_when_reweld_links_them(ws):
 def test_reweld_linked_by_itself_links_and_patches(ws):
     link_again(ws, "reweld")
     ws.run("ln -sf ../out/app bin/ld && ln -sf ../out/app bin/reweld")
+    ws.reweld = ws / "bin/reweld"
     ws.compile("main.c", PRINT_ANSWER)
     for value, mode in ((1, "full"), (2, "patched")):
         ws.set_answer(value)

@@ -1,7 +1,8 @@
 """A scratch directory in which a test compiles, links and runs programs.
 
 Every link is made twice: by reweld into out/, and by GNU ld into gnu/. In link arguments `{out}` names whichever
-of the two is being written. Commands are shell lines, run in the workspace.
+of the two is being written. The oracle (tests/oracle) compares the structure of the outputs.
+Commands are shell lines, run in the workspace.
 
     def test_edit_is_patched(ws):
         ws.compile("main.c", PRINT_ANSWER)
@@ -22,7 +23,8 @@ from pathlib import Path
 
 import pytest
 
-from driver import linker_arguments
+from driver import linker_arguments, linker_invocation
+from tests.oracle.compare import LinkCommand, recorded_links
 
 PRINT_ANSWER = 'int printf(const char *, ...), answer(void); int main(void) { printf("%d\\n", answer()); }'
 
@@ -65,6 +67,7 @@ class Workspace:
         self.driver = None  # Unless set, the C++ compiler once a C++ file was compiled, else the C compiler.
         self._has_cxx = False
         self._last_arguments = {}
+        self._compared = set()
         self._report_file = root / "report.jsonl"
         for directory in ("bin", "out", "gnu"):
             (root / directory).mkdir()
@@ -124,19 +127,23 @@ class Workspace:
         """The same link as a list of words that runs reweld itself, with no driver in between."""
         return ["bin/ld", *linker_arguments(shlex.split(self.link_command(arguments, output)), self.root)]
 
-    def link(self, arguments, output="app", mode=None, prints=None, reference=True):
+    def link(self, arguments, output="app", mode=None, prints=None, reference=True, compare=True):
         """Links with both linkers, and verifies reweld's output unless it is one-shot.
 
         mode       what the report must say, if given
         prints     what both programs must print, if given; any run of white space counts as one space
-        reference  False leaves GNU ld out, for what it cannot link
+        reference  False leaves GNU ld's program out; the oracle still compares with it if it links
+        compare    False leaves the oracle out, for what GNU ld gets wrong or does not know
         """
         self._last_arguments[output] = arguments
         if reference:
             self.run(self.link_command(arguments, output, "gnu"))
         self._report_file.unlink(missing_ok=True)
         done = self.run(self.link_command(arguments, output))
-        report = {} if self.behaviour_only else self.check_last_link(output, mode)
+        report = {} if self.behaviour_only else self.check_mode(mode) if compare else self.check_last_link(output, mode)
+        if report and compare:
+            self.compare_with_gnu_ld(arguments, output, report["mode"])
+        self._compared.add(self._identity_of(self / "out" / output))
         if prints is not None:
             self.check_prints(prints, output, reference)
         return Link(report, done.stdout, done.stderr)
@@ -162,14 +169,36 @@ class Workspace:
         lines = self._report_file.read_bytes().splitlines() if self._report_file.exists() else []
         return [json.loads(line) for line in lines]
 
-    def check_last_link(self, output="app", mode=None):
+    def check_mode(self, mode):
         report = self.reports()[-1]
         assert mode in (None, report["mode"]), f"the link was {report['mode']}, not {mode}: {report['reason']}"
         if report["mode"] in ("full", "one-shot"):
             assert report["reason"]
+        return report
+
+    def check_last_link(self, output="app", mode=None):
+        report = self.check_mode(mode)
         if report["mode"] != "one-shot":
             self.run(f"bin/reweld verify {shlex.quote(f'out/{output}')}")
         return report
+
+    def compare_with_gnu_ld(self, arguments, output, mode):
+        """A full link stands for a new program, so a one-shot link of it is compared as well."""
+        words, variables = linker_invocation(["sh", "-c", f'{self.link_command(arguments, output)} "$0"'], self.root)
+        command = LinkCommand(self.reweld, self.root, words, self / "out" / output, self.env | variables)
+        differences = command.differences(is_incremental=mode != "one-shot", also_one_shot=mode == "full")
+        assert not differences, "\n".join(differences)
+
+    @staticmethod
+    def _identity_of(output):
+        return output.stat().st_ino, output.stat().st_mtime_ns
+
+    def compare_other_links_with_gnu_ld(self):
+        """Covers what a test linked through a build tool, the watcher or a command of its own."""
+        for command in recorded_links(self.reweld, self.root, self.env,
+                                      lambda output: self._identity_of(output) not in self._compared):
+            differences = command.differences(is_incremental=True)
+            assert not differences, "\n".join([str(command.output), *differences])
 
     def check_prints(self, expected, output="app", reference=True):
         """Runs the programs, each with its own directory as the library path."""

@@ -12,6 +12,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from pathlib import Path
 
+from tests.oracle.compare import LinkCommand
 from tests.property.builder import Builder
 from tests.property.edits import Editor, Program
 from tests.property.toolchain import Toolchain
@@ -116,9 +117,9 @@ class Sequence:
         if link.returncode:
             self.outcomes["refused, as by GNU ld"] += 1
             return False
-        verdict = self.execute(self.reweld, "verify", "out/app")
-        if verdict.returncode:
-            raise Violation(f"verify exited {verdict.returncode}: {verdict.stdout}{verdict.stderr}")
+        command = LinkCommand(self.reweld, self.directory, arguments, self.directory / "out/app", self.environment)
+        if differences := command.differences(is_incremental=True, also_one_shot=self.step % 10 == 0):
+            raise Violation("\n".join(differences[:10]))
         self.check_behaviour("out/app", reference)
         self.check_mode(program, json.loads((self.directory / "report.jsonl").read_text()))
         self.last_linked = program

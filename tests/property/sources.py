@@ -8,6 +8,7 @@ The name of a shared symbol says who defines it when no object does:
     soft_*      main's file, weakly             lazy_*    one archive member
     dep_*       the library dependency          own_*     nobody
     optional_*  nobody, and all uses are weak   common_*  main's file, tentatively
+    chain_*     main's file, weakly; these call each other, and a library never exports them
 
 Linkers differ in the order of archive members, so members only add to sums, where objects are hashed in order.
 """
@@ -21,6 +22,7 @@ from tests.property.toolchain import Toolchain
 MEMBERS = 8
 SOFT_FUNCTIONS, DEP_FUNCTIONS, OWN_FUNCTIONS, OPTIONAL_FUNCTIONS = (
     [f"{family}_function{n}" for n in range(5)] for family in ("soft", "dep", "own", "optional"))
+CHAIN_FUNCTIONS = [f"chain_function{n}" for n in range(6)]
 LAZY_FUNCTIONS = [f"lazy_function{n}" for n in range(MEMBERS)]
 SOFT_DATA, DEP_DATA, COMMON_DATA = ([f"{family}_data{n}" for n in range(3)] for family in ("soft", "dep", "common"))
 SOFT_THREAD_LOCALS, DEP_THREAD_LOCALS = ([f"{family}_thread_local{n}" for n in range(2)] for family in ("soft", "dep"))
@@ -42,12 +44,13 @@ struct Probe {{ unsigned (*function)(void); long ordered; }};
 void note(unsigned value, long ordered);
 unsigned {", ".join(f"{name}(int)" for name in SOFT_FUNCTIONS + DEP_FUNCTIONS + OWN_FUNCTIONS + LAZY_FUNCTIONS)};
 {WEAK} unsigned {", ".join(f"{name}(int)" for name in OPTIONAL_FUNCTIONS)};
+__attribute__((visibility("hidden"))) unsigned {", ".join(f"{name}(int)" for name in CHAIN_FUNCTIONS)};
 extern unsigned {", ".join(f"{name}[]" for name in SOFT_DATA + DEP_DATA + COMMON_DATA)};
 extern __thread unsigned {", ".join(SOFT_THREAD_LOCALS + DEP_THREAD_LOCALS)};
 int printf(const char*, ...), atoi(const char*), toupper(int), getpid(void), strcmp(const char*, const char*);
 long labs(long), strtol(const char*, char**, int);
 double cbrt(double), exp2(double), floor(double);
-void* dlsym(void*, const char*);
+void *dlsym(void*, const char*), *dlvsym(void*, const char*, const char*);
 extern int optind, opterr;
 extern char** environ;
 #ifdef __cplusplus
@@ -69,6 +72,7 @@ def main_source(toolchain: Toolchain) -> str:
 #include "program.h"
 {'extern "C" {' if toolchain.has_cxx else ""}
 {"".join(f"{WEAK} unsigned {name}(int depth) {{ return {n}; }}" for n, name in enumerate(SOFT_FUNCTIONS))}
+{"".join(f"{WEAK} unsigned {name}(int depth) {{ return {n}; }}" for n, name in enumerate(CHAIN_FUNCTIONS))}
 {"".join(f"{WEAK} unsigned {name}[1] = {{{n}}};" for n, name in enumerate(SOFT_DATA))}
 {"".join(f"{WEAK} __thread unsigned {name} = {n};" for n, name in enumerate(SOFT_THREAD_LOCALS))}
 {commons}
@@ -126,9 +130,13 @@ class FeatureMaker:
     def any(self) -> Feature:
         makers: list[Callable[[], Feature]] = [
             self.call, self.call, self.local_function, self.local_function, self.local_data, self.pointer_table,
-            self.string, self.local_thread_local, self.constructor, self.registration, self.macro, self.unused_code]
+            self.string, self.local_thread_local, self.constructor, self.registration, self.macro, self.unused_code,
+            self.size_of_symbol]
         if self.source.member is None:
-            makers += [self.function_definition] * 4 + [self.data_definition] * 2
+            makers += [self.function_definition] * 4 + [self.data_definition] * 2 + [
+                self.visible_reference, self.link_of_chain, self.link_of_chain, self.use_of_chain]
+            makers += [self.versioned_function] if self.toolchain.exports_all and self.toolchain.kind != "shared" \
+                else []
         if self.source.is_cxx:
             makers += [self.inline_function] * 2 + [self.template_instance, self.exception, self.virtual_call]
         return self.dice.choice(makers)()
@@ -181,6 +189,38 @@ class FeatureMaker:
                        f"({{ const unsigned* volatile at = {self.name}; at[0] + at[{count - 1}] + "
                        f"(unsigned long)at % {alignment}; }})")
 
+    def link_of_chain(self) -> Feature:
+        """Under --gc-sections it lives only while some use leads to it, perhaps in a circle through other files."""
+        name, other = self.dice.choice(CHAIN_FUNCTIONS), self.dice.choice(CHAIN_FUNCTIONS)
+        return Feature(name, f"{WEAK} unsigned {name}(int depth) {{ return depth > 0 ? {other}(depth - 1) + "
+                             f"{self.reference('0')} : {self.number()}; }}")
+
+    def use_of_chain(self) -> Feature:
+        return Feature(self.name, term=f"{self.dice.choice(CHAIN_FUNCTIONS)}(4)")
+
+    def size_of_symbol(self) -> Feature:
+        """In data and in a section that is not loaded, where only `verify` sees it."""
+        symbol = self.dice.choice(SOFT_DATA + COMMON_DATA)
+        fields = "".join(f'.pushsection {section}; .p2align 2; {label} .long {symbol}@SIZE; .popsection; '
+                         for section, label in ((".data", f"{self.source.name}_{self.name}:"), (".sizes", "")))
+        if self.toolchain.compiler == "clang" and self.toolchain.machine == "-m32":  # Its assembler lacks @SIZE.
+            return self.call()
+        return Feature(self.name, f'__asm__("{fields}"); extern __attribute__((visibility("hidden"))) unsigned '
+                                  f"{self.source.name}_{self.name};", f"{self.source.name}_{self.name}")
+
+    def visible_reference(self) -> Feature:
+        """A reference's visibility narrows that of the definition in another file."""
+        name = self.dice.choice(SOFT_FUNCTIONS)
+        return Feature(f"visibility of {name}", f'__asm__(".{self.dice.choice(["hidden", "protected"])} {name}");',
+                       f"{name}(1)")
+
+    def versioned_function(self) -> Feature:
+        name, version = f"{self.source.name}_versioned", f"OWN_{self.dice.randrange(3)}"
+        separator = self.dice.choice(["@", "@@"])
+        return Feature(name, f"unsigned {name}_body(int depth) {self.body()}\n"
+                             f'__asm__(".symver {name}_body, {name}{separator}{version}");',
+                       f'(dlvsym(0, "{name}", "{version}") != 0)')
+
     def pointer_table(self) -> Feature:
         functions = [self.function_name() for _ in range(self.dice.randrange(1, 4))]
         constant = self.dice.choice(["", "const"])
@@ -229,16 +269,17 @@ class FeatureMaker:
         if name == "atoi":
             return Feature(name, f"int atoi(const char* text) {{ return {self.number()}; }}", is_strong=True,
                            is_definition=True)
-        form = self.dice.choice(["strong", "strong", "weak", "hidden", "ifunc"])
+        form = self.dice.choice(["strong", "strong", "weak", "hidden", "protected", "ifunc", "ifunc"])
         # A strong definition would clash with the member's whenever something else loads that.
         if name in OPTIONAL_FUNCTIONS or (name in LAZY_FUNCTIONS and self.source.member is None):
             form = "weak"
         if form == "ifunc":
             code = (f"static unsigned {name}_body(int depth) {self.body()}\n"
-                    f"void* {self.source.name}_{name}_resolver(void) {{ return (void*){name}_body; }}\n"
+                    f"static void* volatile {name}_choices[] = {{(void*){name}_body}};\n"
+                    f"void* {self.source.name}_{name}_resolver(void) {{ return {name}_choices[0]; }}\n"
                     f'unsigned {name}(int) __attribute__((ifunc("{self.source.name}_{name}_resolver")));')
         else:
-            attribute = {"strong": "", "weak": WEAK, "hidden": '__attribute__((visibility("hidden")))'}[form]
+            attribute = {"strong": "", "weak": WEAK}.get(form, f'__attribute__((visibility("{form}")))')
             code = f"{attribute} unsigned {name}(int depth) {self.body()}"
         return Feature(name, code, is_strong=form != "weak", is_definition=True)
 

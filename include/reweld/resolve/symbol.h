@@ -123,6 +123,7 @@ enum class Trait : u8 {
   // From those and the options.
   local,
   exported,
+  withheld,  // A library names it, and only a version script keeps it from being exported.
   preemptible,
 
   // From the needs.
@@ -132,6 +133,9 @@ enum class Trait : u8 {
   discarded,  // Only of a local symbol: its section is not in the output.
 };
 using Traits = Flags<Trait>;
+
+// --gc-sections keeps the definition of such a symbol, as GNU ld does.
+inline constexpr Traits kRootTraits{Trait::root, Trait::exported, Trait::withheld};
 
 // The traits that decide how a relocation is carried out. If one changes, the symbol's users are rendered again.
 inline constexpr Traits kRelocationTraits{Trait::defined,  Trait::imported,   Trait::warns,

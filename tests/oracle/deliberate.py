@@ -1,0 +1,124 @@
+"""Where reweld differs from GNU ld on purpose. Each function recognises one difference, and says why it is there."""
+
+import re
+from typing import Any, NamedTuple
+
+from tests.oracle.facts import Entry
+from tests.oracle.output import Output, unversioned
+
+
+class Difference(NamedTuple):
+    kind: str
+    subject: str
+    ours: Any  # None where the output lacks the thing.
+    theirs: Any
+
+    def __str__(self) -> str:
+        return f"{self.kind} {self.subject}: reweld has {self.ours}, GNU ld {self.theirs}"
+
+
+def relocated_names(output: Output) -> set[str]:
+    return {unversioned(relocation.symbol) for relocation in output.file.relocations}
+
+
+def is_import(entry: Any) -> bool:
+    return isinstance(entry, Entry) and entry.target == "imported"
+
+
+def relaxed_call_is_not_imported(it: Difference, ours: Output, theirs: Output) -> bool:
+    """GNU ld imports __tls_get_addr even after it has removed every call."""
+    return it.ours is None and ours.is_executable and unversioned(it.subject).lstrip("_") == "tls_get_addr"
+
+
+def unused_alias_is_not_imported(it: Difference, ours: Output, theirs: Output) -> bool:
+    """With a library's weak variable GNU ld imports its strong alias, to which nothing refers."""
+    return it.ours is None and is_import(it.theirs) and unversioned(it.subject) not in relocated_names(theirs)
+
+
+def need_follows_the_symbols(it: Difference, ours: Output, theirs: Output) -> bool:
+    """A version is not needed for the sake of those two kinds of import."""
+    def has_user(output: Output) -> bool:
+        return any(symbol.name.endswith("@" + it.subject.split()[0]) for symbol in output.file.dynamic_symbols)
+    return it.kind == "version need" and it.ours is None and has_user(theirs) and not has_user(ours)
+
+
+def copy_has_all_its_names(it: Difference, ours: Output, theirs: Output) -> bool:
+    """Every alias of a copied variable leads to the copy, so that the library cannot use two. GNU ld misses some."""
+    copies = {relocation.address for relocation in ours.file.relocations if relocation.type == "COPY"}
+    return it.kind in ("dynamic symbol", "definition") and it.theirs is None and any(
+        it.subject in (symbol.name, unversioned(symbol.name)) for symbol in ours.file.dynamic_symbols
+        if symbol.value in copies)
+
+
+def only_scripted_versions_have_symbols(it: Difference, ours: Output, theirs: Output) -> bool:
+    """Packaging tools read these from libraries, and a library's versions are all in its script."""
+    return it.kind == "dynamic symbol" and it.ours is None and ours.is_executable and it.theirs.target == "ABS 0x0" \
+        and f"Name: {it.subject}\n" in ours.file.part("Version definition") + "\n"
+
+
+def type_is_not_borrowed(it: Difference, ours: Output, theirs: Output) -> bool:
+    """A symbol without a type gets none, and no size, from a reference or from a definition that lost."""
+    if it.subject in ("_init", "_fini"):  # As musl has them.
+        return it.theirs is not None and (it.ours is None or it.ours.type == "NOTYPE") and it.kind in (
+            "definition", "dynamic symbol")
+    return is_import(it.ours) and is_import(it.theirs) and it.theirs.type != "TLS" \
+        and it.ours == it.theirs._replace(type="NOTYPE")
+
+
+def unresolved_symbol_is_left_to_the_loader(it: Difference, ours: Output, theirs: Output) -> bool:
+    """As in lld, a library that is loaded later may define what an executable was allowed to leave undefined.
+    GNU ld also settles on 0 for a weak symbol if any code takes its address directly."""
+    return it.theirs is None and ours.is_executable and any(
+        symbol.name == it.subject and symbol.type == "NOTYPE" and symbol.section == "UND"
+        and (symbol.binding == "GLOBAL" or ours.file.type == "EXEC") and it.subject in relocated_names(ours)
+        for symbol in ours.file.dynamic_symbols)
+
+
+def got_is_used_otherwise(it: Difference, ours: Output, theirs: Output) -> bool:
+    """Which accesses are relaxed, and to which thread-local model, is a choice. The symbol must be reached either way,
+    unless it is the output's own and reweld reaches it directly."""
+    if it.kind != "GOT entry":
+        return False
+    name = it.subject.split()[-1]
+    is_reached_by_both = name in relocated_names(ours) and name in relocated_names(theirs)
+    is_own = name not in relocated_names(theirs) or (ours.is_executable and any(
+        unversioned(symbol.name) == name and symbol.section != "UND" for symbol in ours.file.dynamic_symbols))
+    return is_reached_by_both or (it.ours is None and is_own)
+
+
+def only_loaded_sections_are_collected(it: Difference, ours: Output, theirs: Output) -> bool:
+    """--gc-sections keeps common symbols and whatever is not loaded, neither of which can keep anything else."""
+    if it.kind == "definition" and it.theirs is None:
+        return any(symbol.name == it.subject and ours.section_at(symbol.value) == ".bss"
+                   and not ours.part_at(symbol.value) for symbol in ours.file.symbols)
+    return it.kind == "input section" and len(it.theirs or []) < len(it.ours or []) and all(
+        protection == "not loaded" for _, protection, _ in it.ours)
+
+
+def compiled_code_is_the_compilers(it: Difference, ours: Output, theirs: Output) -> bool:
+    """Under link-time optimisation the linkers put the compiled objects in different places among the inputs, so
+    other copies of groups survive."""
+    def is_in_group(output: Output) -> bool:
+        return any("G" in part.header.flags and part.name in f"{it.subject} {it.ours} {it.theirs}"
+                   for part in output.parts)
+    return ours.is_compiled_at_link_time and (is_in_group(ours) or is_in_group(theirs))
+
+
+def stack_size_is_only_in_the_segment(it: Difference, ours: Output, theirs: Output) -> bool:
+    """GNU ld repeats -z stack-size in a property that no loader reads."""
+    return it.kind == "note" and [re.sub(r"stack size: \w+, ", "", text) for text in it.theirs or []] == it.ours
+
+
+def stale_table_is_dropped(it: Difference, ours: Output, theirs: Output) -> bool:
+    """After -r the symbols have other numbers, which makes clang's tables of them wrong."""
+    return it.kind == "section" and it.ours is None and it.subject in (".llvm_addrsig", ".llvm.call-graph-profile")
+
+
+DELIBERATE = [relaxed_call_is_not_imported, unused_alias_is_not_imported, need_follows_the_symbols,
+              copy_has_all_its_names, only_scripted_versions_have_symbols, type_is_not_borrowed,
+              unresolved_symbol_is_left_to_the_loader, got_is_used_otherwise, only_loaded_sections_are_collected,
+              compiled_code_is_the_compilers, stack_size_is_only_in_the_segment, stale_table_is_dropped]
+
+
+def is_deliberate(difference: Difference, ours: Output, theirs: Output) -> bool:
+    return any(recognises(difference, ours, theirs) for recognises in DELIBERATE)
