@@ -20,9 +20,9 @@
 namespace reweld {
 namespace {
 
-constexpr std::array<std::string_view, 13> kKeyNames{"command",     "enclosing", "directory", "started", "since",
-                                                     "makes-links", "compile",   "link",      "padded",  "release",
-                                                     "foreign",     "failed",    "succeeded"};
+constexpr std::array<std::string_view, 14> kKeyNames{"command",     "enclosing", "directory", "started",  "since",
+                                                     "makes-links", "compile",   "link",      "padded",   "release",
+                                                     "foreign",     "killed",    "failed",    "succeeded"};
 // Its presence in a state directory says that the user has been told of the output's padding.
 constexpr std::string_view kAnnouncedFileName = "announced";
 
@@ -52,9 +52,11 @@ void take_line(BuildRecord& build, JournalKey key, std::string value) {
     case JournalKey::padded: build.padded.push_back(std::move(value)); break;
     case JournalKey::release: build.releases.push_back(std::move(value)); break;
     case JournalKey::foreign: build.foreign_linkers.push_back(std::move(value)); break;
+    case JournalKey::killed:
     case JournalKey::failed:
     case JournalKey::succeeded:
-      build.outcome = key == JournalKey::failed ? Outcome::failed : Outcome::succeeded;
+      build.outcome = key == JournalKey::succeeded ? Outcome::succeeded : Outcome::failed;
+      build.was_killed = key == JournalKey::killed;
       build.ended = time_in(value);
       break;
   }
@@ -100,8 +102,8 @@ std::optional<BuildRecord> read_journal(const std::string& path) {
   if (is_abandoned && !build.ended && build.started != 0) {
     // All that is known of its end is that it was before now.
     const std::string now = std::to_string(now_in_nanoseconds());
-    preload::append_to_journals(path.c_str(), journal_line(JournalKey::failed, now).c_str());
-    take_line(build, JournalKey::failed, now);
+    preload::append_to_journals(path.c_str(), journal_line(JournalKey::killed, now).c_str());
+    take_line(build, JournalKey::killed, now);
   }
   return build;
 }

@@ -41,6 +41,13 @@ i64 file_time_now() {
   return std::chrono::nanoseconds(std::chrono::seconds(time.tv_sec)).count() + time.tv_nsec;
 }
 
+// The compilers of a build that was killed go on, and write their objects later.
+bool may_have_written_at(const BuildRecord& build, i64 time) {
+  constexpr i64 kLongestCompile = std::chrono::nanoseconds(std::chrono::minutes(5)).count();
+  const i64 afterwards = build.was_killed && build.is_compiling ? kLongestCompile : 0;
+  return time >= build.since && time <= build.ended.value_or(time) + afterwards;
+}
+
 std::vector<std::string> journals_in(const std::string& ledger) {
   std::vector<std::string> paths;
   for (const DirectoryEntry& entry : list_directory(ledger)) {
@@ -170,7 +177,7 @@ const BuildRecord* build_behind(std::span<const BuildRecord> builds, i64 time) {
   };
   const BuildRecord* likeliest = nullptr;
   for (const BuildRecord& build : builds) {
-    if (time < build.since || time > build.ended.value_or(time)) continue;
+    if (!may_have_written_at(build, time)) continue;
     if (likeliest == nullptr || rank(build) > rank(*likeliest)) likeliest = &build;
   }
   return likeliest;

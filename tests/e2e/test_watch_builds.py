@@ -89,6 +89,18 @@ def test_nor_after_one_that_was_killed(project):
     assert project.output_of("./app") == "2\n"
 
 
+def test_nor_with_what_the_compiler_of_a_killed_build_writes_later(project):
+    add_probe(project)
+    with watching(project, "", ".") as watcher:
+        project.write("p.h", SWAPPED)
+        project.run("bin/reweld run -- sh -c 'cc -c a.c -o draft.o; kill -9 $PPID'", status=None)
+        set_answer(project, 1, "probe/answer.o")
+        watcher.wait_for_note("probe.so is not linked")  # So it has seen the build end.
+        project.run("mv draft.o a.o")
+        watcher.wait_for_note("app is not linked")
+    assert project.output_of("./app") == "2\n"
+
+
 def test_its_own_failed_build_keeps_the_good_program_and_shows_an_error_once(project):
     add_probe(project)
     with watching(project, "--sources . --ignore scratch.s --build 'make -s'", ".") as watcher:

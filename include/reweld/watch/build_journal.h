@@ -22,6 +22,7 @@ struct BuildRecord {
   i64 last_active = 0;  // When the journal was last written.
   std::optional<i64> ended;
   Outcome outcome = Outcome::under_way;
+  bool was_killed = false;  // With nobody left to wait for its commands.
 
   bool makes_links = false;   // This time or an earlier one. Some builds only compile, and leave links to the watcher.
   bool is_compiling = false;  // It has compiled something since its last link.
@@ -44,6 +45,7 @@ enum class JournalKey : u8 {
   padded,
   release,
   foreign,
+  killed,
   failed,
   succeeded
 };
