@@ -71,11 +71,14 @@ bool Program::is_provided_as_variable(SymbolId id) const {
 
 InputDemands Program::demands() const {
   InputDemands all;
-  bool is_first = true;
+  const GnuProperties* previous_properties = nullptr;
   for (const Input& input : inputs.rows()) {
     if (input.kind != InputKind::object || !input.loaded) continue;
-    if (std::exchange(is_first, false)) all.properties = input.demands.properties;
-    all.properties.merge(input.demands.properties);
+    if (previous_properties == nullptr) all.properties = input.demands.properties;
+    // Merging is slow beside the rest, and nearly all inputs say the same.
+    if (previous_properties == nullptr || *previous_properties != input.demands.properties)
+      all.properties.merge(input.demands.properties);
+    previous_properties = &input.demands.properties;
     all.declares_stack = all.declares_stack || input.demands.declares_stack;
     all.thread_descriptors = all.thread_descriptors || input.demands.thread_descriptors;
     all.executable_stack = all.executable_stack || input.demands.executable_stack;

@@ -4,6 +4,7 @@
 #include <unistd.h>
 
 #include <algorithm>
+#include <cstring>
 
 #include "reweld/base/error.h"
 #include "reweld/state/output_file.h"
@@ -31,7 +32,21 @@ Extent pages_around(Extent extent) {
   return {start, align_up(extent.end(), kSmallestPage) - start};
 }
 
-Extent extent_of_write(const Image::Write& staged) { return {staged.offset, staged.bytes.size()}; }
+// Most of an edited file's debug strings and code stay as they were, and comparing costs a tenth of writing.
+void for_each_differing_part(Bytes image, const Image::Write& staged, auto visit) {
+  const auto part = [&](u64 start, u64 end) { return staged.bytes.subspan(start - staged.offset, end - start); };
+  const u64 end = staged.offset + staged.bytes.size();
+  u64 start = staged.offset;
+  for (u64 at = start; at < end;) {
+    const u64 next = std::min(end, align_up(at + 1, kSmallestPage));
+    if (std::memcmp(part(at, next).data(), &image[at], next - at) == 0) {
+      if (start < at) visit(start, part(start, at));
+      start = next;
+    }
+    at = next;
+  }
+  if (start < end) visit(start, part(start, end));
+}
 
 }  // namespace
 
@@ -114,15 +129,20 @@ u64 ImageWriter::apply() {
   const Extent growth{old_size_, new_size_ - old_size_};
   seal_.checksum.subtract(image.first(old_size_), growth);
   seal_.checksum.add(image, growth);
+  std::vector<Extent> changed;
+  if (growth.size != 0) changed.push_back(pages_around(growth));
   for (const Image::Write& staged : patch_.writes()) {
-    const auto [offset, bytes] = staged;
-    seal_.checksum.subtract(image, extent_of_write(staged));
-    // The old bytes are half gone by now, so a system call that fails is not the end while the mapping works.
-    const bool is_written = !goes_through_mapping(staged) && pwrite(file_.descriptor(), bytes.data(), bytes.size(),
-                                                                    static_cast<off_t>(offset)) == std::ssize(bytes);
-    if (!is_written) copy_bytes(&image[offset], bytes);
-    seal_.checksum.add(image, extent_of_write(staged));
-    bytes_written_ += bytes.size();
+    for_each_differing_part(image, staged, [&](u64 offset, Bytes bytes) {
+      const Extent extent{offset, bytes.size()};
+      seal_.checksum.subtract(image, extent);
+      // The old bytes are half gone by now, so a system call that fails is not the end while the mapping works.
+      const bool is_written = !goes_through_mapping(staged) && pwrite(file_.descriptor(), bytes.data(), bytes.size(),
+                                                                      static_cast<off_t>(offset)) == std::ssize(bytes);
+      if (!is_written) copy_bytes(&image[offset], bytes);
+      seal_.checksum.add(image, extent);
+      bytes_written_ += bytes.size();
+      changed.push_back(pages_around(extent));
+    });
   }
   mapping_.reset();
   file_.close();
@@ -134,8 +154,7 @@ u64 ImageWriter::apply() {
     seal_image(directory_, seal_, seal_.spare());
   }
   if (seal_.images[seal_.spare()] != FileStamp{}) {
-    for (const Image::Write& staged : patch_.writes()) seal_.missed.push_back(pages_around(extent_of_write(staged)));
-    if (growth.size != 0) seal_.missed.push_back(pages_around(growth));
+    seal_.missed.insert(seal_.missed.end(), changed.begin(), changed.end());
     seal_.missed = merged(std::move(seal_.missed));
   }
   return bytes_written_;
