@@ -14,7 +14,7 @@
 #include "reweld/cli/arguments.h"
 #include "reweld/cli/commands.h"
 #include "reweld/cli/recorded_outputs.h"
-#include "reweld/link/inspect.h"
+#include "reweld/report/inspect.h"
 #include "reweld/state/state_directory.h"
 #include "reweld/watch/output_names.h"
 #include "reweld/watch/relink.h"

@@ -2,8 +2,8 @@
 #include "reweld/cli/arguments.h"
 #include "reweld/cli/commands.h"
 #include "reweld/cli/recorded_outputs.h"
-#include "reweld/link/verify.h"
 #include "reweld/state/recorded_command.h"
+#include "reweld/verify/verify.h"
 #include "reweld/watch/input_files.h"
 
 namespace reweld {

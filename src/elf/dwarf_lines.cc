@@ -64,7 +64,7 @@ class LineTable {
 
  private:
   struct Row {
-    SectionOffset place{};
+    SectionPlace place{};
     u64 file = 1;
     u32 line = 1;
   };

@@ -50,7 +50,7 @@ DwarfSection::DwarfSection(const ObjectFile& object, std::string_view name) : ob
   }
 }
 
-SectionOffset DwarfSection::relocated(u64 offset, u64 stored) const {
+SectionPlace DwarfSection::relocated(u64 offset, u64 stored) const {
   const auto found = std::ranges::lower_bound(relocations_, offset, {}, offset_of);
   if (found == relocations_.end() || found->offset != offset || found->symbol >= object_.symbols().size()) {
     return {0, stored};
@@ -94,13 +94,13 @@ std::string_view DwarfReader::text() {
   return text.substr(0, kLongestDwarfPath);
 }
 
-SectionOffset DwarfReader::pointer(u64 size) {
+SectionPlace DwarfReader::pointer(u64 size) {
   const u64 field = at_;
   return section_->relocated(field, fixed(size));
 }
 
 std::string_view DwarfReader::pointed_text() {
-  const SectionOffset target = pointer(offset_size_);
+  const SectionPlace target = pointer(offset_size_);
   const std::string_view strings = as_text(section_->object().contents(target.section));
   const std::string_view rest = strings.substr(std::min<u64>(target.offset, strings.size()), kLongestDwarfPath);
   return rest.substr(0, rest.find('\0'));

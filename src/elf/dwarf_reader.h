@@ -15,7 +15,7 @@ class DwarfSection {
 
   [[nodiscard]] Bytes bytes() const { return bytes_; }
   // What the field at `offset`, which holds `stored`, points to. The section is 0 if it has no relocation.
-  [[nodiscard]] SectionOffset relocated(u64 offset, u64 stored) const;
+  [[nodiscard]] SectionPlace relocated(u64 offset, u64 stored) const;
   [[nodiscard]] const ObjectFile& object() const { return object_; }
 
  private:
@@ -46,7 +46,7 @@ class DwarfReader {
   u64 unsigned_leb() { return leb(false); }
   i64 signed_leb() { return static_cast<i64>(leb(true)); }
   std::string_view text();
-  SectionOffset pointer(u64 size);
+  SectionPlace pointer(u64 size);
   u64 offset() { return pointer(offset_size_).offset; }
   // Not for the two forms that take no room.
   DwarfValue value(u64 form_code);

@@ -91,7 +91,7 @@ class VariableFinder {
 
   void read_entry(DwarfReader& unit, const Abbreviation& abbreviation, u64 offset) {
     Declaration own;
-    SectionOffset place{};
+    SectionPlace place{};
     for (const Abbreviation::Field& field : abbreviation.fields) {
       const bool is_stored = field.form != kFormImplicitConstant && field.form != kFormFlagPresent;
       const DwarfValue value = is_stored ? unit.value(field.form) : DwarfValue{field.constant};
@@ -111,7 +111,7 @@ class VariableFinder {
   }
 
   // A definition states only what differs from its declaration.
-  void record(SectionOffset place, const Declaration& own) {
+  void record(SectionPlace place, const Declaration& own) {
     const Declaration& declared = declarations_[own.specification];
     const u64 file = own.file.value_or(declared.file.value_or(files_.count));
     if (file >= files_.count) return;
@@ -120,7 +120,7 @@ class VariableFinder {
   }
 
   // A thread-local's location begins with its offset as a constant.
-  [[nodiscard]] SectionOffset static_place(DwarfReader location) const {
+  [[nodiscard]] SectionPlace static_place(DwarfReader location) const {
     const u64 word = object_.elf_class().word_size();
     switch (location.at_end() ? 0 : location.fixed(1)) {
       case kAddress: return location.pointer(word);
@@ -138,7 +138,7 @@ class VariableFinder {
   SourceLines::FileRange files_{};
   u64 address_base_ = 0;
   std::map<u64, Declaration> declarations_;  // By offset in the unit.
-  std::vector<std::pair<SectionOffset, Declaration>> definitions_;
+  std::vector<std::pair<SectionPlace, Declaration>> definitions_;
 };
 
 }  // namespace

@@ -21,14 +21,14 @@ SourceMap::SourceMap(const ObjectFile& object) : object_(object) {
   std::ranges::sort(lines_.code, {}, &SourceLines::Stretch::start);
 }
 
-u32 SourceMap::symbol_at(SectionOffset place) const {
+u32 SourceMap::symbol_at(SectionPlace place) const {
   const auto after = symbols_.upper_bound(place);
   if (after == symbols_.begin()) return 0;
   const auto& [start, symbol] = *std::prev(after);
   return start.section == place.section && place.offset - start.offset < object_.symbols()[symbol].size ? symbol : 0;
 }
 
-std::string SourceMap::line_at(SectionOffset place) const {
+std::string SourceMap::line_at(SectionPlace place) const {
   auto spelled = [&](SourceLines::Line line) {
     return line.number == 0 ? lines_.files[line.file] : concat(lines_.files[line.file], ':', line.number);
   };

@@ -38,7 +38,7 @@ bool is_reserved(const Program& program, const Layout& layout, Id id) {
     case Id::gnu_hash: return program.is_dynamic && options.gnu_hash;
     case Id::resolving_relocations: return options.is_shared_library();
     case Id::packed_relocations: return program.is_dynamic && options.pack_relative_relocations;
-    case Id::plt_calls: return layout.premises.ibt_plt;
+    case Id::plt_calls: return layout.kind.ibt_plt;
     case Id::frame_index: return options.eh_frame_header;
     case Id::dynamic: return program.is_dynamic;
     case Id::global_symbols: return options.strip != Strip::all;
@@ -54,11 +54,11 @@ class AddressCursor {
         address_(options_.image_base.value_or(options_.is_position_independent() ? 0 : program.arch.image_base)) {}
 
   void place_in_memory(OutputSection& section) {
-    const bool may_grow = layout_.premises.padded && section.is_thread_local();
+    const bool may_grow = layout_.kind.padded && section.is_thread_local();
     if (section.present && (section.capacity != 0 || may_grow)) start_segment_if_needed(section);
     u64 alignment = section.is_thread_local() ? layout_.thread_alignment() : section.alignment;
     // A patch can then raise the section's alignment without moving it.
-    if (layout_.premises.padded && section.packing != Packing::table && section.type != SHT_NOTE &&
+    if (layout_.kind.padded && section.packing != Packing::table && section.type != SHT_NOTE &&
         section.filler != Filler::relocation && !section.is_thread_local())
       alignment = std::max<u64>(alignment, 64);
     if (section.present) skip(align_up(address_, alignment) - address_);
@@ -107,7 +107,7 @@ std::vector<SectionId> all_sections_in_order(const Layout& layout) {
   std::vector<Id> ids = layout.ids();
   std::ranges::stable_sort(ids, {}, [&](Id id) {
     // The file ends with its section headers, or if it is padded with the section that patches make grow the most.
-    if (id == Id::section_headers && !layout.premises.padded) return std::pair(Id::first_named, true);
+    if (id == Id::section_headers && !layout.kind.padded) return std::pair(Id::first_named, true);
     const Id neighbour = neighbour_of(layout[id], id);
     return std::pair(neighbour, neighbour == id);
   });
@@ -134,7 +134,7 @@ void size_tables(const Program& program, Placement& placement, u64 frame_count) 
       program.is_dynamic ? (layout.dynamic_symbols.size() + 1) * elf_class.symbol_size() : 0;
   layout[Id::plt_relocations].size = plt_count * elf_class.relocation_size();
   layout[Id::plt].size = plt_count == 0 ? 0 : (plt_count + 1) * kPltEntrySize;
-  layout[Id::plt_calls].size = layout.premises.ibt_plt ? plt_count * kPltEntrySize : 0;
+  layout[Id::plt_calls].size = layout.kind.ibt_plt ? plt_count * kPltEntrySize : 0;
   layout[Id::plt_got].size =
       program.is_dynamic || plt_count != 0 ? (kReservedPltSlots + plt_count) * elf_class.word_size() : 0;
   layout[Id::frame_index].size =
@@ -148,8 +148,7 @@ void size_tables(const Program& program, Placement& placement, u64 frame_count) 
 void choose_present_sections(const Program& program, Layout& layout) {
   for (const Id id : layout.ids()) {
     OutputSection& section = layout[id];
-    section.present =
-        section.present || section.size != 0 || (layout.premises.padded && is_reserved(program, layout, id));
+    section.present = section.present || section.size != 0 || (layout.kind.padded && is_reserved(program, layout, id));
   }
   for (const Id id : {Id::file_header, Id::section_names, Id::section_headers}) layout[id].present = true;
   if (layout[Id::frame_index].present) layout[Id::frames].present = true;
@@ -179,7 +178,7 @@ void size_section_tables(const Program& program, Layout& layout) {
 
 void assign_addresses(const Program& program, Layout& layout) {
   const ElfClass elf_class = program.arch.elf_class;
-  const bool padded = layout.premises.padded;
+  const bool padded = layout.kind.padded;
   const std::vector<Id> order = all_sections_in_order(layout);
   number_section_headers(layout, order);
   size_section_tables(program, layout);

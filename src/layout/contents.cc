@@ -1,7 +1,7 @@
 #include "reweld/layout/contents.h"
 #include <unistd.h>
 
-#include "reweld/resolve/relocation_rule.h"
+#include "reweld/scan/relocation_rule.h"
 
 namespace reweld {
 namespace {
@@ -46,7 +46,7 @@ void for_each_local_symbol(const Program& program, const OpenInput& input,
   }
 }
 
-void encode_packed_relocations(std::span<const SectionOffset> sorted, u64 word_size,
+void encode_packed_relocations(std::span<const SectionPlace> sorted, u64 word_size,
                                const std::function<void(u32, u64)>& emit) {
   const u64 bitmap_span = (8 * word_size - 1) * word_size;
   for (size_t i = 0; i < sorted.size();) {
@@ -110,7 +110,7 @@ std::vector<u8> package_note(std::string_view metadata) {
 
 std::string linker_signature(const Layout& layout) {
   return concat("Linker: reweld " REWELD_VERSION,
-                layout.premises.padded ? " (incremental: padded for patches; link one-shot for a release)" : "");
+                layout.kind.padded ? " (incremental: padded for patches; link one-shot for a release)" : "");
 }
 
 std::string_view dynamic_name_of(const Program& program, SymbolId id) {

@@ -3,7 +3,7 @@
 
 #include "reweld/layout/contents.h"
 #include "reweld/layout/steps.h"
-#include "reweld/resolve/relocation_rule.h"
+#include "reweld/scan/relocation_rule.h"
 
 namespace reweld {
 namespace {
@@ -32,16 +32,16 @@ class Lister {
       list_copies();
     } else {
       add(Content::signature, SectionId::comment, linker_signature(layout_).size() + 1);
-      if (layout_.premises.padded && layout_[SectionId::debug_info].present) {
+      if (layout_.kind.padded && layout_[SectionId::debug_info].present) {
         add(Content::filler_abbreviation, SectionId::debug_abbrev, kFillerAbbreviation.size());
       }
     }
-    const u64 leading = use_pools && layout_.premises.padded ? input_.relative_relocation_count : 0;
+    const u64 leading = use_pools && layout_.kind.padded ? input_.relative_relocation_count : 0;
     add(Content::relative_relocations, SectionId::relative_relocations, leading * elf_class_.relocation_size());
     add(Content::dynamic_relocations, SectionId::dynamic_relocations,
         (input_.dynamic_relocation_count - leading) * elf_class_.relocation_size());
     // A compact table is sorted once it is written.
-    const SectionId last = layout_.premises.padded ? SectionId::resolving_relocations : SectionId::dynamic_relocations;
+    const SectionId last = layout_.kind.padded ? SectionId::resolving_relocations : SectionId::dynamic_relocations;
     add(Content::resolving_relocations, last, input_.resolving_relocation_count * elf_class_.relocation_size());
     add(Content::resolving_got_relocations, last,
         resolved_got_entries(program_, input_).size() * elf_class_.relocation_size());
@@ -77,7 +77,7 @@ class Lister {
       const SectionHeader& header = object.sections()[i];
       const SectionId output = known_output_of(object, i);
       Contribution contribution{
-          .key = layout_.premises.padded ? hash_text(object.section_name(i)).low : 0,
+          .key = layout_.kind.padded ? hash_text(object.section_name(i)).low : 0,
           .size = header.size,
           .index = i,
           .priority = priority_of(object, i, output),

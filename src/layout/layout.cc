@@ -31,11 +31,11 @@ std::vector<SectionId> Layout::ids() const {
   return all;
 }
 
-const Roster& Layout::roster(SectionId id) const {
-  if (const auto changed = new_rosters_.find(id); changed != new_rosters_.end()) return changed->second;
-  const auto [stored, is_new] = stored_rosters_.try_emplace(id);
+const RunList& Layout::runs(SectionId id) const {
+  if (const auto changed = new_run_lists_.find(id); changed != new_run_lists_.end()) return changed->second;
+  const auto [stored, is_new] = stored_run_lists_.try_emplace(id);
   if (is_new && store_ != nullptr) {
-    const std::span<const Run> runs = store_->get_array<Run>({Table::rosters, static_cast<u32>(id)});
+    const std::span<const Run> runs = store_->get_array<Run>({Table::runs, static_cast<u32>(id)});
     stored->second.assign(runs.begin(), runs.end());
   }
   return stored->second;
@@ -61,7 +61,7 @@ u64 Layout::thread_alignment() const {
 }
 
 u64 Layout::plt_address(u32 plt) const {
-  if (premises.ibt_plt) return (*this)[SectionId::plt_calls].address + (plt - 1) * kPltEntrySize;
+  if (kind.ibt_plt) return (*this)[SectionId::plt_calls].address + (plt - 1) * kPltEntrySize;
   return (*this)[SectionId::plt].address + plt * kPltEntrySize;
 }
 
@@ -82,7 +82,8 @@ void Layout::save_sections(Store& store) const {
 }
 
 void Layout::save_tables(Store& store) const {
-  for (const auto& [id, roster] : new_rosters_) store.put({Table::rosters, static_cast<u32>(id)}, bytes_of_all(roster));
+  for (const auto& [id, run_list] : new_run_lists_)
+    store.put({Table::runs, static_cast<u32>(id)}, bytes_of_all(run_list));
   symbols.save(store);
   plt_symbols.save(store);
   symtab_symbols.save(store);

@@ -24,7 +24,7 @@ PartialLayout::PartialLayout(const Program& program, ObjectBuilder& output)
 
 void PartialLayout::place(const OpenInput& input) {
   const ObjectFile& object = *input.object;
-  std::vector<SectionOffset>& sections = placed_[index_of(input.id)].sections;
+  std::vector<SectionPlace>& sections = placed_[index_of(input.id)].sections;
   sections.resize(object.sections().size());
   placed_[index_of(input.id)].frames.resize(input.frames.size());
 
@@ -65,7 +65,7 @@ u32 PartialLayout::choose_section(const OpenInput& input, u32 index, u32 group) 
   return section;
 }
 
-SectionOffset PartialLayout::append(const ObjectFile& object, u32 index, u32 section) {
+SectionPlace PartialLayout::append(const ObjectFile& object, u32 index, u32 section) {
   const SectionHeader& from = object.sections()[index];
   ObjectBuilder::Section& to = output_[section];
   const u64 offset = align_up(to.header.size, std::max<u64>(u64{from.alignment}, 1));
@@ -83,10 +83,10 @@ SectionOffset PartialLayout::append(const ObjectFile& object, u32 index, u32 sec
 }
 
 // Leaves out the records of functions that are left out. There is no padding: a zero would end the list.
-SectionOffset PartialLayout::append_frames(const OpenInput& input, u32 index, u32 section) {
+SectionPlace PartialLayout::append_frames(const OpenInput& input, u32 index, u32 section) {
   std::vector<u8>& content = output_[section].content;
   std::vector<std::optional<u64>>& offsets = placed_[index_of(input.id)].frames;
-  const SectionOffset start{section, content.size()};
+  const SectionPlace start{section, content.size()};
   for (size_t number = std::ranges::lower_bound(input.frames, index, {}, &FrameRecord::section) - input.frames.begin();
        number < input.frames.size() && input.frames[number].section == index; number++) {
     const FrameRecord& record = input.frames[number];
@@ -101,13 +101,13 @@ SectionOffset PartialLayout::append_frames(const OpenInput& input, u32 index, u3
   return start;
 }
 
-std::optional<SectionOffset> PartialLayout::find(const OpenInput& input, SectionOffset place) const {
-  const SectionOffset start = start_of(input, place.section);
+std::optional<SectionPlace> PartialLayout::find(const OpenInput& input, SectionPlace place) const {
+  const SectionPlace start = start_of(input, place.section);
   if (start.section == 0) return std::nullopt;
   if (input.states[place.section] != SectionState::frames) return {{start.section, start.offset + place.offset}};
 
   const auto after = std::ranges::upper_bound(input.frames, place, {}, [](const FrameRecord& record) {
-    return SectionOffset{record.section, record.offset};
+    return SectionPlace{record.section, record.offset};
   });
   if (after == input.frames.begin()) return std::nullopt;
   const FrameRecord& record = *std::prev(after);

@@ -29,7 +29,7 @@ class SlotAppender {
   void append(Pool& pool) { pool.extent.offset = take(pool.section, pool.extent.size, pool.alignment); }
 
   void append(Contribution& contribution) {
-    const bool padded = layout_.premises.padded;
+    const bool padded = layout_.kind.padded;
     const GapRule rule = gap_rule(layout_[contribution.output].filler, elf_class_);
     // Its neighbours may go, and the section's start is the one place that stays.
     if (padded && contribution.size == 0) return;
@@ -44,7 +44,7 @@ class SlotAppender {
     const Extent padding{section.size, align_up(section.size, alignment) - section.size};
     if (Contribution* last = last_[index_of(id)]) {
       last->capacity += padding.size;
-    } else if (padding.size != 0 && layout_.premises.padded) {
+    } else if (padding.size != 0 && layout_.kind.padded) {
       section.holes.push_back(padding);
     }
     section.alignment = std::max(section.alignment, alignment);
@@ -79,16 +79,16 @@ void append_runs(const Program& program, Placement& placement) {
   std::vector<Runs> runs(inputs.size());
   program.workers.for_each(
       inputs.size(), [&](size_t i) { runs[i] = form_runs(program, *inputs[i], placement[inputs[i]->id], layout); });
-  std::map<SectionId, Roster> rosters;
+  std::map<SectionId, RunList> run_lists;
   for (const Runs& of_input : runs) {
     for (const auto& [id, run] : of_input) {
-      rosters[id].push_back(run);
+      run_lists[id].push_back(run);
       layout[id].alignment = std::max(layout[id].alignment, u64{1} << run.alignment_log2);
     }
   }
-  for (auto& [id, roster] : rosters) {
-    layout[id].size = pack_densely(program, roster);
-    layout.set_roster(id, std::move(roster));
+  for (auto& [id, run_list] : run_lists) {
+    layout[id].size = pack_densely(program, run_list);
+    layout.set_runs(id, std::move(run_list));
   }
   settle_in_runs(program, placement, layout.ids());
 }
@@ -108,8 +108,8 @@ Placement place(const Program& program, bool padded, TimeTrace& trace) {
   const bool by_script = program.options.chooses_addresses();
   Placement placement;
   Layout& layout = placement.layout;
-  layout.premises = premises_of(program, padded);
-  layout.sections = known_sections(program, layout.premises);
+  layout.kind = layout_kind_of(program, padded);
+  layout.sections = known_sections(program, layout.kind);
   placement.inputs.resize(program.inputs.size());
   {
     const auto span = trace.span("list contributions");

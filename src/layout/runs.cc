@@ -15,9 +15,9 @@ bool is_in_run(const Layout& layout, const Contribution& contribution) {
 bool is_position_free(const Program& program, const OpenInput& input, u32 section) {
   const std::span<const Formula> formulas = program.arch.plain_formulas;
   const bool holds_packed =
-      std::ranges::find(input.packed_relocations, section, &SectionOffset::section) != input.packed_relocations.end();
+      std::ranges::find(input.packed_relocations, section, &SectionPlace::section) != input.packed_relocations.end();
   return !holds_packed && std::ranges::all_of(input.object->relocations(section), [&](const Relocation& relocation) {
-    return relocation.symbol < input.subjects.size() && input.use_of(relocation.symbol) == kNoUse &&
+    return relocation.symbol < input.symbols.size() && input.use_of(relocation.symbol) == kNoUse &&
            relocation.type < formulas.size() && formulas[relocation.type].field != Field::none &&
            formulas[relocation.type].term == Term::address && formulas[relocation.type].base == Base::zero;
   });
@@ -82,7 +82,7 @@ Runs form_runs(const Program& program, const OpenInput& input, InputPlacement& p
       continue;
     const Run empty{.input = input.id,
                     .priority = contribution.priority,
-                    .movable = output.packing == Packing::dense && layout.premises.padded};
+                    .movable = output.packing == Packing::dense && layout.kind.padded};
     Run& run = runs.try_emplace({contribution.output, contribution.priority}, empty).first->second;
     contribution.offset = align_up(run.extent.size, contribution.alignment());
     run.extent.size = contribution.offset + contribution.size;
@@ -91,7 +91,7 @@ Runs form_runs(const Program& program, const OpenInput& input, InputPlacement& p
     if (run.movable) {
       if (has_symbols.empty()) has_symbols = sections_with_symbols(*input.object);
       run.movable = !has_symbols[contribution.index] && is_position_free(program, input, contribution.index);
-    } else if (output.packing == Packing::chain && layout.premises.padded) {
+    } else if (output.packing == Packing::chain && layout.kind.padded) {
       if (is_piece_of_line_table(*input.object, contribution)) {
         run.extensible = line_header != nullptr && has_computed_length(*input.object, line_header->index);
         if (run.extensible) std::tie(run.last_unit, run.long_length) = std::pair(line_header->offset, false);
@@ -108,11 +108,11 @@ Runs form_runs(const Program& program, const OpenInput& input, InputPlacement& p
   return listed;
 }
 
-u64 pack_densely(const Program& program, Roster& roster) {
-  std::ranges::sort(roster, {},
+u64 pack_densely(const Program& program, RunList& run_list) {
+  std::ranges::sort(run_list, {},
                     [&](const Run& run) { return std::pair(run.priority, program.inputs[run.input].order); });
   u64 size = 0;
-  for (Run& run : roster) {
+  for (Run& run : run_list) {
     run.extent.offset = align_up(size, u64{1} << run.alignment_log2);
     size = run.extent.end();
   }
@@ -122,7 +122,7 @@ u64 pack_densely(const Program& program, Roster& roster) {
 void settle_in_runs(const Program& program, Placement& placement, std::span<const SectionId> sections) {
   std::vector<std::map<std::pair<SectionId, u32>, u64>> offsets(program.inputs.size());
   for (const SectionId id : sections) {
-    for (const Run& run : placement.layout.roster(id)) {
+    for (const Run& run : placement.layout.runs(id)) {
       if (program.find_open(run.input) != nullptr) offsets[index_of(run.input)][{id, run.priority}] = run.extent.offset;
     }
   }

@@ -165,13 +165,13 @@ void shape_tables(std::vector<OutputSection>& sections, ElfClass elf_class) {
 
 }  // namespace
 
-LayoutPremises premises_of(const Program& program, bool padded) {
+LayoutKind layout_kind_of(const Program& program, bool padded) {
   const bool has_ibt =
       (program.demands().properties[GNU_PROPERTY_X86_FEATURE_1_AND] & GNU_PROPERTY_X86_FEATURE_1_IBT) != 0;
   return {padded, program.is_dynamic, has_ibt || program.options.ibt_plt};
 }
 
-std::vector<OutputSection> known_sections(const Program& program, const LayoutPremises& premises) {
+std::vector<OutputSection> known_sections(const Program& program, const LayoutKind& kind) {
   std::vector<OutputSection> sections;
   for (const KnownSection& known : kKnown) {
     const SectionFacts facts{.type = known.type,
@@ -190,8 +190,8 @@ std::vector<OutputSection> known_sections(const Program& program, const LayoutPr
   // The null symbol, the empty name, and the word that filler relocations aim at.
   section(Id::local_symbols).size = elf_class.symbol_size();
   section(Id::symbol_strings).size = 1;
-  section(Id::got).size = premises.padded ? elf_class.word_size() : 0;
-  if (premises.padded) {
+  section(Id::got).size = kind.padded ? elf_class.word_size() : 0;
+  if (kind.padded) {
     // Offsets from the thread pointer count from the block's end, so that seldom moves. The global symbols likewise.
     section(Id::tdata).padded = section(Id::tbss).padded = section(Id::local_symbols).padded = true;
     section(Id::relative_relocations).padded = true;

@@ -1,6 +1,6 @@
 // The entries that a global symbol has in the GOT, the PLT and the symbol table.
 #include "reweld/layout/steps.h"
-#include "reweld/resolve/relocation_rule.h"
+#include "reweld/scan/relocation_rule.h"
 
 namespace reweld {
 namespace {

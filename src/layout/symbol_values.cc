@@ -7,39 +7,39 @@
 namespace reweld {
 namespace {
 
-class Landmarks {
+class Boundaries {
  public:
-  Landmarks(const Program& program, const Layout& layout) : program_(program), layout_(layout) {}
+  Boundaries(const Program& program, const Layout& layout) : program_(program), layout_(layout) {}
 
   [[nodiscard]] Location start_of(SectionId id) const { return {id, layout_[id].address}; }
   [[nodiscard]] Location end_of(SectionId id) const { return {id, layout_[id].address + layout_[id].visible_size()}; }
 
-  [[nodiscard]] Location locate(Landmark landmark) const {
+  [[nodiscard]] Location locate(Boundary boundary) const {
     auto is_data = [](const OutputSection& section) {
       return (section.flags & kSectionLarge) == 0 && !section.is_thread_local();
     };
-    switch (landmark) {
-      case Landmark::image_start: return start_of(SectionId::file_header);
-      case Landmark::code_end:
+    switch (boundary) {
+      case Boundary::image_start: return start_of(SectionId::file_header);
+      case Boundary::code_end:
         return end_of_last([](const OutputSection& section) { return (section.flags & SHF_EXECINSTR) != 0; });
-      case Landmark::data_end:
+      case Boundary::data_end:
         return end_of_last([&](const OutputSection& section) { return is_data(section) && section.is_in_file(); });
-      case Landmark::bss_start:
-        return layout_[SectionId::bss].present ? start_of(SectionId::bss) : locate(Landmark::data_end);
-      case Landmark::image_end:
+      case Boundary::bss_start:
+        return layout_[SectionId::bss].present ? start_of(SectionId::bss) : locate(Boundary::data_end);
+      case Boundary::image_end:
         return end_of_last([](const OutputSection& section) { return !section.is_thread_local(); });
-      case Landmark::got_base: return start_of(SectionId::plt_got);
-      case Landmark::dynamic: return start_of(SectionId::dynamic);
-      case Landmark::frame_index: return start_of(SectionId::frame_index);
-      case Landmark::thread_block: return module_base();
-      case Landmark::preinit_start: return start_of(SectionId::preinit_array);
-      case Landmark::preinit_end: return end_of(SectionId::preinit_array);
-      case Landmark::init_start: return start_of(SectionId::init_array);
-      case Landmark::init_end: return end_of(SectionId::init_array);
-      case Landmark::fini_start: return start_of(SectionId::fini_array);
-      case Landmark::fini_end: return end_of(SectionId::fini_array);
-      case Landmark::indirect_start: return start_of(SectionId::plt_relocations);
-      case Landmark::indirect_end:  // With a dynamic section, start-up code finds the relocations through that.
+      case Boundary::got_base: return start_of(SectionId::plt_got);
+      case Boundary::dynamic: return start_of(SectionId::dynamic);
+      case Boundary::frame_index: return start_of(SectionId::frame_index);
+      case Boundary::thread_block: return module_base();
+      case Boundary::preinit_start: return start_of(SectionId::preinit_array);
+      case Boundary::preinit_end: return end_of(SectionId::preinit_array);
+      case Boundary::init_start: return start_of(SectionId::init_array);
+      case Boundary::init_end: return end_of(SectionId::init_array);
+      case Boundary::fini_start: return start_of(SectionId::fini_array);
+      case Boundary::fini_end: return end_of(SectionId::fini_array);
+      case Boundary::indirect_start: return start_of(SectionId::plt_relocations);
+      case Boundary::indirect_end:  // With a dynamic section, start-up code finds the relocations through that.
         return program_.is_dynamic ? start_of(SectionId::plt_relocations) : end_of(SectionId::plt_relocations);
     }
     return {};
@@ -76,7 +76,7 @@ class Locator {
         symbols_(program.symbols),
         placement_(placement),
         layout_(placement.layout),
-        landmarks_(program, layout_) {}
+        boundaries_(program, layout_) {}
 
   void run() {
     const std::vector<const OpenInput*> inputs = program_.rendered();
@@ -130,8 +130,8 @@ class Locator {
     };
     for (const SectionId id : layout_.ids()) {
       if (!is_c_identifier(layout_[id].name)) continue;
-      set_if_provided(kSectionStartPrefix, id, landmarks_.start_of(id));
-      set_if_provided(kSectionStopPrefix, id, landmarks_.end_of(id));
+      set_if_provided(kSectionStartPrefix, id, boundaries_.start_of(id));
+      set_if_provided(kSectionStopPrefix, id, boundaries_.end_of(id));
     }
   }
 
@@ -139,7 +139,7 @@ class Locator {
     for (const LinkerSymbol& known : kLinkerSymbols) {
       const std::optional<SymbolId> id = symbols_.find(known.name);
       if (id && symbols_[*id].winner == InputId::linker && linker.origins[symbols_[*id].definition.use] == kNoUse) {
-        set(*id, landmarks_.locate(known.landmark));
+        set(*id, boundaries_.locate(known.boundary));
       }
     }
     for (u32 use = 0; use < linker.uses.size(); use++) {
@@ -155,7 +155,7 @@ class Locator {
   const SymbolTable& symbols_;
   Placement& placement_;
   Layout& layout_;
-  Landmarks landmarks_;
+  Boundaries boundaries_;
 };
 
 }  // namespace

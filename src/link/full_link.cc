@@ -1,14 +1,14 @@
 // Links that start from nothing.
 #include "reweld/elf/compression.h"
-#include "reweld/link/lost_definitions.h"
 #include "reweld/link/session.h"
-#include "reweld/link/side_outputs.h"
 #include "reweld/render/flat_binary.h"
 #include "reweld/render/relocatable.h"
-#include "reweld/resolve/resolve.h"
+#include "reweld/report/lost_definitions.h"
+#include "reweld/report/side_outputs.h"
 #include "reweld/state/image_checksum.h"
 #include "reweld/state/publish.h"
 #include "reweld/state/records.h"
+#include "reweld/steps/resolve.h"
 
 namespace reweld {
 namespace {

@@ -9,17 +9,18 @@
 #include "reweld/base/directories.h"
 #include "reweld/base/faults.h"
 #include "reweld/base/text.h"
-#include "reweld/link/lto.h"
 #include "reweld/link/one_shot.h"
 #include "reweld/link/record_link.h"
 #include "reweld/link/session.h"
-#include "reweld/link/side_outputs.h"
-#include "reweld/link/verify.h"
+#include "reweld/lto/lto.h"
 #include "reweld/options/command_line.h"
+#include "reweld/report/side_outputs.h"
 #include "reweld/resolve/steps.h"
 #include "reweld/state/publish.h"
 #include "reweld/state/recorded_command.h"
 #include "reweld/state/records.h"
+#include "reweld/verify/replay.h"
+#include "reweld/verify/verify.h"
 
 namespace reweld {
 namespace {

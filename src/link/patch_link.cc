@@ -3,15 +3,15 @@
 #include "reweld/patch/patch.h"
 #include "reweld/resolve/resolve.h"
 #include "reweld/state/publish.h"
+#include "reweld/steps/resolve.h"
 
 namespace reweld {
 namespace {
 
-// Symbols are never removed from the database, and their lists of mentions leave their old places behind.
+// Symbols are never removed from the database, and their lists of xrefs leave their old places behind.
 bool is_mostly_garbage(const SymbolTable::Extent& now, const SymbolTable::Extent& after_full_link) {
   constexpr u64 kAllowance = 250'000;
-  return now.symbols > 3 * after_full_link.symbols + kAllowance ||
-         now.mentions > 4 * (after_full_link.mentions + kAllowance);
+  return now.symbols > 3 * after_full_link.symbols + kAllowance || now.xrefs > 4 * (after_full_link.xrefs + kAllowance);
 }
 
 class PatchLink {

@@ -9,7 +9,7 @@
 
 #include "reweld/base/error.h"
 #include "reweld/base/text.h"
-#include "text_file.h"
+#include "reweld/script/text_file.h"
 
 namespace reweld {
 namespace {

@@ -4,9 +4,9 @@
 #include <string_view>
 #include <vector>
 
-#include "reweld/options/layout_script.h"
 #include "reweld/options/option_table.h"
 #include "reweld/options/options.h"
+#include "reweld/script/layout_script.h"
 
 namespace reweld {
 

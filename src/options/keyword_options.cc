@@ -4,7 +4,7 @@
 #include <bit>
 
 #include "command_state.h"
-#include "option_values.h"
+#include "reweld/script/values.h"
 
 namespace reweld {
 namespace {

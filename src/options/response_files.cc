@@ -3,7 +3,7 @@
 #include "reweld/base/error.h"
 #include "reweld/base/files.h"
 #include "reweld/options/command_line.h"
-#include "text_file.h"
+#include "reweld/script/text_file.h"
 
 namespace reweld {
 namespace {

@@ -6,8 +6,8 @@
 #include "reweld/base/directories.h"
 #include "reweld/base/files.h"
 #include "reweld/options/command_line.h"
-#include "script_grammar.h"
-#include "text_file.h"
+#include "reweld/script/grammar.h"
+#include "reweld/script/text_file.h"
 
 namespace reweld {
 namespace {
@@ -53,7 +53,7 @@ class ScriptReader {
   std::vector<InputArgument> read() {
     bool only_names_inputs = true;
     while (!lexer_.at_end()) {
-      if (lexer_.accept(";") || accept_include(lexer_, options_) || accept_input_command()) continue;
+      if (lexer_.accept(";") || accept_include(lexer_, find_script_) || accept_input_command()) continue;
       read_command();
       only_names_inputs = false;
     }
@@ -168,14 +168,14 @@ class ScriptReader {
   void read_block(ReadEntry read_entry) {
     lexer_.expect('{');
     while (!lexer_.accept("}")) {
-      if (!lexer_.accept(";") && !accept_include(lexer_, options_)) read_entry();
+      if (!lexer_.accept(";") && !accept_include(lexer_, find_script_)) read_entry();
     }
   }
 
   void read_sections() {
     has_sections_ = true;
     read_block([&] {
-      if (!accept_entry_or_assignment()) commands_.emplace_back(parse_output_section_rule(lexer_, options_));
+      if (!accept_entry_or_assignment()) commands_.emplace_back(parse_output_section_rule(lexer_, find_script_));
     });
   }
 
@@ -243,6 +243,7 @@ class ScriptReader {
   }
 
   Options& options_;
+  ScriptFinder find_script_ = [this](std::string_view name) { return find_script(options_, name); };
   ScriptLexer lexer_;
   InputArgument position_;
   Origin origin_;
@@ -263,13 +264,7 @@ void read_export_file(Options& options, std::string_view name, Parse parse) {
 
 }  // namespace
 
-bool accept_include(ScriptLexer& lexer, Options& options) {
-  if (!lexer.accept("INCLUDE", Words::pattern)) return false;
-  const std::string path = find_script(options, lexer.take_name(Words::file_name, "a file").text);
-  if (!status_of(path)) lexer.error("cannot find ", path, " here or on the library search path");
-  lexer.include(path);
-  return true;
-}
+bool Options::has_own_layout() const { return layout_script && layout_script->replaces_default_layout; }
 
 std::vector<InputArgument> read_linker_script(Options& options, std::string_view name, const InputArgument& position) {
   const std::string path = find_script(options, name);

@@ -3,8 +3,8 @@
 #include <string>
 #include <vector>
 
-#include "reweld/options/layout_script.h"
 #include "reweld/options/options.h"
+#include "reweld/script/layout_script.h"
 
 namespace reweld {
 

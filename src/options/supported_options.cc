@@ -3,9 +3,9 @@
 #include <algorithm>
 
 #include "command_state.h"
-#include "option_values.h"
 #include "reweld/base/files.h"
 #include "reweld/base/text.h"
+#include "reweld/script/values.h"
 #include "scripts.h"
 
 namespace reweld {

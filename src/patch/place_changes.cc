@@ -3,10 +3,17 @@
 #include "reweld/layout/contents.h"
 #include "reweld/layout/steps.h"
 #include "reweld/patch/patch.h"
-#include "reweld/resolve/resolve.h"
+#include "reweld/resolve/steps.h"
+#include "reweld/steps/resolve.h"
 
 namespace reweld {
 namespace {
+
+void resolve_also(Program& program, std::span<const InputId> inputs, TimeTrace& trace) {
+  for (const InputId id : inputs) reopen(program, id);
+  Diagnostics unused;
+  resolve(program, unused, trace);
+}
 
 void list_open_inputs(const Program& program, Placement& placement) {
   Layout& layout = placement.layout;
@@ -26,25 +33,25 @@ void list_open_inputs(const Program& program, Placement& placement) {
     admit_section(layout, layout[SectionId::debug_abbrev]);
 }
 
-void adopt_roster(const Program& program, Layout& layout, SectionId id, Roster roster) {
+void adopt_run_list(const Program& program, Layout& layout, SectionId id, RunList run_list) {
   OutputSection& section = layout[id];
-  section.size = roster.empty() ? 0 : roster.back().extent.end();
+  section.size = run_list.empty() ? 0 : run_list.back().extent.end();
   section.gap_bytes = 0;
-  for (size_t i = 0; i < roster.size(); i++) {
-    const u64 alignment = u64{1} << roster[i].alignment_log2;
+  for (size_t i = 0; i < run_list.size(); i++) {
+    const u64 alignment = u64{1} << run_list[i].alignment_log2;
     if (alignment > section.alignment) {
       const u64 start = section.is_allocated() ? section.address : section.offset;
       if (start % alignment != 0 || alignment > program.options.page_size)
         give_up(section.name, " needs a stricter alignment than it has");
       section.alignment = alignment;
     }
-    const u64 gap = section.packing == Packing::chain ? gap_behind(roster, i) : 0;
-    if (gap != 0 && !(roster[i].extensible && gap_rule(section.filler, program.arch.elf_class).allows(gap))) {
+    const u64 gap = section.packing == Packing::chain ? gap_behind(run_list, i) : 0;
+    if (gap != 0 && !(run_list[i].extensible && gap_rule(section.filler, program.arch.elf_class).allows(gap))) {
       give_up(section.name, " would have a gap that no filler can cover");
     }
     section.gap_bytes += gap;
   }
-  layout.set_roster(id, std::move(roster));
+  layout.set_runs(id, std::move(run_list));
 }
 
 Placement place_contributions(Program& program, const Layout& before, TimeTrace& trace) {
@@ -60,8 +67,8 @@ Placement place_contributions(Program& program, const Layout& before, TimeTrace&
     plan = plan_runs(program, placement, before);
   } while (!plan.displaced.empty());
   std::vector<SectionId> planned;
-  for (auto& [id, roster] : plan.rosters) {
-    adopt_roster(program, layout, id, std::move(roster));
+  for (auto& [id, run_list] : plan.run_lists) {
+    adopt_run_list(program, layout, id, std::move(run_list));
     planned.push_back(id);
   }
   settle_in_runs(program, placement, planned);
@@ -77,7 +84,7 @@ bool is_asked_by_closed_input(const Program& program, const Layout& layout, Sect
                [&](const Slot& slot) { return slot.output == section && (slot.permissions & flag) != 0; });
   };
   return layout[section].packing == Packing::slots ? std::ranges::any_of(program.inputs.in_order(), asks)
-                                                   : std::ranges::any_of(layout.roster(section), asks, &Run::input);
+                                                   : std::ranges::any_of(layout.runs(section), asks, &Run::input);
 }
 
 // A section stays writable or executable only while some input asks for that.
@@ -148,9 +155,9 @@ void limit_waste(const Layout& layout) {
 
 Placement place_changes(Program& program, const Layout& before, TimeTrace& trace) {
   const auto span = trace.span("place changes");
-  const LayoutPremises needed = premises_of(program, true);
-  if (needed.dynamic != before.premises.dynamic) give_up("the output changes between static and dynamic");
-  if (!before.premises.meet(needed)) give_up("indirect branch tracking is switched on");
+  const LayoutKind needed = layout_kind_of(program, true);
+  if (needed.dynamic != before.kind.dynamic) give_up("the output changes between static and dynamic");
+  if (!before.kind.serves(needed)) give_up("indirect branch tracking is switched on");
   Placement placement = place_contributions(program, before, trace);
   const bool repacks = !thread_block_suits(program, placement, before);
   if (repacks) {

@@ -2,6 +2,7 @@
 // whatever is rendered anew.
 #include <algorithm>
 
+#include "reweld/errors/errors.h"
 #include "reweld/patch/patch.h"
 #include "reweld/render/chain_gaps.h"
 
@@ -64,13 +65,13 @@ class ChangeRenderer {
     const OutputSection& old = old_section(id);
     const OutputSection& section = layout_[id];
     if (has_moved(id)) image_.put(section.offset, old_image_.subspan(old.offset, std::min(old.size, section.size)));
-    if (section.packing != Packing::dense || !layout_.has_new_roster(id)) return;
+    if (section.packing != Packing::dense || !layout_.has_new_runs(id)) return;
 
     std::map<std::pair<InputId, u32>, u64> old_offsets;
-    for (const Run& run : before_.roster(id)) old_offsets[{run.input, run.priority}] = run.extent.offset;
-    const Roster& roster = layout_.roster(id);
-    for (size_t i = 0; i < roster.size(); i++) {
-      const Run& run = roster[i];
+    for (const Run& run : before_.runs(id)) old_offsets[{run.input, run.priority}] = run.extent.offset;
+    const RunList& run_list = layout_.runs(id);
+    for (size_t i = 0; i < run_list.size(); i++) {
+      const Run& run = run_list[i];
       const u64 from = old_offsets[{run.input, run.priority}];
       if (program_.find_open(run.input) != nullptr) {
         fill(program_, layout_, section, run.extent, image_);
@@ -79,7 +80,7 @@ class ChangeRenderer {
         if (section.is_allocated() && run.extent.size != 0)
           shifts_[section.address + from + run.extent.size] = {run.extent.size, run.extent.offset - from};
       }
-      fill(program_, layout_, section, {run.extent.end(), gap_behind(roster, i)}, image_);
+      fill(program_, layout_, section, {run.extent.end(), gap_behind(run_list, i)}, image_);
     }
   }
 
@@ -121,7 +122,7 @@ class ChangeRenderer {
   }
 
   [[nodiscard]] bool may_have_other_gaps(SectionId id) const {
-    auto is_new = [&](SectionId chain) { return layout_.has_new_roster(chain); };
+    auto is_new = [&](SectionId chain) { return layout_.has_new_runs(chain); };
     if (id != SectionId::debug_info && !is_location_chain(id))
       return layout_[id].packing == Packing::chain && is_new(id);
     // Gaps in these refer to each other.
@@ -129,18 +130,18 @@ class ChangeRenderer {
   }
 
   void cover_changed_gaps(SectionId id) {
-    const Roster& roster = layout_.roster(id);
-    if (roster.empty()) return;
+    const RunList& run_list = layout_.runs(id);
+    if (run_list.empty()) return;
     std::vector<ChainGap> covered(program_.inputs.size());
-    const Roster& old = before_.roster(id);
+    const RunList& old = before_.runs(id);
     const std::vector<ChainGap> old_gaps = gaps_of(before_, id);
     for (size_t i = 0; i < old.size(); i++) {
       if (program_.find_open(old[i].input) == nullptr) covered[index_of(old[i].input)] = old_gaps[i];
     }
     const std::vector<ChainGap> gaps = gaps_of(layout_, id);
-    for (size_t i = 0; i < roster.size(); i++) {
-      if (gaps[i] != covered[index_of(roster[i].input)])
-        cover_gap(program_, layout_, layout_[id], roster[i], gaps[i], image_);
+    for (size_t i = 0; i < run_list.size(); i++) {
+      if (gaps[i] != covered[index_of(run_list[i].input)])
+        cover_gap(program_, layout_, layout_[id], run_list[i], gaps[i], image_);
     }
   }
 

@@ -1,4 +1,4 @@
-// New rosters for the dense sections and the chains.
+// New runs for the dense sections and the chains.
 #include <algorithm>
 
 #include "reweld/layout/steps.h"
@@ -24,11 +24,11 @@ class Planner {
     for (const auto& [id, runs] : open_runs) {
       if (!stay_in_chains(id, runs)) movers.push_back(&runs);
       for (const auto& [section, run] : runs) {
-        if (!is_chain(section)) roster(section).push_back(run);
+        if (!is_chain(section)) run_list(section).push_back(run);
       }
     }
     for (const Runs* runs : movers) append_to_chains(*runs);
-    for (auto& [section, runs] : plan_.rosters) is_chain(section) ? close_lead(section, runs) : repack(runs);
+    for (auto& [section, runs] : plan_.run_lists) is_chain(section) ? close_lead(section, runs) : repack(runs);
     return std::move(plan_);
   }
 
@@ -36,9 +36,9 @@ class Planner {
   [[nodiscard]] bool is_chain(SectionId id) const { return layout_[id].packing == Packing::chain; }
   [[nodiscard]] GapRule rule_of(SectionId id) const { return gap_rule(layout_[id].filler, program_.arch.elf_class); }
 
-  Roster& roster(SectionId id) {
-    const auto [found, is_new] = plan_.rosters.try_emplace(id);
-    if (is_new) found->second = before_.roster(id);
+  RunList& run_list(SectionId id) {
+    const auto [found, is_new] = plan_.run_lists.try_emplace(id);
+    if (is_new) found->second = before_.runs(id);
     return found->second;
   }
 
@@ -47,19 +47,19 @@ class Planner {
     SectionId last = SectionId::none;
     for (const Slot& slot : stored_record<Slot>(*program_.previous, Table::slots, program_.inputs, id)) {
       if (layout_[slot.output].packing == Packing::slots || slot.output == std::exchange(last, slot.output)) continue;
-      Roster& runs = roster(slot.output);
+      RunList& runs = run_list(slot.output);
       if (!is_chain(slot.output) || !program_.inputs[id].loaded)
         std::erase_if(runs, [&](const Run& run) { return run.input == id; });
     }
   }
 
   // Of a run that is not the last.
-  static u64 room_of(const Roster& runs, Roster::const_iterator run) {
+  static u64 room_of(const RunList& runs, RunList::const_iterator run) {
     return run[1].extent.offset - (run == runs.begin() ? 0 : run->extent.offset);
   }
 
   bool fits_in_place(SectionId section, const Run& run) {
-    const Roster& runs = roster(section);
+    const RunList& runs = run_list(section);
     const auto old = std::ranges::find(runs, run.input, &Run::input);
     if (old == runs.end()) return false;
     if (old + 1 == runs.end()) return true;
@@ -75,12 +75,12 @@ class Planner {
       return run == runs.end() ? 0 : run->second.extent.size;
     };
     auto keeps_size = [&](SectionId section) {
-      const Roster& others = before_.roster(section);
+      const RunList& others = before_.runs(section);
       const auto old = std::ranges::find(others, id, &Run::input);
       return new_size(section) == (old == others.end() ? 0 : old->extent.size);
     };
     if (new_size(SectionId::debug_info) == 0) return true;
-    const Roster& units = roster(SectionId::debug_info);
+    const RunList& units = run_list(SectionId::debug_info);
     const auto old = std::ranges::find(units, id, &Run::input);
     return old + 1 == units.end() || room_of(units, old) > new_size(SectionId::debug_info) ||
            (keeps_size(SectionId::debug_info) && std::ranges::all_of(kLocationChains, keeps_size));
@@ -90,7 +90,7 @@ class Planner {
   bool stay_in_chains(InputId id, const Runs& runs) {
     auto fits = [&](const auto& entry) { return !is_chain(entry.first) || fits_in_place(entry.first, entry.second); };
     const bool stays = std::ranges::all_of(runs, fits) && leaves_lists_owned(id, runs);
-    for (auto& [section, others] : plan_.rosters) {
+    for (auto& [section, others] : plan_.run_lists) {
       const auto old = is_chain(section) ? std::ranges::find(others, id, &Run::input) : others.end();
       if (old == others.end()) continue;
       const auto now = std::ranges::find(runs, section, &Runs::value_type::first);
@@ -108,11 +108,11 @@ class Planner {
 
   // A file that was edited once is likely to be edited again, so it gets room to grow.
   void append_to_chains(const Runs& runs) {
-    const Roster& units = roster(SectionId::debug_info);
+    const RunList& units = run_list(SectionId::debug_info);
     const bool units_get_room = units.empty() || units.back().edited;
     for (auto [section, run] : runs) {
       if (!is_chain(section)) continue;
-      Roster& others = roster(section);
+      RunList& others = run_list(section);
       if (!others.empty()) {
         const Run& last = others.back();
         // In whole words, for the units that are tables of offsets or addresses.
@@ -125,7 +125,7 @@ class Planner {
   }
 
   // A gap is covered by the run before it. The first run has none before it, so it slides down instead.
-  void close_lead(SectionId section, Roster& runs) {
+  void close_lead(SectionId section, RunList& runs) {
     if (runs.empty() || runs.front().extent.offset == 0) return;
     slide_down(runs.front(), runs.front().extent.offset);
     if (is_location_chain(section) && runs.size() > 1 && !runs.front().has_offset_table)
@@ -136,7 +136,7 @@ class Planner {
   // not worth rendering many inputs again.
   void bring_unit_gap_behind(InputId id) {
     constexpr size_t kMostSlid = 8;
-    Roster& units = roster(SectionId::debug_info);
+    RunList& units = run_list(SectionId::debug_info);
     const size_t last = std::ranges::find(units, id, &Run::input) - units.begin();
     if (last == units.size() || gap_behind(units, last) != 0) return;
     for (size_t first = last; first > 0 && last - first < kMostSlid; first--) {
@@ -152,7 +152,7 @@ class Planner {
     if (program_.find_open(run.input) == nullptr) plan_.displaced.push_back(run.input);
   }
 
-  void repack(Roster& runs) {
+  void repack(RunList& runs) {
     std::map<std::pair<InputId, u32>, u64> pinned;
     for (const Run& run : runs) {
       if (!run.movable && program_.find_open(run.input) == nullptr)

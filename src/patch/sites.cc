@@ -29,11 +29,11 @@ void rewrite(const Program& program, const Layout& layout, const Evaluator& eval
 void rewrite_sites(const Program& program, const Placement& placement, Image& image) {
   std::map<InputId, std::vector<SymbolId>> moved_by_user;
   for (const SymbolId id : placement.moved_symbols) {
-    program.symbols.for_each_mention(id, [&](const Mention& mention) {
-      if (!program.is_loaded(mention) || program.inputs[mention.input].kind != InputKind::object ||
-          program.find_open(mention.input) != nullptr)
+    program.symbols.for_each_xref(id, [&](const Xref& xref) {
+      if (!program.is_loaded(xref) || program.inputs[xref.input].kind != InputKind::object ||
+          program.find_open(xref.input) != nullptr)
         return;
-      std::vector<SymbolId>& moved = moved_by_user[mention.input];
+      std::vector<SymbolId>& moved = moved_by_user[xref.input];
       if (moved.empty() || moved.back() != id) moved.push_back(id);
     });
   }

@@ -25,14 +25,14 @@ struct OwnedList {
 std::vector<OwnedList> owned_lists(const Layout& layout) {
   std::map<InputId, OwnedList> last_lists;
   for (const SectionId id : kLocationChains) {
-    const Roster& roster = layout.roster(id);
-    for (size_t i = 0; i < roster.size(); i++) {
-      if (gap_behind(roster, i) != 0 && !roster[i].has_offset_table) last_lists[roster[i].input] = {0, id, i};
+    const RunList& run_list = layout.runs(id);
+    for (size_t i = 0; i < run_list.size(); i++) {
+      if (gap_behind(run_list, i) != 0 && !run_list[i].has_offset_table) last_lists[run_list[i].input] = {0, id, i};
     }
   }
   std::vector<OwnedList> owned;
   if (last_lists.empty()) return owned;
-  const Roster& units = layout.roster(SectionId::debug_info);
+  const RunList& units = layout.runs(SectionId::debug_info);
   const OwnedList* waiting = nullptr;
   for (size_t i = 0; i < units.size(); i++) {
     if (const auto found = last_lists.find(units[i].input); found != last_lists.end()) waiting = &found->second;
@@ -112,15 +112,15 @@ void lengthen_location_list(MutableBytes from_terminator, ElfClass elf_class) {
 }  // namespace
 
 std::vector<ChainGap> gaps_of(const Layout& layout, SectionId chain) {
-  const Roster& roster = layout.roster(chain);
-  std::vector<ChainGap> gaps(roster.size());
-  for (size_t i = 0; i < roster.size(); i++) gaps[i].size = gap_behind(roster, i);
+  const RunList& run_list = layout.runs(chain);
+  std::vector<ChainGap> gaps(run_list.size());
+  for (size_t i = 0; i < run_list.size(); i++) gaps[i].size = gap_behind(run_list, i);
   if (chain != SectionId::debug_info && !is_location_chain(chain)) return gaps;
   for (const auto& [owner, section, run] : owned_lists(layout)) {
     if (chain == section) gaps[run].is_owned = true;
     if (chain != SectionId::debug_info) continue;
     gaps[owner].list_section = section;
-    gaps[owner].list_offset = layout.roster(section)[run].extent.end();
+    gaps[owner].list_offset = layout.runs(section)[run].extent.end();
   }
   return gaps;
 }

@@ -84,7 +84,7 @@ class ObjectRenderer {
       }
     }
     is_self_contained_.resize(input_.uses.size());
-    for (u32 use = 0; use < input_.uses.size() && layout_.premises.padded; use++) {
+    for (u32 use = 0; use < input_.uses.size() && layout_.kind.padded; use++) {
       is_self_contained_[use] =
           program_.wins(input_, use) && !program_.symbols[input_.uses[use].symbol].traits.has_any(
                                             {Trait::provided, Trait::preemptible, Trait::indirect});
@@ -97,7 +97,7 @@ class ObjectRenderer {
   }
 
   [[nodiscard]] Target target_of(u32 symbol, Term term, i64 addend) const {
-    const u32 use = input_.subjects[symbol].use;
+    const u32 use = input_.symbols[symbol].use;
     if (use != kNoUse && term != Term::got_module) return evaluator_.target_of(input_.uses[use].symbol, term);
     if (is_got_entry(term)) {
       const auto entry =
@@ -113,7 +113,7 @@ class ObjectRenderer {
     u64 offset = 0;
     for (const LocalGotEntry& entry : input_.local_got) {
       local_got_.push_back(placement_.address_of(contribution) + offset);
-      evaluator_.write_got_entry(entry.term, input_.subjects[entry.symbol].traits, local_address(entry.symbol, 0), 0,
+      evaluator_.write_got_entry(entry.term, input_.symbols[entry.symbol].traits, local_address(entry.symbol, 0), 0,
                                  local_got_.back(), bytes + offset, relocations_.next);
       offset += got_word_count(entry.term) * elf_class_.word_size();
     }
@@ -121,7 +121,7 @@ class ObjectRenderer {
 
   // The address of the object's own symbol changes only when the object is rendered again anyway.
   void record_site(u32 use, SectionId section, u64 offset, Formula formula, i64 addend) {
-    if (use == kNoUse || !layout_.premises.padded || formula.term == Term::got_base || formula.term == Term::got_module)
+    if (use == kNoUse || !layout_.kind.padded || formula.term == Term::got_base || formula.term == Term::got_module)
       return;
     if (is_self_contained_[use] && !is_got_entry(formula.term)) return;
     result_.uses_sizes = result_.uses_sizes || formula.term == Term::size;
@@ -136,7 +136,7 @@ class ObjectRenderer {
       problems_.add(&Problems::relocations,
                     {RelocationFault::overflow, input_.id, window.section, relocation, value, formula.field});
     }
-    record_site(input_.subjects[relocation.symbol].use, window.output, window.offset + at, formula, addend);
+    record_site(input_.symbols[relocation.symbol].use, window.output, window.offset + at, formula, addend);
     return value;
   }
 
@@ -151,7 +151,7 @@ class ObjectRenderer {
     if (reference.formula.field == Field::none) return;
     const u64 at = relocation.offset + reference.shift;
     const u64 address = layout_[window.output].address + window.offset + at;
-    const u32 use = input_.subjects[relocation.symbol].use;
+    const u32 use = input_.symbols[relocation.symbol].use;
     if (action.at_load == AtLoad::symbolic || action.at_load == AtLoad::resolving) {
       std::ignore =
           store_field(window.bytes + at, reference.formula.field, elf_class_.has_addends() ? 0 : reference.addend);
@@ -190,19 +190,19 @@ class ObjectRenderer {
     const u64 tombstone = tombstone_in(window.output);
     for (const Relocation& relocation : object_.relocations(window.section)) {
       const Formula formula = relocation.type < formulas.size() ? formulas[relocation.type] : Formula{};
-      if (formula.field == Field::none || relocation.symbol >= input_.subjects.size() || relocation.offset > size ||
+      if (formula.field == Field::none || relocation.symbol >= input_.symbols.size() || relocation.offset > size ||
           size_of(formula.field) > size - relocation.offset) [[unlikely]] {
         const RelocationFault fault =
             formula.field == Field::none ? RelocationFault::unknown_type : RelocationFault::malformed;
         if (relocation.type != 0) problems_.add(&Problems::relocations, {fault, input_.id, window.section, relocation});
         continue;
       }
-      const Subject subject = input_.subjects[relocation.symbol];
+      const InputSymbol target = input_.symbols[relocation.symbol];
       u8* const place = window.bytes + relocation.offset;
       const bool stored =
-          subject.traits.has(Trait::discarded)
+          target.traits.has(Trait::discarded)
               ? store_field(place, formula.field, tombstone)
-              : subject.use == kNoUse && formula.term == Term::address && formula.base == Base::zero &&
+              : target.use == kNoUse && formula.term == Term::address && formula.base == Base::zero &&
                     store_field(place, formula.field,
                                 local_address(relocation.symbol, relocation.addend) + relocation.addend);
       if (!stored) store_relocation(window, relocation, relocation.offset, formula, relocation.addend);

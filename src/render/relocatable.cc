@@ -4,13 +4,15 @@
 
 #include <algorithm>
 
+#include "reweld/errors/errors.h"
 #include "reweld/layout/contents.h"
 #include "reweld/layout/partial_layout.h"
 #include "reweld/layout/steps.h"
 #include "reweld/resolve/linker_symbols.h"
-#include "reweld/resolve/relocation_rule.h"
 #include "reweld/resolve/resolve.h"
 #include "reweld/resolve/steps.h"
+#include "reweld/scan/relocation_rule.h"
+#include "reweld/scan/steps.h"
 
 namespace reweld {
 namespace {
@@ -68,7 +70,7 @@ class RelocatableWriter {
   u32 add_symbol(const OpenInput& input, u32 index, ElfSymbol symbol, std::string_view name) {
     const u32 section = input.object->section_of(index);
     if (section == 0) return output_.add_symbol(name, symbol);
-    const SectionOffset start = layout_.start_of(input, section);
+    const SectionPlace start = layout_.start_of(input, section);
     symbol.value += start.offset;
     return start.section == 0 ? 0 : output_.add_symbol(name, symbol, start.section);
   }
@@ -179,14 +181,14 @@ class RelocatableWriter {
   void add_relocations(const OpenInput& input) {
     for (u32 section = 1; section < input.states.size(); section++) {
       for (const Relocation& relocation : input.object->relocations(section)) {
-        const std::optional<SectionOffset> place = layout_.find(input, {section, relocation.offset});
+        const std::optional<SectionPlace> place = layout_.find(input, {section, relocation.offset});
         const RelocationFault fault = place ? pass_on(input, section, relocation, *place) : RelocationFault::none;
         if (fault != RelocationFault::none) problems_.relocations.push_back({fault, input.id, section, relocation});
       }
     }
   }
 
-  RelocationFault pass_on(const OpenInput& input, u32 section, const Relocation& from, SectionOffset place) {
+  RelocationFault pass_on(const OpenInput& input, u32 section, const Relocation& from, SectionPlace place) {
     const ObjectFile& object = *input.object;
     const std::span<const Formula> formulas = program_.arch.plain_formulas;
     const Field field = from.type < formulas.size() ? formulas[from.type].field : Field::none;

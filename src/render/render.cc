@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "reweld/errors/errors.h"
 #include "reweld/layout/contents.h"
 #include "reweld/render/chain_gaps.h"
 
@@ -64,11 +65,11 @@ void render_scripted_bytes(const Layout& layout, Image& image) {
 
 void cover_chains(const Program& program, const Layout& layout, Image& image) {
   for (const SectionId id : layout.ids()) {
-    if (layout[id].packing != Packing::chain || !layout.premises.padded) continue;
-    const Roster& roster = layout.roster(id);
+    if (layout[id].packing != Packing::chain || !layout.kind.padded) continue;
+    const RunList& run_list = layout.runs(id);
     const std::vector<ChainGap> gaps = gaps_of(layout, id);
-    for (size_t i = 0; i < roster.size(); i++) {
-      if (gaps[i].size != 0) cover_gap(program, layout, layout[id], roster[i], gaps[i], image);
+    for (size_t i = 0; i < run_list.size(); i++) {
+      if (gaps[i].size != 0) cover_gap(program, layout, layout[id], run_list[i], gaps[i], image);
     }
   }
 }
@@ -159,8 +160,8 @@ Rendering render(const Program& program, const Placement& placement, Image& imag
                                    [&](SymbolId id) { render_symbol_entries(program, layout, evaluator, id, image); });
   render_dynamic_tables(program, placement, image);
   render_frame_index(program, layout, rendering, image);
-  render_headers(program, layout, image, layout.premises.padded ? 0 : sort_dynamic_relocations(program, layout, image));
-  if (!layout.premises.padded) derive_build_id(program, layout, image);
+  render_headers(program, layout, image, layout.kind.padded ? 0 : sort_dynamic_relocations(program, layout, image));
+  if (!layout.kind.padded) derive_build_id(program, layout, image);
   return rendering;
 }
 

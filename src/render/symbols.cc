@@ -40,7 +40,7 @@ void render_dynamic_symbol(const Program& program, const Layout& layout, const E
   // Others must see the address that this output uses for its own IFUNC.
   if (entry.type() == STT_GNU_IFUNC && place.address != place.value) {
     entry = {entry.name,    symbol_info(entry.binding(), STT_FUNC),
-             entry.other,   layout[layout.premises.ibt_plt ? SectionId::plt_calls : SectionId::plt].header_index,
+             entry.other,   layout[layout.kind.ibt_plt ? SectionId::plt_calls : SectionId::plt].header_index,
              place.address, 0};
   }
   program.arch.elf_class.write(entry_at(layout[SectionId::dynamic_symbols], place.dynamic, image), entry);
@@ -92,7 +92,7 @@ PltEntry plt_header_of(const Program& program, const Layout& layout) {
   return {.header = layout[SectionId::plt].address,
           .got_base = layout[SectionId::plt_got].address,
           .position_independent = program.options.is_position_independent(),
-          .ibt = layout.premises.ibt_plt};
+          .ibt = layout.kind.ibt_plt};
 }
 
 void render_symbol_entries(const Program& program, const Layout& layout, const Evaluator& evaluator, SymbolId id,

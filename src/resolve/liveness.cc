@@ -121,9 +121,9 @@ class ObjectMarker {
   }
 
   [[nodiscard]] bool is_kept_by_finished_input(SymbolId id) const {
-    return program_.previous != nullptr && program_.symbols.any_mention(id, [&](const Mention& mention) {
-      if (!mention.roles.has(Role::keeps) || !program_.is_loaded(mention)) return false;
-      const OpenInput* user = program_.find_open(mention.input);
+    return program_.previous != nullptr && program_.symbols.any_xref(id, [&](const Xref& xref) {
+      if (!xref.roles.has(Role::keeps) || !program_.is_loaded(xref)) return false;
+      const OpenInput* user = program_.find_open(xref.input);
       return user == nullptr || user->stage >= OpenInput::Stage::scanned;
     });
   }

@@ -9,34 +9,33 @@ namespace reweld {
 namespace {
 
 template <class Filter>
-Mention best_definition(const Program& program, SymbolId id, Filter is_eligible) {
-  Mention best;
+Xref best_definition(const Program& program, SymbolId id, Filter is_eligible) {
+  Xref best;
   u64 best_rank = UINT64_MAX;
-  program.symbols.for_each_mention(id, [&](const Mention& mention) {
-    if (!mention.roles.has_any(kDefinitions) || !is_eligible(mention)) return;
-    const Input& input = program.inputs[mention.input];
+  program.symbols.for_each_xref(id, [&](const Xref& xref) {
+    if (!xref.roles.has_any(kDefinitions) || !is_eligible(xref)) return;
+    const Input& input = program.inputs[xref.input];
     // Libraries of both kinds rank by position alone, and whatever the linker provides comes last.
-    const u64 tier = mention.roles.has(Role::provided) ? 2 : (input.lazy || mention.roles.has(Role::shared) ? 1 : 0);
+    const u64 tier = xref.roles.has(Role::provided) ? 2 : (input.lazy || xref.roles.has(Role::shared) ? 1 : 0);
     const u64 rank = tier << 32 | input.order;
-    if (rank < best_rank) best = mention;
+    if (rank < best_rank) best = xref;
     best_rank = std::min(best_rank, rank);
   });
   return best;
 }
 
 InputId best_provider(const Program& program, SymbolId id) {
-  Mention best = best_definition(program, id, [](const Mention&) { return true; });
-  auto insists_on_own_definition = [&](const Mention& mention) {
-    return mention.roles.has_any({Role::hidden, Role::is_protected}) && !program.inputs[mention.input].lazy;
+  Xref best = best_definition(program, id, [](const Xref&) { return true; });
+  auto insists_on_own_definition = [&](const Xref& xref) {
+    return xref.roles.has_any({Role::hidden, Role::is_protected}) && !program.inputs[xref.input].lazy;
   };
-  if (best.roles.has(Role::shared) && program.symbols.any_mention(id, insists_on_own_definition))
-    best = best_definition(program, id, [](const Mention& mention) { return !mention.roles.has(Role::shared); });
+  if (best.roles.has(Role::shared) && program.symbols.any_xref(id, insists_on_own_definition))
+    best = best_definition(program, id, [](const Xref& xref) { return !xref.roles.has(Role::shared); });
 
   // A common symbol is only tentative: the search goes on, for a variable of that name.
   if (best.roles.has(Role::common)) {
-    const Mention variable = best_definition(program, id, [&](const Mention& mention) {
-      return mention.roles.has(Role::variable) &&
-             program.inputs[mention.input].order > program.inputs[best.input].order;
+    const Xref variable = best_definition(program, id, [&](const Xref& xref) {
+      return xref.roles.has(Role::variable) && program.inputs[xref.input].order > program.inputs[best.input].order;
     });
     if (variable.input != InputId::none) best = variable;
   }
@@ -59,7 +58,7 @@ class Loader {
     if (program_.previous == nullptr) return spread(loaded_for_their_own_sake());
     symbols_.for_each_touched(program_.workers, [&](SymbolId id) {
       const InputId provider = symbols_[id].provider;
-      if (can_load(provider) && symbols_.any_mention(id, [&](const Mention& m) { return pulls(m, id); })) {
+      if (can_load(provider) && symbols_.any_xref(id, [&](const Xref& m) { return pulls(m, id); })) {
         inputs_[provider].loaded = true;
         spread({provider});
       }
@@ -74,15 +73,15 @@ class Loader {
     if (inputs_[id].lazy && inputs_[id].loaded) suspects_.insert(id);
   }
 
-  // Whether the mention loads its symbol's provider.
-  [[nodiscard]] bool pulls(const Mention& mention, SymbolId id) const {
-    if (!mention.roles.has_any(kDemands) || !program_.is_loaded(mention)) return false;
-    if (mention.roles.has(Role::common)) return program_.is_provided_as_variable(id);
+  // Whether the xref loads its symbol's provider.
+  [[nodiscard]] bool pulls(const Xref& xref, SymbolId id) const {
+    if (!xref.roles.has_any(kDemands) || !program_.is_loaded(xref)) return false;
+    if (xref.roles.has(Role::common)) return program_.is_provided_as_variable(id);
     // A library that already needs the provider brings it along at run time.
     const InputId provider = symbols_[id].provider;
-    if (inputs_[mention.input].kind != InputKind::shared_library || inputs_[provider].kind != InputKind::shared_library)
+    if (inputs_[xref.input].kind != InputKind::shared_library || inputs_[provider].kind != InputKind::shared_library)
       return true;
-    const std::vector<std::string>& needed = inputs_.file_of(mention.input).needed;
+    const std::vector<std::string>& needed = inputs_.file_of(xref.input).needed;
     return std::ranges::find(needed, inputs_.file_of(provider).needed_name()) == needed.end();
   }
 
@@ -125,13 +124,13 @@ class Loader {
     for (size_t done = 0; done != met.size(); done++) {
       const InputId id = met[done];
       for (const Use& use : program_.uses_of(id)) {
-        auto leads_to_root = [&](const Mention& mention) {
-          if (!pulls(mention, use.symbol)) return false;
-          if (seen.insert(mention.input).second) met.push_back(mention.input);
-          return !inputs_[mention.input].lazy || reachable_.contains(mention.input);
+        auto leads_to_root = [&](const Xref& xref) {
+          if (!pulls(xref, use.symbol)) return false;
+          if (seen.insert(xref.input).second) met.push_back(xref.input);
+          return !inputs_[xref.input].lazy || reachable_.contains(xref.input);
         };
         if (use.roles.has_any(kDefinitions) && symbols_[use.symbol].provider == id &&
-            symbols_.any_mention(use.symbol, leads_to_root)) {
+            symbols_.any_xref(use.symbol, leads_to_root)) {
           reachable_.insert({first, id});
           return;
         }

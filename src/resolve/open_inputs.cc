@@ -1,4 +1,4 @@
-// Keeps the symbols' lists of mentions equal to the inputs' lists of uses.
+// Keeps the symbols' lists of xrefs equal to the inputs' lists of uses.
 #include <algorithm>
 
 #include "reweld/resolve/steps.h"
@@ -7,7 +7,7 @@
 namespace reweld {
 namespace {
 
-Mention mention_of(InputId id, const Use& use) { return {id, use.roles, use.common}; }
+Xref xref_of(InputId id, const Use& use) { return {id, use.roles, use.common}; }
 
 void open_all(Program& program) {
   const std::vector<InputId>& ids = program.inputs.in_order();
@@ -18,7 +18,7 @@ void open_all(Program& program) {
 }
 
 void withdraw(Program& program, InputId id, const Use& use, std::vector<SymbolId>& weakened) {
-  program.symbols.remove_mention(use.symbol, mention_of(id, use));
+  program.symbols.remove_xref(use.symbol, xref_of(id, use));
   if (use.roles.has_any(kDemands)) weakened.push_back(use.symbol);
 }
 
@@ -32,8 +32,8 @@ std::vector<u32> ordered_by_symbol(std::span<const Use> uses, size_t first) {
 
 void continue_use(Program& program, InputId id, const Use& old, Use& use, std::vector<SymbolId>& weakened) {
   use.roles = use.roles.replaced(kFindings, old.roles);
-  if (mention_of(id, use) == mention_of(id, old)) return;
-  program.symbols.replace_mention(use.symbol, mention_of(id, old), mention_of(id, use));
+  if (xref_of(id, use) == xref_of(id, old)) return;
+  program.symbols.replace_xref(use.symbol, xref_of(id, old), xref_of(id, use));
   if (old.roles.has_any(kDemands | Role::variable)) weakened.push_back(use.symbol);
 }
 
@@ -66,7 +66,7 @@ void open_again(Program& program, InputId id, std::vector<SymbolId>& weakened) {
     if (next_old != old_rest.end() && old[*next_old].symbol == uses[i].symbol) {
       continue_use(program, id, old[*next_old++], uses[i], weakened);
     } else {
-      program.symbols.add_mention(uses[i].symbol, mention_of(id, uses[i]));
+      program.symbols.add_xref(uses[i].symbol, xref_of(id, uses[i]));
     }
   }
   while (next_old != old_rest.end()) withdraw(program, id, old[*next_old++], weakened);

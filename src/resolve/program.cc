@@ -55,18 +55,17 @@ std::span<const Use> Program::uses_of(InputId id) const {
 
 void Program::set_roles(OpenInput& input, u32 use, Roles mask, Roles roles) {
   Use& entry = input.uses[use];
-  const Mention old{input.id, entry.roles, entry.common};
+  const Xref old{input.id, entry.roles, entry.common};
   entry.roles = entry.roles.replaced(mask, roles);
   if (entry.roles == old.roles) return;
-  const Mention mention{input.id, entry.roles, entry.common};
-  if (previous == nullptr) return symbols.set_mention(input.mention_positions[use], mention);
-  symbols.replace_mention(entry.symbol, old, mention);
+  const Xref xref{input.id, entry.roles, entry.common};
+  if (previous == nullptr) return symbols.set_xref(input.xref_positions[use], xref);
+  symbols.replace_xref(entry.symbol, old, xref);
 }
 
 bool Program::is_provided_as_variable(SymbolId id) const {
-  return symbols.any_mention(id, [&](const Mention& mention) {
-    return mention.input == symbols[id].provider && mention.roles.has(Role::variable);
-  });
+  return symbols.any_xref(
+      id, [&](const Xref& xref) { return xref.input == symbols[id].provider && xref.roles.has(Role::variable); });
 }
 
 InputDemands Program::demands() const {

@@ -86,9 +86,8 @@ class DeadSectionFinder {
   [[nodiscard]] Visit visit_of(Vertex vertex) const {
     if (!vertex.is_symbol()) return {vertex, {vertex.input}};
     Visit visit{vertex};
-    program_.symbols.for_each_mention(vertex.symbol(), [&](const Mention& mention) {
-      if (mention.roles.has(Role::keeps) || program_.find_open(mention.input) != nullptr)
-        visit.inputs.push_back(mention.input);
+    program_.symbols.for_each_xref(vertex.symbol(), [&](const Xref& xref) {
+      if (xref.roles.has(Role::keeps) || program_.find_open(xref.input) != nullptr) visit.inputs.push_back(xref.input);
     });
     // Those early on the command line tend to be close to main.
     std::ranges::sort(visit.inputs, std::greater(), [&](InputId id) { return program_.inputs[id].order; });

@@ -3,9 +3,9 @@
 #include <algorithm>
 #include <set>
 
-#include "reweld/options/layout_script.h"
 #include "reweld/resolve/program.h"
 #include "reweld/resolve/steps.h"
+#include "reweld/script/layout_script.h"
 
 namespace reweld {
 namespace {
@@ -100,6 +100,14 @@ class KindGuesser final : public ExpressionContext {
 
 }  // namespace
 
+InputSectionInfo section_info_in(const Inputs& inputs, InputId id) {
+  if (id == InputId::linker) return {};
+  const InputFile& file = inputs.file_of(id);
+  if (file.format != FileFormat::archive) return {file.archive, file.path};
+  const Member& member = inputs.member_of(id);
+  return {file.archive, std::string_view(file.member_names).substr(member.name_offset, member.name_size)};
+}
+
 ScriptRules::ScriptRules(const Options& options)
     : script_(options.layout_script.get()),
       orphans_(options.has_own_layout() ? options.orphans : Orphans::place),
@@ -107,10 +115,10 @@ ScriptRules::ScriptRules(const Options& options)
 
 const ScriptMatch* ScriptRules::match(const Inputs& inputs, const OpenInput& input, u32 section) const {
   if (script_ == nullptr) return nullptr;
-  ScriptSubject subject = subject_from(inputs, input.id);
-  subject.name = input.object->section_name(section);
-  subject.flags = input.object->sections()[section].flags;
-  return matcher_.match(subject);
+  InputSectionInfo info = section_info_in(inputs, input.id);
+  info.name = input.object->section_name(section);
+  info.flags = input.object->sections()[section].flags;
+  return matcher_.match(info);
 }
 
 bool ScriptRules::discards(const Inputs& inputs, const OpenInput& input, u32 section) const {
@@ -189,11 +197,11 @@ bool takes_effect(const Program& program, const ScriptAssignment& assignment) {
 ObjectDefinition find_object_definition(const Program& program, std::string_view name) {
   const std::optional<SymbolId> id = program.symbols.find(name);
   if (!id) return {};
-  Mention best;
-  program.symbols.for_each_mention(*id, [&](const Mention& mention) {
-    const bool defines = mention.roles.has_any({Role::strong, Role::weak}) && !mention.roles.has(Role::discarded);
-    if (defines && program.is_loaded(mention) && (best.input == InputId::none || mention.roles.has(Role::strong)))
-      best = mention;
+  Xref best;
+  program.symbols.for_each_xref(*id, [&](const Xref& xref) {
+    const bool defines = xref.roles.has_any({Role::strong, Role::weak}) && !xref.roles.has(Role::discarded);
+    if (defines && program.is_loaded(xref) && (best.input == InputId::none || xref.roles.has(Role::strong)))
+      best = xref;
   });
   if (best.input == InputId::none) return {};
   const OpenInput& input = *program.find_open(best.input);
@@ -204,8 +212,8 @@ ObjectDefinition find_object_definition(const Program& program, std::string_view
 
 bool is_defined_by_input(const Program& program, std::string_view name) {
   const std::optional<SymbolId> id = program.symbols.find(name);
-  return id && program.symbols.any_mention(*id, [&](const Mention& mention) {
-    return mention.roles.has_any({Role::strong, Role::weak, Role::common, Role::shared}) && program.is_loaded(mention);
+  return id && program.symbols.any_xref(*id, [&](const Xref& xref) {
+    return xref.roles.has_any({Role::strong, Role::weak, Role::common, Role::shared}) && program.is_loaded(xref);
   });
 }
 

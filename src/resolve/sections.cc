@@ -142,10 +142,10 @@ bool is_old_style_constructor_list(const ObjectFile& object, u32 section) {
 void choose_group_owners(Program& program) {
   program.symbols.for_each_touched(program.workers, [&](SymbolId id) {
     InputId owner = InputId::none;
-    program.symbols.for_each_mention(id, [&](const Mention& mention) {
-      if (mention.roles.has(Role::signature) && program.is_loaded(mention) &&
-          (owner == InputId::none || program.inputs[mention.input].order < program.inputs[owner].order)) {
-        owner = mention.input;
+    program.symbols.for_each_xref(id, [&](const Xref& xref) {
+      if (xref.roles.has(Role::signature) && program.is_loaded(xref) &&
+          (owner == InputId::none || program.inputs[xref.input].order < program.inputs[owner].order)) {
+        owner = xref.input;
       }
     });
     const InputId old = program.symbols[id].group_owner;

@@ -11,7 +11,7 @@ constexpr u64 kCommonGranule = u64{1} << 16;
 constexpr size_t kSmallestIndex = 1024;
 
 u32 as_offset(size_t size) {
-  if (size > INT32_MAX) fail("the symbols' names or mentions exceed the limit of 2^31");
+  if (size > INT32_MAX) fail("the symbols' names or references exceed the limit of 2^31");
   return size;
 }
 
@@ -32,7 +32,7 @@ void SymbolTable::attach(const Store& store, const Extent& extent) {
   symbols_.attach(store, extent.symbols);
   index_.attach(store, extent.index);
   names_.attach(store, extent.names);
-  mentions_.attach(store, extent.mentions);
+  xrefs_.attach(store, extent.xrefs);
   is_touched_.resize(extent.symbols);
   attached_ = true;
 }
@@ -41,7 +41,7 @@ void SymbolTable::save(Store& store) const {
   symbols_.save(store);
   index_.save(store);
   names_.save(store);
-  mentions_.save(store);
+  xrefs_.save(store);
 }
 
 std::string_view SymbolTable::name(SymbolId id) const {
@@ -75,7 +75,7 @@ std::optional<SymbolId> SymbolTable::find(Hash name_hash) const {
 void SymbolTable::make_room(const Extent& extent) {
   symbols_.grow_to(as_offset(extent.symbols));
   names_.grow_to(as_offset(extent.names + 1));
-  mentions_.grow_to(as_offset(extent.mentions));
+  xrefs_.grow_to(as_offset(extent.xrefs));
 }
 
 // At most 5/8 full, so that patches seldom have to do this again.
@@ -109,38 +109,38 @@ SymbolId SymbolTable::intern(std::string_view name, Hash name_hash) {
   return id;
 }
 
-size_t SymbolTable::position_of(SymbolId id, const Mention& mention) const {
-  size_t at = (*this)[id].first_mention;
-  if (!any_mention(id, [&](const Mention& other) { return other == mention || (at++, false); })) {
-    give_up("the recorded mentions of ", name(id), " are inconsistent");
+size_t SymbolTable::position_of(SymbolId id, const Xref& xref) const {
+  size_t at = (*this)[id].first_xref;
+  if (!any_xref(id, [&](const Xref& other) { return other == xref || (at++, false); })) {
+    give_up("the recorded references to ", name(id), " are inconsistent");
   }
   return at;
 }
 
-void SymbolTable::add_mention(SymbolId id, const Mention& mention) {
+void SymbolTable::add_xref(SymbolId id, const Xref& xref) {
   Symbol& symbol = symbols_.edit(index_of(id));
-  if (symbol.spare_mentions == 0) {
-    const size_t first = mentions_.size();
-    symbol.spare_mentions = std::min<u32>(symbol.mention_count / 2 + 1, UINT8_MAX);
-    mentions_.grow_to(first + symbol.mention_count + symbol.spare_mentions);
-    for (u32 i = 0; i < symbol.mention_count; i++) mentions_.edit(first + i) = mentions_[symbol.first_mention + i];
-    symbol.first_mention = as_offset(first);
+  if (symbol.spare_xrefs == 0) {
+    const size_t first = xrefs_.size();
+    symbol.spare_xrefs = std::min<u32>(symbol.xref_count / 2 + 1, UINT8_MAX);
+    xrefs_.grow_to(first + symbol.xref_count + symbol.spare_xrefs);
+    for (u32 i = 0; i < symbol.xref_count; i++) xrefs_.edit(first + i) = xrefs_[symbol.first_xref + i];
+    symbol.first_xref = as_offset(first);
   }
-  symbol.spare_mentions--;
-  mentions_.edit(symbol.first_mention + symbol.mention_count++) = mention;
+  symbol.spare_xrefs--;
+  xrefs_.edit(symbol.first_xref + symbol.xref_count++) = xref;
   touch(id);
 }
 
-void SymbolTable::remove_mention(SymbolId id, const Mention& mention) {
-  const size_t at = position_of(id, mention);
+void SymbolTable::remove_xref(SymbolId id, const Xref& xref) {
+  const size_t at = position_of(id, xref);
   Symbol& symbol = symbols_.edit(index_of(id));
-  mentions_.set(at, Mention(mentions_[symbol.first_mention + --symbol.mention_count]));
-  if (symbol.spare_mentions < UINT8_MAX) symbol.spare_mentions++;
+  xrefs_.set(at, Xref(xrefs_[symbol.first_xref + --symbol.xref_count]));
+  if (symbol.spare_xrefs < UINT8_MAX) symbol.spare_xrefs++;
   touch(id);
 }
 
-void SymbolTable::replace_mention(SymbolId id, const Mention& old, const Mention& mention) {
-  mentions_.edit(position_of(id, old)) = mention;
+void SymbolTable::replace_xref(SymbolId id, const Xref& old, const Xref& xref) {
+  xrefs_.edit(position_of(id, old)) = xref;
   touch(id);
 }
 

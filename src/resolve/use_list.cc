@@ -240,8 +240,8 @@ class UseReader {
 
   void add_linker_symbols() {
     for (const LinkerSymbol& symbol : kLinkerSymbols) {
-      if (symbol.landmark == Landmark::dynamic && !program_.is_dynamic) continue;
-      if (symbol.landmark == Landmark::frame_index && !options_.eh_frame_header) continue;
+      if (symbol.boundary == Boundary::dynamic && !program_.is_dynamic) continue;
+      if (symbol.boundary == Boundary::frame_index && !options_.eh_frame_header) continue;
       Roles roles = Role::provided;
       roles.set(Role::hidden_if_provided, symbol.hidden);
       add(symbol.name, roles);

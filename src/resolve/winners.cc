@@ -7,7 +7,7 @@
 namespace reweld {
 namespace {
 
-constexpr Traits kMentionTraits{
+constexpr Traits kXrefTraits{
     Trait::defined,         Trait::imported, Trait::provided,     Trait::referenced, Trait::strongly_referenced,
     Trait::seen_by_library, Trait::root,     Trait::is_protected, Trait::hidden,     Trait::warns};
 
@@ -22,12 +22,12 @@ Strength strength_of(Roles roles) {
 }
 
 // The strongest kind wins; among commons the largest; then the first on the command line.
-auto rank_of(const Program& program, const Mention& mention) {
-  return std::tuple(strength_of(mention.roles), ~mention.common.size(), program.inputs[mention.input].order);
+auto rank_of(const Program& program, const Xref& xref) {
+  return std::tuple(strength_of(xref.roles), ~xref.common.size(), program.inputs[xref.input].order);
 }
 
-Traits traits_of_reference(const Mention& mention, InputKind kind) {
-  const Roles roles = mention.roles;
+Traits traits_of_reference(const Xref& xref, InputKind kind) {
+  const Roles roles = xref.roles;
   const bool strong = roles.has(Role::strong_reference) || (roles.has(Role::discarded) && roles.has(Role::strong));
   Traits traits;
   traits.set(Trait::referenced, strong || roles.has_any({Role::weak_reference, Role::discarded}));
@@ -39,7 +39,7 @@ Traits traits_of_reference(const Mention& mention, InputKind kind) {
 }
 
 struct Contest {
-  Mention winner;
+  Xref winner;
   Traits traits;
   u8 common_alignment_log2 = 0;
   bool is_duplicate = false;
@@ -49,21 +49,20 @@ Contest hold_contest(const Program& program, SymbolId id) {
   Contest contest;
   InputId strong_definer = InputId::none;
   InputId warner = InputId::none;
-  program.symbols.for_each_mention(id, [&](const Mention& mention) {
-    const Input& input = program.inputs[mention.input];
+  program.symbols.for_each_xref(id, [&](const Xref& xref) {
+    const Input& input = program.inputs[xref.input];
     if (input.mapped_at_run_time) contest.traits.set(Trait::seen_by_library);
     if (!input.loaded) return;
-    contest.traits |= traits_of_reference(mention, input.kind);
-    if (mention.roles.has(Role::warns)) warner = mention.input;
-    if (!mention.roles.has_any(kDefinitions) || mention.roles.has(Role::discarded)) return;
-    if (mention.roles.has(Role::strong)) {
-      contest.is_duplicate =
-          contest.is_duplicate || (strong_definer != InputId::none && strong_definer != mention.input);
-      strong_definer = mention.input;
+    contest.traits |= traits_of_reference(xref, input.kind);
+    if (xref.roles.has(Role::warns)) warner = xref.input;
+    if (!xref.roles.has_any(kDefinitions) || xref.roles.has(Role::discarded)) return;
+    if (xref.roles.has(Role::strong)) {
+      contest.is_duplicate = contest.is_duplicate || (strong_definer != InputId::none && strong_definer != xref.input);
+      strong_definer = xref.input;
     }
-    contest.common_alignment_log2 = std::max(contest.common_alignment_log2, mention.common.alignment_log2());
-    if (contest.winner.input == InputId::none || rank_of(program, mention) < rank_of(program, contest.winner)) {
-      contest.winner = mention;
+    contest.common_alignment_log2 = std::max(contest.common_alignment_log2, xref.common.alignment_log2());
+    if (contest.winner.input == InputId::none || rank_of(program, xref) < rank_of(program, contest.winner)) {
+      contest.winner = xref;
     }
   });
 
@@ -79,10 +78,9 @@ Contest hold_contest(const Program& program, SymbolId id) {
   if (roles.has(Role::shared) && contest.traits.has_any({Trait::hidden, Trait::is_protected})) contest.winner = {};
   if (contest.winner.input == InputId::none) return contest;
   contest.traits.set(roles.has(Role::shared) ? Trait::imported : Trait::defined);
-  contest.traits.set(Trait::warns,
-                     warner != InputId::none && program.symbols.any_mention(id, [&](const Mention& mention) {
-                       return mention.roles.has(Role::warns) && mention.input == contest.winner.input;
-                     }));
+  contest.traits.set(Trait::warns, warner != InputId::none && program.symbols.any_xref(id, [&](const Xref& xref) {
+    return xref.roles.has(Role::warns) && xref.input == contest.winner.input;
+  }));
   if (roles.has(Role::provided)) {
     contest.traits.set(Trait::provided);
     if (roles.has(Role::hidden_if_provided)) contest.traits.set(Trait::hidden);
@@ -91,11 +89,11 @@ Contest hold_contest(const Program& program, SymbolId id) {
   return contest;
 }
 
-void reopen_mentioners(Program& program, SymbolId id, Roles roles) {
+void reopen_users(Program& program, SymbolId id, Roles roles) {
   if (program.previous == nullptr) return;
   std::vector<InputId> inputs;
-  program.symbols.for_each_mention(id, [&](const Mention& mention) {
-    if (mention.roles.has_any(roles)) inputs.push_back(mention.input);
+  program.symbols.for_each_xref(id, [&](const Xref& xref) {
+    if (xref.roles.has_any(roles)) inputs.push_back(xref.input);
   });
   for (const InputId input : inputs) reopen(program, input);
 }
@@ -103,7 +101,7 @@ void reopen_mentioners(Program& program, SymbolId id, Roles roles) {
 void set_traits(Program& program, SymbolId id, Traits traits) {
   const Traits changed = program.symbols[id].traits ^ traits;
   if (!program.symbols.update(id, &Symbol::traits, traits)) return;
-  if (changed.has_any(kRelocationTraits)) reopen_mentioners(program, id, Role::used);
+  if (changed.has_any(kRelocationTraits)) reopen_users(program, id, Role::used);
   // An object lists its local symbols itself, and an export makes its section a root for collection.
   const bool collects = program.options.gc_sections;
   const bool is_listed_otherwise =
@@ -111,7 +109,7 @@ void set_traits(Program& program, SymbolId id, Traits traits) {
   if (traits.has(Trait::defined) && (is_listed_otherwise || (collects && changed.has_any(kRootTraits)))) {
     reopen(program, program.symbols[id].winner);
   }
-  if (collects && changed.has_any({Trait::referenced, Trait::provided})) reopen_mentioners(program, id, Role::provided);
+  if (collects && changed.has_any({Trait::referenced, Trait::provided})) reopen_users(program, id, Role::provided);
 }
 
 bool binds_within_library(const Options& options, const Definition& definition, bool is_listed) {
@@ -141,11 +139,11 @@ bool is_wanted_by_library(const Program& program, SymbolId id) {
   if (!symbol.is(Trait::seen_by_library)) return false;
   bool is_referred_to = false;
   bool is_defined = false;
-  const bool is_wanted = program.symbols.any_mention(id, [&](const Mention& mention) {
-    if (!program.inputs[mention.input].mapped_at_run_time) return false;
-    const bool defines = mention.roles.has_any({Role::shared, Role::out_of_reach});
+  const bool is_wanted = program.symbols.any_xref(id, [&](const Xref& xref) {
+    if (!program.inputs[xref.input].mapped_at_run_time) return false;
+    const bool defines = xref.roles.has_any({Role::shared, Role::out_of_reach});
     (defines ? is_defined : is_referred_to) = true;
-    return !mention.roles.has(Role::versioned) || (defines && can_stand_in(symbol.definition, mention.roles));
+    return !xref.roles.has(Role::versioned) || (defines && can_stand_in(symbol.definition, xref.roles));
   });
   return is_wanted || (is_referred_to && (!is_defined || symbol.definition.version != 0));
 }
@@ -211,7 +209,7 @@ void choose_winners(Program& program, Problems& problems) {
     if (symbols.update(id, &Symbol::common_alignment_log2, contest.common_alignment_log2) || has_new_winner) {
       reopen(program, contest.winner.input);
     }
-    set_traits(program, id, symbols[id].traits.replaced(kMentionTraits, contest.traits));
+    set_traits(program, id, symbols[id].traits.replaced(kXrefTraits, contest.traits));
   });
 }
 
@@ -224,7 +222,7 @@ void derive_traits(Program& program) {
     } else {
       exposure.traits.set(Trait::preemptible, is_left_to_loader(program, symbol));
     }
-    const Traits kept = symbol.traits & (kMentionTraits | Traits{Trait::dynamic, Trait::listed});
+    const Traits kept = symbol.traits & (kXrefTraits | Traits{Trait::dynamic, Trait::listed});
     set_traits(program, id, kept | symbol.definition.traits | exposure.traits);
     program.symbols.update(id, &Symbol::version, exposure.version);
   });

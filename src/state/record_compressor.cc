@@ -16,7 +16,7 @@ size_t stride_of(Table table) {
   switch (table) {
     case Table::symbols: return sizeof(Symbol);
     case Table::uses: return sizeof(Use);
-    case Table::mentions: return sizeof(Mention);
+    case Table::xrefs: return sizeof(Xref);
     default: return 0;
   }
 }

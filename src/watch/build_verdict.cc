@@ -3,8 +3,8 @@
 #include <algorithm>
 
 #include "reweld/base/directories.h"
-#include "reweld/link/history.h"
-#include "reweld/link/inspect.h"
+#include "reweld/report/history.h"
+#include "reweld/report/inspect.h"
 #include "reweld/state/state_directory.h"
 #include "reweld/watch/build_ledger.h"
 

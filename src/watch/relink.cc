@@ -7,8 +7,8 @@
 #include "reweld/base/directories.h"
 #include "reweld/base/error.h"
 #include "reweld/base/terminal.h"
-#include "reweld/link/history.h"
 #include "reweld/link/invocation.h"
+#include "reweld/report/history.h"
 #include "reweld/state/state_directory.h"
 
 // The child leaves its result in a file in memory, which unlike a pipe is never full: the report on the first line,

@@ -6,7 +6,7 @@
 #include "reweld/base/directories.h"
 #include "reweld/base/error.h"
 #include "reweld/base/text.h"
-#include "reweld/link/history.h"
+#include "reweld/report/history.h"
 #include "reweld/state/state_directory.h"
 #include "reweld/watch/build_tree.h"
 #include "reweld/watch/input_files.h"

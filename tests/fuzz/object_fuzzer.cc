@@ -2,8 +2,8 @@
 #include "reweld/options/command_line.h"
 #include "reweld/render/relocatable.h"
 #include "reweld/render/render.h"
-#include "reweld/resolve/resolve.h"
 #include "reweld/resolve/steps.h"
+#include "reweld/steps/resolve.h"
 #include "target.h"
 
 namespace reweld {

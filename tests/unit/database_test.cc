@@ -112,7 +112,7 @@ TEST_CASE("a page of an array is checked part by part, as far as it is read") {
   constexpr size_t kCount = PagedVector<u64>::kPerPage;
   constexpr u64 kMark = 0x0123456789abcdef;
   {
-    PagedVector<u64> numbers(Table::mentions);
+    PagedVector<u64> numbers(Table::xrefs);
     for (size_t i = 0; i < kCount; i++) numbers.push_back(i == kCount - 1 ? kMark : i);
     Database database(scratch / "database", RecordForm::plain);
     numbers.save(database);
@@ -122,7 +122,7 @@ TEST_CASE("a page of an array is checked part by part, as far as it is read") {
   File(scratch / "database", O_WRONLY).write_at(offset, as_bytes("?"));
 
   const Database database(scratch / "database");
-  PagedVector<u64> numbers(Table::mentions);
+  PagedVector<u64> numbers(Table::xrefs);
   numbers.attach(database, kCount);
   CHECK(numbers[7] == 7);
   CHECK_THROWS_AS(numbers[kCount - 1], UnusableState);

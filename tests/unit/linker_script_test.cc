@@ -1,5 +1,5 @@
 #include "parsing.h"
-#include "reweld/options/layout_script.h"
+#include "reweld/script/layout_script.h"
 
 using namespace reweld;
 

@@ -3,7 +3,7 @@
 #include <string_view>
 #include <vector>
 
-#include "reweld/resolve/inputs.h"
+#include "reweld/inputs/inputs.h"
 
 using namespace reweld;
 

@@ -1,7 +1,7 @@
 #include <doctest/doctest.h>
 
 #include "reweld/base/files.h"
-#include "reweld/link/history.h"
+#include "reweld/report/history.h"
 #include "scratch_directory.h"
 
 using namespace reweld;

@@ -17,12 +17,12 @@ enum class Table : u32 {
   frames,
   edges,
   // One record for each output section.
-  rosters,
+  runs,
   // The pages of PagedVectors.
   symbols,
   symbol_index,
   names,
-  mentions,
+  xrefs,
   symbol_places,
   plt_symbols,
   symtab_symbols,

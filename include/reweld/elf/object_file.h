@@ -13,10 +13,10 @@ struct SectionGroup {
   bool comdat;
 };
 
-struct SectionOffset {
+struct SectionPlace {
   u32 section;
   u64 offset;
-  auto operator<=>(const SectionOffset&) const = default;
+  auto operator<=>(const SectionPlace&) const = default;
 };
 
 // Whether an object holds a compiler's intermediate code, for link-time optimisation.

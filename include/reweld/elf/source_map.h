@@ -15,7 +15,7 @@ struct SourceLines {
     u32 number = 0;
   };
   struct Stretch {
-    SectionOffset start;
+    SectionPlace start;
     u64 size;
     Line line;
   };
@@ -28,7 +28,7 @@ struct SourceLines {
   std::vector<std::string> files;
   std::map<u64, FileRange> tables;  // By offset in .debug_line.
   std::vector<Stretch> code;
-  std::map<SectionOffset, Line> variables;
+  std::map<SectionPlace, Line> variables;
 };
 
 // Tells, for messages, where in the source a place in an object comes from. Damaged DWARF only costs the answers.
@@ -38,13 +38,13 @@ class SourceMap {
   explicit SourceMap(const ObjectFile& object);
 
   // The function or variable that holds the place, or 0.
-  [[nodiscard]] u32 symbol_at(SectionOffset place) const;
+  [[nodiscard]] u32 symbol_at(SectionPlace place) const;
   // As "main.cc:14". Empty if unknown.
-  [[nodiscard]] std::string line_at(SectionOffset place) const;
+  [[nodiscard]] std::string line_at(SectionPlace place) const;
 
  private:
   const ObjectFile& object_;
-  std::map<SectionOffset, u32> symbols_;
+  std::map<SectionPlace, u32> symbols_;
   SourceLines lines_;
 };
 

@@ -17,7 +17,7 @@ void for_each_local_symbol(const Program& program, const OpenInput& input,
                            const std::function<void(const LocalSymbol&)>& visit);
 
 // Calls `emit(section, word)` for each RELR word. An even word is an offset in that section; an odd one is a bitmap.
-void encode_packed_relocations(std::span<const SectionOffset> sorted, u64 word_size,
+void encode_packed_relocations(std::span<const SectionPlace> sorted, u64 word_size,
                                const std::function<void(u32, u64)>& emit);
 
 // The IFUNCs that the input defines, and whose GOT entries the loader fills by calling their resolvers.

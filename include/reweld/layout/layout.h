@@ -52,21 +52,21 @@ struct Run {
 };
 
 // The runs of a section, by offset.
-using Roster = std::vector<Run>;
+using RunList = std::vector<Run>;
 
 // The distance to the next run.
-inline u64 gap_behind(const Roster& roster, size_t index) {
-  return index + 1 == roster.size() ? 0 : roster[index + 1].extent.offset - roster[index].extent.end();
+inline u64 gap_behind(const RunList& run_list, size_t index) {
+  return index + 1 == run_list.size() ? 0 : run_list[index + 1].extent.offset - run_list[index].extent.end();
 }
 
 // What a layout was made for.
-struct LayoutPremises {
+struct LayoutKind {
   bool padded = false;
   bool dynamic = false;
   bool ibt_plt = false;
 
   // A PLT that is ready for indirect branch tracking works just as well without it.
-  [[nodiscard]] bool meet(const LayoutPremises& needed) const {
+  [[nodiscard]] bool serves(const LayoutKind& needed) const {
     return padded == needed.padded && dynamic == needed.dynamic && (ibt_plt || !needed.ibt_plt);
   }
 };
@@ -89,7 +89,7 @@ struct ScriptedParts {
 // The part of placement that concerns the whole output, and that a patch takes over from the previous link.
 class Layout {
  public:
-  LayoutPremises premises;
+  LayoutKind kind;
   std::vector<OutputSection> sections;
   std::vector<Pool> pools;
   std::vector<u8> uses_pools;  // By input.
@@ -122,9 +122,9 @@ class Layout {
   SectionId add(OutputSection section);
   [[nodiscard]] std::vector<SectionId> ids() const;
 
-  [[nodiscard]] const Roster& roster(SectionId id) const;
-  void set_roster(SectionId id, Roster roster) { new_rosters_[id] = std::move(roster); }
-  [[nodiscard]] bool has_new_roster(SectionId id) const { return new_rosters_.contains(id); }
+  [[nodiscard]] const RunList& runs(SectionId id) const;
+  void set_runs(SectionId id, RunList run_list) { new_run_lists_[id] = std::move(run_list); }
+  [[nodiscard]] bool has_new_runs(SectionId id) const { return new_run_lists_.contains(id); }
 
   // The thread-local block, by address.
   [[nodiscard]] Extent thread_block() const;
@@ -140,7 +140,7 @@ class Layout {
   void save_tables(Store& store) const;
 
   static void fields(auto& self, auto& visit) {
-    visit(self.premises, self.sections, self.pools, self.uses_pools, self.file_size, self.first_file_size,
+    visit(self.kind, self.sections, self.pools, self.uses_pools, self.file_size, self.first_file_size,
           self.reserve_scale, self.patch_count, self.abandoned_bytes, self.filler_abbreviation, self.inputs_digest,
           self.digest, self.library_names, self.version_definition_count, self.version_need_count,
           self.indirect_plt_count);
@@ -148,8 +148,8 @@ class Layout {
 
  private:
   const Store* store_ = nullptr;
-  mutable std::map<SectionId, Roster> stored_rosters_;
-  std::map<SectionId, Roster> new_rosters_;
+  mutable std::map<SectionId, RunList> stored_run_lists_;
+  std::map<SectionId, RunList> new_run_lists_;
   mutable std::map<std::string, SectionId, std::less<>> ids_by_name_;
   mutable size_t named_count_ = 0;
 };

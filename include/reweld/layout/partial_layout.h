@@ -21,23 +21,23 @@ class PartialLayout {
   PartialLayout(const Program& program, ObjectBuilder& output);
 
   // Empty if the place is left out.
-  [[nodiscard]] std::optional<SectionOffset> find(const OpenInput& input, SectionOffset place) const;
-  [[nodiscard]] SectionOffset start_of(const OpenInput& input, u32 section) const {
+  [[nodiscard]] std::optional<SectionPlace> find(const OpenInput& input, SectionPlace place) const;
+  [[nodiscard]] SectionPlace start_of(const OpenInput& input, u32 section) const {
     return placed_[index_of(input.id)].sections[section];
   }
   [[nodiscard]] const std::vector<Group>& groups() const { return groups_; }
 
  private:
   struct Placed {
-    std::vector<SectionOffset> sections;  // In section 0 if left out.
+    std::vector<SectionPlace> sections;  // In section 0 if left out.
     std::vector<std::optional<u64>> frames;
   };
   using Kind = std::tuple<std::string_view, u32, u64, u64>;
 
   void place(const OpenInput& input);
   u32 choose_section(const OpenInput& input, u32 index, u32 group);
-  SectionOffset append(const ObjectFile& object, u32 index, u32 section);
-  SectionOffset append_frames(const OpenInput& input, u32 index, u32 section);
+  SectionPlace append(const ObjectFile& object, u32 index, u32 section);
+  SectionPlace append_frames(const OpenInput& input, u32 index, u32 section);
 
   const Program& program_;
   ObjectBuilder& output_;

@@ -8,9 +8,9 @@
 // the rest.
 namespace reweld {
 
-LayoutPremises premises_of(const Program& program, bool padded);
+LayoutKind layout_kind_of(const Program& program, bool padded);
 // The sections with fixed ids, all empty.
-std::vector<OutputSection> known_sections(const Program& program, const LayoutPremises& premises);
+std::vector<OutputSection> known_sections(const Program& program, const LayoutKind& kind);
 
 // The known section that an input section goes to, or none if it goes to one of its own name.
 SectionId known_output_of(const ObjectFile& object, u32 section);
@@ -39,7 +39,7 @@ void fill_pools(const Program& program, Placement& placement, std::span<const By
 using Runs = std::vector<std::pair<SectionId, Run>>;
 Runs form_runs(const Program& program, const OpenInput& input, InputPlacement& placed, const Layout& layout);
 // Sorts the runs into link order and sets their offsets. Returns the section's size.
-u64 pack_densely(const Program& program, Roster& roster);
+u64 pack_densely(const Program& program, RunList& run_list);
 // Adds their runs' offsets to the contributions of the open inputs.
 void settle_in_runs(const Program& program, Placement& placement, std::span<const SectionId> sections);
 u64 slack_for(const Contribution& contribution, GapRule rule, bool edited);

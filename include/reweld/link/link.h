@@ -5,8 +5,8 @@
 #include <vector>
 
 #include "reweld/base/diagnostics.h"
-#include "reweld/link/report.h"
 #include "reweld/options/options.h"
+#include "reweld/report/report.h"
 
 namespace reweld {
 

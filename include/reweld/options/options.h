@@ -7,7 +7,7 @@
 #include <vector>
 
 #include "reweld/base/hash.h"
-#include "reweld/options/symbol_patterns.h"
+#include "reweld/script/symbol_patterns.h"
 
 namespace reweld {
 

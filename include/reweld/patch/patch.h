@@ -23,7 +23,7 @@ bool is_replaced(const Program& program, InputId id);
 void place_in_slots(const Program& program, Placement& placement);
 
 struct RunPlan {
-  std::map<SectionId, Roster> rosters;
+  std::map<SectionId, RunList> run_lists;
   std::vector<InputId> displaced;  // Closed inputs that would have to move, and can only if they are opened.
 };
 RunPlan plan_runs(const Program& program, Placement& placement, const Layout& before);

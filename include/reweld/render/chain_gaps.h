@@ -16,7 +16,7 @@ struct ChainGap {
   bool operator==(const ChainGap&) const = default;
 };
 
-// One for each run of the roster.
+// One for each run of the chain.
 std::vector<ChainGap> gaps_of(const Layout& layout, SectionId chain);
 
 // Makes a chain valid across the gap behind a run, even one that was covered for another gap before.

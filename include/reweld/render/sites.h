@@ -1,7 +1,7 @@
 #pragma once
 
 #include "reweld/layout/layout.h"
-#include "reweld/resolve/relocation_rule.h"
+#include "reweld/scan/relocation_rule.h"
 
 namespace reweld {
 

@@ -9,7 +9,7 @@
 namespace reweld {
 
 // The places that the linker has names for.
-enum class Landmark : u8 {
+enum class Boundary : u8 {
   image_start,
   code_end,
   data_end,
@@ -31,36 +31,36 @@ enum class Landmark : u8 {
 
 struct LinkerSymbol {
   std::string_view name;
-  Landmark landmark;
+  Boundary boundary;
   bool hidden = true;
 };
 
 inline constexpr std::array<LinkerSymbol, 25> kLinkerSymbols{{
-    {"__executable_start", Landmark::image_start, false},
-    {"__ehdr_start", Landmark::image_start},
-    {"__dso_handle", Landmark::image_start},
-    {"etext", Landmark::code_end, false},
-    {"_etext", Landmark::code_end, false},
-    {"__etext", Landmark::code_end, false},
-    {"edata", Landmark::data_end, false},
-    {"_edata", Landmark::data_end, false},
-    {"__bss_start", Landmark::bss_start, false},
-    {"end", Landmark::image_end, false},
-    {"_end", Landmark::image_end, false},
-    {"_GLOBAL_OFFSET_TABLE_", Landmark::got_base},
-    {"_DYNAMIC", Landmark::dynamic},
-    {"__GNU_EH_FRAME_HDR", Landmark::frame_index},
-    {"_TLS_MODULE_BASE_", Landmark::thread_block},
-    {"__preinit_array_start", Landmark::preinit_start},
-    {"__preinit_array_end", Landmark::preinit_end},
-    {"__init_array_start", Landmark::init_start},
-    {"__init_array_end", Landmark::init_end},
-    {"__fini_array_start", Landmark::fini_start},
-    {"__fini_array_end", Landmark::fini_end},
-    {"__rela_iplt_start", Landmark::indirect_start},
-    {"__rela_iplt_end", Landmark::indirect_end},
-    {"__rel_iplt_start", Landmark::indirect_start},
-    {"__rel_iplt_end", Landmark::indirect_end},
+    {"__executable_start", Boundary::image_start, false},
+    {"__ehdr_start", Boundary::image_start},
+    {"__dso_handle", Boundary::image_start},
+    {"etext", Boundary::code_end, false},
+    {"_etext", Boundary::code_end, false},
+    {"__etext", Boundary::code_end, false},
+    {"edata", Boundary::data_end, false},
+    {"_edata", Boundary::data_end, false},
+    {"__bss_start", Boundary::bss_start, false},
+    {"end", Boundary::image_end, false},
+    {"_end", Boundary::image_end, false},
+    {"_GLOBAL_OFFSET_TABLE_", Boundary::got_base},
+    {"_DYNAMIC", Boundary::dynamic},
+    {"__GNU_EH_FRAME_HDR", Boundary::frame_index},
+    {"_TLS_MODULE_BASE_", Boundary::thread_block},
+    {"__preinit_array_start", Boundary::preinit_start},
+    {"__preinit_array_end", Boundary::preinit_end},
+    {"__init_array_start", Boundary::init_start},
+    {"__init_array_end", Boundary::init_end},
+    {"__fini_array_start", Boundary::fini_start},
+    {"__fini_array_end", Boundary::fini_end},
+    {"__rela_iplt_start", Boundary::indirect_start},
+    {"__rela_iplt_end", Boundary::indirect_end},
+    {"__rel_iplt_start", Boundary::indirect_start},
+    {"__rel_iplt_end", Boundary::indirect_end},
 }};
 
 // A section named like a C identifier gets a symbol at each end.

@@ -17,7 +17,7 @@ enum class SectionState : u8 {
 };
 
 // What a relocation's symbol is, global or not.
-struct Subject {
+struct InputSymbol {
   Traits traits;
   u32 use = kNoUse;
 };
@@ -54,8 +54,8 @@ struct OpenInput {
   std::vector<Use> uses;
   // Each use's index among the object's or library's symbols, or the linker's assignments; else kNoUse.
   std::vector<u32> origins;
-  std::vector<u32> mention_positions;  // By use. Only in a full link.
-  std::vector<u32> group_uses;         // By group.
+  std::vector<u32> xref_positions;  // By use. Only in a full link.
+  std::vector<u32> group_uses;      // By group.
   std::vector<Constant> constants;
   std::vector<u32> promoted_locals;  // By local symbol, if any of them acts as a global one.
 
@@ -66,9 +66,9 @@ struct OpenInput {
   std::vector<bool> keeps;
   std::vector<Edge> edges;
 
-  std::vector<Subject> subjects;  // By symbol.
+  std::vector<InputSymbol> symbols;  // By symbol.
   std::vector<LocalGotEntry> local_got;
-  std::vector<SectionOffset> packed_relocations;
+  std::vector<SectionPlace> packed_relocations;
   u64 dynamic_relocation_count = 0;
   u64 relative_relocation_count = 0;   // Among those, in its sections.
   u64 resolving_relocation_count = 0;  // Besides those: the ones that run a resolver of the output.

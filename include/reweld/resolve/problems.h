@@ -54,7 +54,4 @@ struct Problems {
   std::mutex mutex;
 };
 
-// Returns if there are none. Otherwise a full link words them and throws ErrorsReported, and a patch gives up.
-void stop_if_any(Problems& problems, const Program& program, Diagnostics& diagnostics);
-
 }  // namespace reweld

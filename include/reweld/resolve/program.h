@@ -35,6 +35,7 @@ class Program {
   // For errors: what became of the definition that the previous link had. Empty if nothing is known.
   std::function<std::string(SymbolId)> explain_loss;
   bool exports_changed = false;  // Version scripts or dynamic lists differ from the previous link's.
+  bool has_resolved_names = false;
   bool keeps_state = previous != nullptr;
 
   [[nodiscard]] const OpenInput* find_open(InputId id) const { return open_[index_of(id)].get(); }
@@ -49,10 +50,10 @@ class Program {
 
   [[nodiscard]] std::span<const Use> uses_of(InputId id) const;
   [[nodiscard]] std::span<const Use> stored_uses_of(InputId id) const;
-  // Replaces the roles within `mask` of one use, and of its mention.
+  // Replaces the roles within `mask` of one use, and of its xref.
   void set_roles(OpenInput& input, u32 use, Roles mask, Roles roles);
 
-  [[nodiscard]] bool is_loaded(const Mention& mention) const { return inputs[mention.input].loaded; }
+  [[nodiscard]] bool is_loaded(const Xref& xref) const { return inputs[xref.input].loaded; }
   [[nodiscard]] bool wins(const OpenInput& input, u32 use) const {
     const Use& entry = input.uses[use];
     return entry.roles.has_any(kDefinitions) && !entry.roles.has(Role::discarded) &&

@@ -2,7 +2,7 @@
 
 #include <vector>
 
-#include "reweld/resolve/inputs.h"
+#include "reweld/inputs/inputs.h"
 
 // Why each live section is live, under --gc-sections. The nodes are sections and global symbols. A section leads to
 // what it refers to, and a symbol to the section that defines it. Each input holds the edges of its own live sections.

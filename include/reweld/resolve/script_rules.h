@@ -2,14 +2,17 @@
 
 #include <map>
 
-#include "reweld/resolve/script_matcher.h"
 #include "reweld/resolve/symbol.h"
+#include "reweld/script/matcher.h"
 
 namespace reweld {
 
 class Program;
 struct OpenInput;
 struct ScriptAssignment;
+
+// With its name and flags still to be filled in.
+InputSectionInfo section_info_in(const Inputs& inputs, InputId id);
 
 // What a layout script means for resolution: which sections it keeps and discards, and which symbols it defines.
 // Without a script it matches and defines nothing.

@@ -11,7 +11,7 @@ struct NeedsPlugin {
   std::string input;
 };
 
-// Reads the fresh inputs and brings the mentions up to date. Returns the symbols that lost a strong reference.
+// Reads the fresh inputs and brings the xrefs up to date. Returns the symbols that lost a strong reference.
 std::vector<SymbolId> open_fresh_inputs(Program& program);
 // Opens an unchanged input. Does nothing if it is open already, or not loaded.
 void reopen(Program& program, InputId id);
@@ -24,20 +24,10 @@ void choose_winners(Program& program, Problems& problems);
 bool claim_definitions(Program& program);
 void derive_traits(Program& program);
 void mark_live_sections(Program& program);
-void scan_relocations(Program& program, Problems& problems);
-void gather_needs(Program& program);
-void choose_copies(Program& program);
-void choose_listings(Program& program);
-void check_link(Program& program, Problems& problems);
-void add_optional_warnings(Program& program);
-
 // What an assignment makes of a symbol. It has the type of the symbol that it is computed from, but not its size.
 Definition assigned_definition(const Program& program, std::string_view name, std::string_view default_version,
                                const Definition& source);
 // The name of the version of a symbol with Trait::implicit_version.
 std::string_view implicit_version_of(const Program& program, SymbolId id);
-
-// The use insists on a definition, and there is none.
-bool is_missing(const Use& use, Traits traits);
 
 }  // namespace reweld

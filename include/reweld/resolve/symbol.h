@@ -2,7 +2,7 @@
 
 #include "reweld/arch/formula.h"
 #include "reweld/base/flags.h"
-#include "reweld/resolve/inputs.h"
+#include "reweld/inputs/inputs.h"
 
 namespace reweld {
 
@@ -80,22 +80,23 @@ class CommonShape {
   u32 word_ = 0;
 };
 
-// Inputs list their uses of symbols, and symbols list the same facts as mentions by inputs.
+// An input lists its uses of symbols. A symbol lists the same facts by input, as the cross references of `ld --cref`
+// do.
 struct Use {
   SymbolId symbol{};
   Roles roles;
   CommonShape common;
 };
 
-struct Mention {
+struct Xref {
   InputId input{};
   Roles roles;
   CommonShape common;
-  bool operator==(const Mention&) const = default;
+  bool operator==(const Xref&) const = default;
 };
 
 enum class Trait : u8 {
-  // From the mentions.
+  // From the xrefs.
   defined,   // In the output.
   imported,  // From a shared library.
   provided,
@@ -160,8 +161,8 @@ struct Symbol {
   Definition definition;
   u32 name_offset = 0;
   u32 name_size = 0;
-  u32 first_mention = 0;
-  u32 mention_count = 0;
+  u32 first_xref = 0;
+  u32 xref_count = 0;
 
   InputId provider{};     // The best definer, loaded or not. A strong reference loads it.
   InputId winner{};       // The best definer among the loaded.
@@ -170,7 +171,7 @@ struct Symbol {
   Roles needs;
   u16 version = 0;  // Of an export, its index in the output.
   u8 common_alignment_log2 = 0;
-  u8 spare_mentions = 0;
+  u8 spare_xrefs = 0;
   bool live = false;    // The definition survives --gc-sections.
   bool copied = false;  // An import that lives in the executable.
 

@@ -7,7 +7,7 @@
 
 namespace reweld {
 
-// Every global name, with its mentions. Ids follow the order of the defining inputs, so the symbols that one edit
+// Every global name, with its xrefs. Ids follow the order of the defining inputs, so the symbols that one edit
 // changes share a few pages. A name is identified by its 128-bit hash.
 class SymbolTable {
  public:
@@ -15,11 +15,11 @@ class SymbolTable {
     u64 symbols = 0;
     u64 index = 0;
     u64 names = 0;
-    u64 mentions = 0;
+    u64 xrefs = 0;
   };
 
   void attach(const Store& store, const Extent& extent);
-  [[nodiscard]] Extent extent() const { return {symbols_.size(), index_.size(), names_.size(), mentions_.size()}; }
+  [[nodiscard]] Extent extent() const { return {symbols_.size(), index_.size(), names_.size(), xrefs_.size()}; }
   void save(Store& store) const;
 
   [[nodiscard]] size_t size() const { return symbols_.size(); }
@@ -40,11 +40,11 @@ class SymbolTable {
   }
 
   template <class Predicate>
-  bool any_mention(SymbolId id, Predicate predicate) const {
+  bool any_xref(SymbolId id, Predicate predicate) const {
     const Symbol& symbol = (*this)[id];
-    for (size_t at = symbol.first_mention, end = at + symbol.mention_count; at < end;) {
-      for (const Mention& mention : mentions_.run(at, end - at)) {
-        if (predicate(mention)) return true;
+    for (size_t at = symbol.first_xref, end = at + symbol.xref_count; at < end;) {
+      for (const Xref& xref : xrefs_.run(at, end - at)) {
+        if (predicate(xref)) return true;
         at++;
       }
     }
@@ -52,23 +52,23 @@ class SymbolTable {
   }
 
   template <class Visit>
-  void for_each_mention(SymbolId id, Visit visit) const {
-    any_mention(id, [&](const Mention& mention) { return visit(mention), false; });
+  void for_each_xref(SymbolId id, Visit visit) const {
+    any_xref(id, [&](const Xref& xref) { return visit(xref), false; });
   }
 
-  // A full link makes room, has several threads create the symbols and set their mentions, and then indexes them.
+  // A full link makes room, has several threads create the symbols and set their xrefs, and then indexes them.
   void make_room(const Extent& extent);
   void create(SymbolId id, const Symbol& symbol, std::string_view name) {
     symbols_.edit(index_of(id)) = symbol;
     std::ranges::copy(name, &names_.edit(symbol.name_offset));
   }
-  void set_mention(u32 position, const Mention& mention) { mentions_.edit(position) = mention; }
+  void set_xref(u32 position, const Xref& xref) { xrefs_.edit(position) = xref; }
   void index_all(const Workers& workers);
 
-  // A patch edits the lists one mention at a time.
-  void add_mention(SymbolId id, const Mention& mention);
-  void remove_mention(SymbolId id, const Mention& mention);
-  void replace_mention(SymbolId id, const Mention& old, const Mention& mention);
+  // A patch edits the lists one xref at a time.
+  void add_xref(SymbolId id, const Xref& xref);
+  void remove_xref(SymbolId id, const Xref& xref);
+  void replace_xref(SymbolId id, const Xref& old, const Xref& xref);
 
   // The touched symbols are those whose outcome may differ from the previous link's. Without one, all are.
   void touch(SymbolId id) {
@@ -91,12 +91,12 @@ class SymbolTable {
   };
 
   [[nodiscard]] size_t probe(Hash name_hash) const;
-  [[nodiscard]] size_t position_of(SymbolId id, const Mention& mention) const;
+  [[nodiscard]] size_t position_of(SymbolId id, const Xref& xref) const;
 
   PagedVector<Symbol> symbols_{Table::symbols};
   PagedVector<Bucket> index_{Table::symbol_index};
   PagedVector<char> names_{Table::names};
-  PagedVector<Mention> mentions_{Table::mentions};
+  PagedVector<Xref> xrefs_{Table::xrefs};
   mutable std::deque<std::string> joined_names_;  // Those that span pages.
   bool attached_ = false;
   std::vector<bool> is_touched_;

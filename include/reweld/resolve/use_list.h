@@ -21,7 +21,7 @@ struct UseList {
 // Safe from many threads once the input's file is mapped.
 UseList read_uses(const Program& program, InputId id);
 
-// Fills an empty symbol table with the names and mentions of all inputs, and gives their uses symbols.
+// Fills an empty symbol table with the names and xrefs of all inputs, and gives their uses symbols.
 void intern_all(Program& program, std::span<UseList> lists);
 
 }  // namespace reweld

@@ -7,7 +7,7 @@ namespace reweld {
 // Where one contribution lies.
 struct Slot {
   u64 key = 0;
-  u64 offset = 0;  // Out of date in a dense section or a chain, where the roster counts.
+  u64 offset = 0;  // Out of date in a dense section or a chain, where the section's runs count.
   u64 size = 0;
   u64 capacity = 0;
   u32 index = 0;

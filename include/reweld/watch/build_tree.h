@@ -5,7 +5,7 @@
 #include <utility>
 #include <vector>
 
-#include "reweld/link/report.h"
+#include "reweld/report/report.h"
 #include "reweld/watch/link_graph.h"
 #include "reweld/watch/watch_log.h"
 

@@ -4,7 +4,7 @@
 #include <string>
 
 #include "reweld/base/files.h"
-#include "reweld/link/report.h"
+#include "reweld/report/report.h"
 #include "reweld/state/recorded_command.h"
 #include "reweld/watch/processes.h"
 

@@ -4,7 +4,7 @@
 #include <string>
 
 #include "reweld/base/terminal.h"
-#include "reweld/link/report.h"
+#include "reweld/report/report.h"
 
 namespace reweld {
 

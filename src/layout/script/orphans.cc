@@ -44,7 +44,7 @@ Preference preference_of(Kind kind) {
 }
 
 std::string_view output_name_of(const Piece& piece) {
-  const std::string_view name = piece.subject.name;
+  const std::string_view name = piece.info.name;
   return name == "COMMON" || name == ".dynbss" ? ".bss"
          : name == "LARGE_COMMON"              ? ".lbss"
          : name == ".tcommon"                  ? ".tbss"

@@ -11,7 +11,7 @@ using Id = SectionId;
 
 Piece piece_like(const Layout& layout, Id id, std::string_view name) {
   const OutputSection& section = layout[id];
-  return {.subject = {.name = name, .flags = section.flags},
+  return {.info = {.name = name, .flags = section.flags},
           .type = section.type,
           .alignment = section.alignment,
           .entry_size = section.entry_size,
@@ -32,18 +32,18 @@ std::string_view name_for_script(const OpenInput& input, const Contribution& con
 
 void list_contributions_of(const Program& program, const OpenInput& input, Placement& placement,
                            std::vector<Piece>& pieces) {
-  const ScriptSubject origin = subject_from(program.inputs, input.id);
+  const InputSectionInfo origin = section_info_in(program.inputs, input.id);
   for (Contribution& contribution : placement[input.id].contributions) {
     if (is_linker_table(placement.layout, contribution.output)) continue;
     Piece piece = piece_like(placement.layout, contribution.output, name_for_script(input, contribution));
     if (contribution.content == Content::section || contribution.content == Content::pooled_section) {
       const SectionHeader& header = input.object->sections()[contribution.index];
-      piece.subject.flags = header.flags;
+      piece.info.flags = header.flags;
       piece.type = header.type;
       piece.entry_size = header.entry_size;
     }
-    piece.subject.archive = origin.archive;
-    piece.subject.file = origin.file;
+    piece.info.archive = origin.archive;
+    piece.info.file = origin.file;
     piece.alignment = contribution.alignment();
     piece.input = &input;
     piece.contribution = &contribution;
@@ -57,10 +57,9 @@ std::strong_ordering compare(SortKey key, const Piece& a, const Piece& b) {
     return is_section ? priority_of(*piece.input->object, piece.contribution->index, Id::init_array) : kDefaultPriority;
   };
   switch (key) {
-    case SortKey::name: return a.subject.name <=> b.subject.name;
+    case SortKey::name: return a.info.name <=> b.info.name;
     case SortKey::alignment: return b.alignment <=> a.alignment;
-    case SortKey::init_priority:
-      return std::pair(priority(a), a.subject.name) <=> std::pair(priority(b), b.subject.name);
+    case SortKey::init_priority: return std::pair(priority(a), a.info.name) <=> std::pair(priority(b), b.info.name);
     default: return std::strong_ordering::equal;
   }
 }
@@ -94,8 +93,8 @@ void sort_pieces(const InputSectionRule& rule, std::vector<Piece>& pieces) {
     batches.push_back(batches.back() + (keys_of(rule.sections[i]) == keys_of(rule.sections[i - 1]) ? 0 : 1));
   }
   const auto leading_key = [&](const Piece& piece) {
-    const ScriptSubject subject = rule.sort_files ? piece.subject : ScriptSubject{};
-    return std::tuple(subject.archive.empty() ? subject.file : subject.archive, subject.file,
+    const InputSectionInfo info = rule.sort_files ? piece.info : InputSectionInfo{};
+    return std::tuple(info.archive.empty() ? info.file : info.archive, info.file,
                       batches[piece.pattern - rule.sections.data()]);
   };
   std::ranges::stable_sort(pieces, [&](const Piece& a, const Piece& b) {

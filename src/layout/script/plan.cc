@@ -45,7 +45,7 @@ class Planner {
     if (rule->constraint == OutputSectionRule::Constraint::none) return true;
     const ScriptMatcher matcher({&rule, 1});
     const bool writable = std::ranges::any_of(pieces_, [&](const Piece& piece) {
-      return (piece.subject.flags & SHF_WRITE) != 0 && matcher.match(piece.subject) != nullptr;
+      return (piece.info.flags & SHF_WRITE) != 0 && matcher.match(piece.info) != nullptr;
     });
     return writable == (rule->constraint == OutputSectionRule::Constraint::only_if_writable);
   }
@@ -91,11 +91,11 @@ class Planner {
   [[nodiscard]] const ScriptMatch* match(const ScriptMatcher& matcher, const Piece& piece) const {
     // Scripts put the symbols by which a static program finds its IFUNC relocations around this other name.
     if (piece.usual_section == Id::plt_relocations && !program_.is_dynamic) {
-      ScriptSubject other = piece.subject;
+      InputSectionInfo other = piece.info;
       other.name = program_.arch.elf_class.has_addends() ? ".rela.iplt" : ".rel.iplt";
       if (const ScriptMatch* found = matcher.match(other)) return found;
     }
-    return matcher.match(piece.subject);
+    return matcher.match(piece.info);
   }
 
   void distribute_pieces() {
@@ -130,7 +130,7 @@ class Planner {
     const bool is_used_by_code =
         id == Id::got || id == Id::plt || id == Id::plt_calls || (id == Id::plt_got && layout_.plt_symbols.size() != 0);
     if (piece.is_table() ? is_used_by_code : piece.contribution->content != Content::signature) {
-      fail(rule.where, ": ", piece.subject.name, " is discarded, but the program needs it");
+      fail(rule.where, ": ", piece.info.name, " is discarded, but the program needs it");
     }
     if (piece.is_table()) {
       plan_.discarded_tables.push_back(id);
@@ -148,7 +148,7 @@ class Planner {
       free_ids_.emplace(section.name, id);
       section.present = false;
       section.size = 0;
-      layout_.set_roster(id, {});
+      layout_.set_runs(id, {});
     }
     for (PlannedSection* section : plan_.sections()) create(*section);
   }
@@ -190,7 +190,7 @@ class Planner {
     if (!content.empty() && std::ranges::all_of(content, has_entry_size)) {
       made.entry_size = content[0]->entry_size;
       u64 shared_flags = kMergeFlags;
-      for (const Piece* piece : content) shared_flags &= piece->subject.flags;
+      for (const Piece* piece : content) shared_flags &= piece->info.flags;
       made.flags |= shared_flags;
     }
     apply_commands_and_type(section, made);
@@ -259,7 +259,7 @@ PlannedSection& Plan::add_section_named(std::string_view name) {
 
 void take_traits(PlannedSection& section, const Piece& piece) {
   if (piece.is_void) return;
-  section.flags |= piece.subject.flags & (SHF_ALLOC | SHF_WRITE | SHF_EXECINSTR | SHF_TLS | kSectionLarge);
+  section.flags |= piece.info.flags & (SHF_ALLOC | SHF_WRITE | SHF_EXECINSTR | SHF_TLS | kSectionLarge);
   section.type = section.type == SHT_NULL || section.type == piece.type ? piece.type : SHT_PROGBITS;
 }
 

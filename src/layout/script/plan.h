@@ -5,14 +5,14 @@
 #include <variant>
 
 #include "reweld/layout/placement.h"
-#include "reweld/options/layout_script.h"
+#include "reweld/script/layout_script.h"
 
 // A script's commands, joined with the sections that they place. Nothing here has an address yet.
 namespace reweld {
 
 // Something that takes room in an output section: an input's contribution, or one of the linker's tables.
 struct Piece {
-  ScriptSubject subject;
+  InputSectionInfo info;
   u32 type = SHT_PROGBITS;
   u64 alignment = 1;
   u64 entry_size = 0;

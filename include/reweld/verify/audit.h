@@ -1,0 +1,17 @@
+#pragma once
+
+#include "reweld/render/render.h"
+#include "reweld/verify/adopt.h"
+
+// What rendering again cannot show: faults that a fresh link would share, and records that only the next patch reads.
+// Both throw Mismatch.
+namespace reweld {
+
+// Reads the file as a loader would, and takes nothing from the placement.
+void audit_image(const Arch& arch, const std::string& name, Bytes image);
+
+// Compares the database with what a fresh read of the inputs gives.
+void audit_records(const Program& program, const Placement& placement, const Rendering& rendering, const Store& store,
+                   const ProgramRecord& record);
+
+}  // namespace reweld

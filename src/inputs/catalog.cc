@@ -1,0 +1,365 @@
+#include "reweld/inputs/catalog.h"
+
+#include <algorithm>
+#include <map>
+#include <set>
+#include <unordered_map>
+
+#include "library_path.h"
+#include "reweld/base/file_system.h"
+#include "reweld/elf/archive.h"
+#include "reweld/elf/raw_binary.h"
+#include "reweld/options/command_line.h"
+
+namespace reweld {
+namespace {
+
+constexpr unsigned kMaxNesting = 32;
+constexpr size_t kMaxListings = 100'000;
+constexpr u64 kParallelHashingThreshold = 16 * kMiB;
+
+// File times come from a coarse clock, so a write within the same tick would leave the stamp as it is.
+bool is_old_enough(const FileStamp& stamp, i64 now) {
+  constexpr i64 kSecond = 1'000'000'000;
+  const bool whole_seconds = stamp.changed % kSecond == 0;
+  return now - stamp.changed > (whole_seconds ? 2 * kSecond : kSecond / 50);
+}
+
+// Where one time stands for both, an edit that restores it leaves the stamp as it is.
+bool has_true_change_time(const FileRecord& file) {
+  return file.stamp.changed > file.stamp.modified || !file_system_of(file.path).may_fake_change_times;
+}
+
+bool is_text(Bytes content) {
+  return as_text(content.first(std::min<size_t>(content.size(), 256))).find('\0') == std::string_view::npos;
+}
+
+void add_member(FileRecord& file, std::string_view name, u64 offset, u64 size) {
+  file.members.push_back({{}, offset, size, static_cast<u32>(file.member_names.size()), static_cast<u32>(name.size())});
+  file.member_names += name;
+}
+
+class Finder {
+ public:
+  Finder(Options& options, CatalogRequest request) : options_(options), request_(std::move(request)) {
+    catalog_.arch = find_arch(options.machine);
+    known_.reserve(request_.known.size());
+    for (FileRecord& record : request_.known) known_.emplace(record.stamp.inode, &record);
+  }
+
+  Catalog find(const Workers& workers) {
+    catalog_.files.reserve(options_.inputs.size());
+    for (const InputArgument& argument : std::vector(options_.inputs)) add(argument, 0);
+    if (catalog_.arch == nullptr) catalog_.arch = &x86_64_arch();
+    add_needed_libraries(true);
+    if (options_.unresolved_in_libraries != Reaction::ignore) add_needed_libraries(false);
+    for (const size_t index : raw_binaries_) wrap(catalog_.files[index]);
+    if (request_.hash_contents) hash_new_members(workers);
+    return std::move(catalog_);
+  }
+
+ private:
+  struct Found {
+    std::string path;
+    FileStatus status;
+  };
+
+  void add(const InputArgument& argument, unsigned depth) {
+    // GNU ld goes round and round within a group, so order does not matter there.
+    const bool joins_previous =
+        (argument.group != 0 && argument.group == previous_group_) || (argument.lazy && previous_lazy_);
+    if (!joins_previous) position_++;
+    std::tie(previous_group_, previous_lazy_) = std::pair(argument.group, argument.lazy);
+    if (argument.binary && argument.kind == InputArgument::Kind::file) return add_raw_binary(require(argument.name));
+    if (argument.kind != InputArgument::Kind::file) return search(argument, depth);
+    add_file(examine(require(argument.name)), argument, depth);
+  }
+
+  static Found require(const std::string& path) {
+    const std::optional<FileStatus> status = status_of(path);
+    if (!status) fail_with_errno("find", path);
+    return {path, *status};
+  }
+
+  void search(const InputArgument& argument, unsigned depth) {
+    std::string skipped;
+    auto try_path = [&](std::string path) {
+      // Drivers name the same libraries again and again.
+      const auto [sought, is_new] = sought_.try_emplace(hash_text(path));
+      const std::optional<FileStatus>& status = is_new ? sought->second = status_of(path) : sought->second;
+      if (!status || status->directory) return false;
+      InputFile file = examine({std::move(path), *status});
+      if (!suits_target(file)) {
+        skipped += concat("\n>>> skipped ", file.path, ", which is not for ", catalog_.arch->name);
+        return false;
+      }
+      file.found_by_search = argument.kind == InputArgument::Kind::library;
+      add_file(std::move(file), argument, depth);
+      return true;
+    };
+
+    const std::string& name = argument.name;
+    const bool is_library = argument.kind == InputArgument::Kind::library;
+    if (!is_library && (try_path(name) || try_path(concat(directory_of(argument.named_by), '/', name)))) return;
+    // A script may add directories, but only once it has been found, and then this loop ends.
+    for (const std::string& directory : options_.search_directories) {
+      if (!is_library || name.starts_with(':')) {
+        if (try_path(concat(directory, '/', name.substr(is_library ? 1 : 0)))) return;
+      } else if ((!argument.static_only && try_path(concat(directory, "/lib", name, ".so"))) ||
+                 try_path(concat(directory, "/lib", name, ".a"))) {
+        return;
+      }
+    }
+    const std::string origin = argument.named_by.empty() ? "" : concat("\n>>> named by ", argument.named_by);
+    fail("cannot find ", is_library ? "-l" : "", name, origin, skipped);
+  }
+
+  [[nodiscard]] bool suits_target(const InputFile& file) const {
+    return !file.is_elf || catalog_.arch == nullptr || file.machine == catalog_.arch->elf_machine;
+  }
+
+  InputFile examine(Found found) {
+    InputFile file;
+    // By inode, since libtool names one archive by several paths.
+    const auto known = known_.find(found.status.stamp.inode);
+    if (known != known_.end() && known->second->trusted && known->second->stamp == found.status.stamp) {
+      static_cast<FileRecord&>(file) = *known->second;
+      file.path = std::move(found.path);
+      return file;
+    }
+    if (!found.status.regular && !found.status.directory && found.path != "/dev/null") {
+      fail(found.path, ": is not a regular file");
+    }
+    file.path = std::move(found.path);
+    const i64 now = now_in_nanoseconds();
+    const Bytes content = file.mapping.emplace(file.path).bytes();
+    file.stamp = file.mapping->stamp();
+    file.trusted = request_.hash_contents && is_old_enough(file.stamp, now) && has_true_change_time(file);
+    file.format = format_of(content);
+    if (file.format == FileFormat::archive) {
+      list_members(file, content);
+    } else {
+      note_machine(file, content);
+      add_member(file, "", 0, content.size());
+    }
+    return file;
+  }
+
+  static void note_machine(FileRecord& file, Bytes content) {
+    if (file.is_elf || content.size() < sizeof(Elf32_Ehdr) || !as_text(content).starts_with(ELFMAG)) return;
+    file.is_elf = true;
+    file.machine = elf_machine_of(content);
+  }
+
+  // Archives may hold other things than objects, such as a Rust library's metadata.
+  static void list_members(InputFile& file, Bytes content) {
+    for (const ArchiveMember& member : read_archive(file.path, content)) {
+      const Bytes bytes = content.subspan(member.offset, member.size);
+      if (format_of(bytes) != FileFormat::object && format_of(bytes) != FileFormat::bitcode) continue;
+      note_machine(file, bytes);
+      add_member(file, member.name, member.offset, member.size);
+    }
+  }
+
+  void add_file(InputFile file, const InputArgument& argument, unsigned depth) {
+    if (file.is_elf && catalog_.arch == nullptr) catalog_.arch = find_arch(file.machine);
+    if (file.is_elf && (catalog_.arch == nullptr || !suits_target(file))) {
+      fail(file.path, ": is for another machine than ",
+           catalog_.arch != nullptr ? catalog_.arch->name : "reweld supports");
+    }
+
+    switch (file.format) {
+      case FileFormat::object:
+      case FileFormat::bitcode:
+        file.lazy = argument.lazy;
+        return file.archive.empty() ? append(std::move(file)) : append_once(std::move(file));
+      case FileFormat::archive:
+        file.archive = file.path;
+        file.lazy = !argument.whole_archive;
+        return append_once(std::move(file));
+      case FileFormat::shared_library: return add_shared_library(std::move(file), argument);
+      case FileFormat::thin_archive: return add_thin_archive(file, argument, depth);
+      case FileFormat::other_elf: fail(file.path, ": is neither an object nor a shared library");
+      case FileFormat::unknown: return add_script(file, argument, depth);
+    }
+  }
+
+  void add_shared_library(InputFile file, const InputArgument& argument) {
+    if (argument.static_only || options_.kind == OutputKind::relocatable) {
+      fail(file.path, ": is a shared library, which a static link cannot use");
+    }
+    if (file.mapping) {
+      const SharedLibrary& library = file.shared_library();
+      file.soname = library.soname();
+      file.needed = library.needed();
+      file.run_path = library.run_path();
+      file.versions = library.versions();
+    }
+    file.lazy = argument.as_needed;
+    file.offers_its_needs = argument.offers_its_needs;
+    append_once(std::move(file));
+  }
+
+  // They may define what the libraries lack, and may use the program's symbols. The list grows while it is walked.
+  void add_needed_libraries(bool offered) {
+    LibraryPath path(options_);
+    std::set<std::string> sought;
+    for (size_t next = 0; next != catalog_.files.size();) {
+      const size_t i = next++;
+      if (catalog_.files[i].offers_its_needs != offered) continue;
+      for (const std::string& name : std::vector(catalog_.files[i].needed)) {
+        if (libraries_.contains(hash_text(name)) || !sought.insert(name).second || catalog_.has_library(name)) continue;
+        path.search(name, catalog_.files[i],
+                    [&](const std::string& candidate) { return try_needed(candidate, offered); });
+      }
+    }
+  }
+
+  bool try_needed(const std::string& path, bool offered) {
+    const std::optional<FileStatus> status = status_of(path);
+    if (!status || !status->regular) return false;
+    InputFile file = examine({path, *status});
+    if (file.format != FileFormat::shared_library || !suits_target(file)) return false;
+    file.indirect = !offered;
+    file.found_by_search = true;
+    add_shared_library(std::move(file), {.as_needed = true, .offers_its_needs = offered});
+    return true;
+  }
+
+  // Its record is never trusted, because it describes the object around the file.
+  void add_raw_binary(const Found& found) {
+    if (!found.status.regular) fail(found.path, ": is not a regular file");
+    InputFile file;
+    file.path = found.path;
+    file.stamp = file.mapping.emplace(file.path).stamp();
+    file.format = FileFormat::object;
+    raw_binaries_.push_back(catalog_.files.size());
+    append(std::move(file));
+  }
+
+  // Later inputs may be the ones that decide the target.
+  void wrap(InputFile& file) const {
+    file.made = wrap_raw_binary(file.path, file.content(), {catalog_.arch->elf_class, catalog_.arch->elf_machine});
+    add_member(file, "", 0, file.made.size());
+  }
+
+  void enter_listing(const InputFile& file, unsigned depth) {
+    if (depth >= kMaxNesting) fail(file.path, ": names itself, or is nested more than ", kMaxNesting, " deep");
+    if (catalog_.listings.size() >= kMaxListings) fail(file.path, ": more than ", kMaxListings, " scripts were read");
+    catalog_.listings.push_back(file.path);
+  }
+
+  void add_thin_archive(const InputFile& file, InputArgument argument, unsigned depth) {
+    enter_listing(file, depth);
+    argument.lazy = !argument.whole_archive;
+    for (const ArchiveMember& member : read_archive(file.path, file.content())) {
+      const std::string directory = directory_of(file.path);
+      const bool as_it_is = member.name.starts_with('/') || directory == ".";
+      const std::string path = as_it_is ? std::string(member.name) : concat(directory, '/', member.name);
+      const std::optional<FileStatus> status = status_of(path);
+      if (!status) fail_with_errno("find", concat(path, ", a member of ", file.path));
+      InputFile part = examine({path, *status});
+      if (part.format == FileFormat::unknown) fail(path, ": a member of ", file.path, " that is not an object");
+      part.archive = file.path;
+      add_file(std::move(part), argument, depth + 1);
+    }
+  }
+
+  void add_script(const InputFile& file, const InputArgument& argument, unsigned depth) {
+    // An assembler that failed leaves an empty object, and that must not pass for an empty script.
+    if (file.content().empty() && file.path.ends_with(".o")) fail(file.path, ": truncated: the file is empty");
+    if (!is_text(file.content())) fail(file.path, ": is not an ELF file, an archive or a linker script");
+    enter_listing(file, depth);
+    for (const InputArgument& named : apply_input_script(options_, file.path, as_text(file.content()), argument)) {
+      add(named, depth + 1);
+    }
+  }
+
+  void append(InputFile file) {
+    file.positions = {position_};
+    catalog_.files.push_back(std::move(file));
+  }
+
+  // Resolution does not depend on where a library stands, so only its first mention counts.
+  void append_once(InputFile file) {
+    const Hash identity = file.format == FileFormat::shared_library ? hash_text(file.needed_name())
+                                                                    : Hash{file.stamp.device, file.stamp.inode};
+    const auto [first, is_new] = libraries_.try_emplace(identity, catalog_.files.size());
+    if (is_new) return append(std::move(file));
+    InputFile& earlier = catalog_.files[first->second];
+    earlier.lazy = earlier.lazy && file.lazy;
+    earlier.positions.push_back(position_);
+  }
+
+  void hash_new_members(const Workers& workers) {
+    std::vector<std::pair<const InputFile*, Member*>> members;
+    u64 bytes = 0;
+    for (InputFile& file : catalog_.files) {
+      if (!file.mapping) continue;
+      for (Member& member : file.members) members.emplace_back(&file, &member);
+      bytes += file.library ? 0 : file.stamp.size;
+    }
+    const Workers one_thread(1);
+    (bytes < kParallelHashingThreshold ? one_thread : workers).for_each(members.size(), [&](size_t i) {
+      const auto [file, member] = members[i];
+      member->content = file->library ? file->library->interface_hash()
+                                      : hash_bytes(file->content().subspan(member->offset, member->size));
+    });
+  }
+
+  Options& options_;
+  CatalogRequest request_;
+  std::unordered_map<u64, const FileRecord*> known_;
+  std::map<Hash, std::optional<FileStatus>> sought_;
+  std::map<Hash, size_t> libraries_;
+  u32 position_ = 0;
+  u32 previous_group_ = 0;
+  bool previous_lazy_ = false;
+  std::vector<size_t> raw_binaries_;
+  Catalog catalog_;
+};
+
+}  // namespace
+
+Bytes InputFile::content() const {
+  if (!made.empty()) return made;
+  if (!mapping && mapping.emplace(path).stamp() != stamp) throw InputChanged{path};
+  return mapping->bytes();
+}
+
+const SharedLibrary& InputFile::shared_library() const {
+  if (!library) library = std::make_unique<SharedLibrary>(path, content());
+  return *library;
+}
+
+std::string InputFile::name_of(const Member& member) const {
+  if (archive.empty()) return path;
+  if (format != FileFormat::archive) return concat(archive, '(', path, ')');
+  return concat(path, '(', std::string_view(member_names).substr(member.name_offset, member.name_size), ')');
+}
+
+std::string_view InputFile::needed_name() const {
+  if (!soname.empty()) return soname;
+  return found_by_search ? file_name_of(path) : path;
+}
+
+bool Catalog::has_library(std::string_view name) const {
+  return std::ranges::any_of(files, [&](const InputFile& file) {
+    return file.format == FileFormat::shared_library &&
+           (file.soname == name || file_name_of(file.path) == file_name_of(name));
+  });
+}
+
+void Catalog::check_unchanged() const {
+  for (const InputFile& file : files) {
+    if (!file.mapping) continue;
+    const std::optional<FileStatus> status = status_of(file.path);
+    if (!status || status->stamp != file.stamp) throw InputChanged{file.path};
+  }
+}
+
+Catalog find_inputs(Options& options, CatalogRequest request, const Workers& workers) {
+  return Finder(options, std::move(request)).find(workers);
+}
+
+}  // namespace reweld

@@ -1,0 +1,89 @@
+#include "reweld/inputs/inputs.h"
+
+#include <algorithm>
+
+namespace reweld {
+namespace {
+
+bool is_excluded(const Options& options, const InputFile& file) {
+  return !file.archive.empty() && std::ranges::any_of(options.excluded_libraries, [&](const std::string& name) {
+    const std::string_view archive = file_name_of(file.archive);
+    return name == "ALL" || name == archive || name + ".a" == archive;
+  });
+}
+
+Input describe(const InputFile& file, const Member& member, Hash path, bool excluded) {
+  const bool is_library = file.format == FileFormat::shared_library;
+  return {.content =
+              is_library ? combine(combine(member.content, file.needed_name()), file.indirect ? 1 : 0) : member.content,
+          .name = combine(path, std::string_view(file.member_names).substr(member.name_offset, member.name_size)),
+          .size = is_library ? 0 : member.size,
+          .kind = is_library ? InputKind::shared_library : InputKind::object,
+          .lazy = file.lazy,
+          .excluded = excluded,
+          .loaded = !file.lazy};
+}
+
+}  // namespace
+
+Inputs::Inputs(Catalog catalog, std::vector<Input> before, const Options& options)
+    : catalog_(std::move(catalog)), before_(std::move(before)) {
+  std::vector<Input> now{{.kind = InputKind::linker, .loaded = true}};
+  std::vector<Source> sources(1);
+  now.reserve(before_.size());
+  for (u32 f = 0; f < catalog_.files.size(); f++) {
+    const InputFile& file = catalog_.files[f];
+    const Hash path = hash_text(file.path);
+    const bool excluded = is_excluded(options, file);
+    for (u32 m = 0; m < file.members.size(); m++) {
+      now.push_back(describe(file, file.members[m], path, excluded));
+      sources.push_back({f, m});
+    }
+  }
+
+  before_.resize(std::max<size_t>(before_.size(), 1));
+  std::vector<InputId> old_ids(before_.size() - std::ranges::count(before_, InputKind::absent, &Input::kind));
+  std::vector<Input> old_rows(old_ids.size());
+  for (u32 id = 0; id < before_.size(); id++) {
+    if (before_[id].kind == InputKind::absent) continue;
+    old_ids[before_[id].order] = InputId{id};
+    old_rows[before_[id].order] = before_[id];
+  }
+
+  const std::vector<u32> matches = match_inputs(old_rows, now);
+  u32 next_unused = index_of(InputId::linker);
+  for (const u32 match : matches) {
+    while (next_unused < before_.size() && before_[next_unused].kind != InputKind::absent) next_unused++;
+    in_order_.push_back(match != kUnmatched ? old_ids[match] : InputId{next_unused++});
+  }
+  before_.resize(std::max<size_t>(before_.size(), next_unused));
+  rows_.resize(before_.size());
+  sources_.resize(before_.size());
+
+  for (u32 order = 0; order < now.size(); order++) {
+    const InputId id = in_order_[order];
+    Input& row = (*this)[id] = now[order];
+    row.order = order;
+    row.loaded = row.loaded || this->before(id).loaded;
+    row.mapped_at_run_time = this->before(id).mapped_at_run_time;
+    row.demands = this->before(id).demands;
+    sources_[index_of(id)] = sources[order];
+    if (is_fresh(id)) fresh_.push_back(id);
+  }
+  std::ranges::copy_if(old_ids, std::back_inserter(removed_),
+                       [&](InputId id) { return (*this)[id].kind == InputKind::absent; });
+}
+
+Bytes Inputs::content_of(InputId id) const {
+  return file_of(id).content().subspan(member_of(id).offset, member_of(id).size);
+}
+
+void Inputs::let_go(InputId id) const {
+  if (file_of(id).made.empty()) file_of(id).mapping->let_go(content_of(id));
+}
+
+std::string Inputs::name_of(InputId id) const {
+  return id == InputId::linker ? "the command line" : file_of(id).name_of(member_of(id));
+}
+
+}  // namespace reweld

@@ -1,0 +1,73 @@
+// Which table entries each symbol gets.
+#include <map>
+
+#include "reweld/resolve/steps.h"
+#include "reweld/scan/steps.h"
+
+namespace reweld {
+namespace {
+
+// The library goes on using every name that it has for the data, so all of them must lead to the one copy.
+void choose_copies_of(Program& program, OpenInput& input) {
+  const std::vector<LibrarySymbol>& offered = input.library->symbols();
+  std::map<u32, CopiedData> copies;
+  for (u32 use = 0; use < input.uses.size(); use++) {
+    if (program.wins(input, use) && program.symbols[input.uses[use].symbol].needs.has(Role::copy)) {
+      copies.try_emplace(offered[input.origins[use]].first_alias, CopiedData{use});
+    }
+  }
+  for (u32 use = 0; use < input.uses.size(); use++) {
+    if (!program.wins(input, use)) continue;
+    const auto copy = copies.find(offered[input.origins[use]].first_alias);
+    if (copy != copies.end()) copy->second.uses.push_back(use);
+    program.symbols.update(input.uses[use].symbol, &Symbol::copied, copy != copies.end());
+  }
+  input.copies.clear();
+  for (auto& [first_alias, copy] : copies) input.copies.push_back(std::move(copy));
+  input.dynamic_relocation_count = input.copies.size();
+}
+
+}  // namespace
+
+void gather_needs(Program& program) {
+  program.symbols.for_each_touched(program.workers, [&](SymbolId id) {
+    Roles needs;
+    program.symbols.for_each_xref(id, [&](const Xref& xref) {
+      if (xref.roles.has(Role::used) && program.is_loaded(xref)) needs |= xref.roles & kNeeds;
+    });
+    // The winner holds the relocation of a copy, and that of an IFUNC's GOT entry.
+    const Symbol& symbol = program.symbols[id];
+    if ((needs ^ symbol.needs).has(Role::copy) || (symbol.is(Trait::indirect) && program.options.is_shared_library()))
+      reopen(program, symbol.winner);
+    program.symbols.update(id, &Symbol::needs, needs);
+  });
+}
+
+void choose_copies(Program& program) {
+  for (const OpenInput* input : program.rendered()) {
+    if (input->library != nullptr) choose_copies_of(program, *program.find_open(input->id));
+  }
+}
+
+void choose_listings(Program& program) {
+  program.symbols.for_each_touched(program.workers, [&](SymbolId id) {
+    const Symbol& symbol = program.symbols[id];
+    Traits traits = symbol.traits;
+    if (symbol.is(Trait::defined)) {
+      const bool exists = symbol.live && (!symbol.is(Trait::provided) || symbol.is(Trait::referenced));
+      traits.set(Trait::dynamic, exists && symbol.is(Trait::exported));
+      traits.set(Trait::listed, exists && !symbol.is(Trait::local));
+    } else {
+      const bool exists = symbol.needs.has(Role::used) || (symbol.copied && !symbol.is(Trait::hidden_version));
+      // Code that is not position-independent takes an absent weak symbol for 0, whatever the loader would find.
+      const bool concerns_loader = symbol.is(Trait::imported) || program.options.is_shared_library() ||
+                                   symbol.needs.has_any(kGotNeeds | Roles{Role::plt, Role::bound_at_load});
+      traits.set(Trait::dynamic, exists && concerns_loader && symbol.is(Trait::preemptible));
+      traits.set(Trait::listed, exists && !symbol.is(Trait::hidden));
+    }
+    if (program.options.strip == Strip::all) traits.set(Trait::listed, false);
+    program.symbols.update(id, &Symbol::traits, traits);
+  });
+}
+
+}  // namespace reweld

@@ -1,0 +1,161 @@
+// Finds what the relocations of each object's live sections need.
+#include <algorithm>
+
+#include "reweld/resolve/steps.h"
+#include "reweld/scan/relocation_rule.h"
+#include "reweld/scan/steps.h"
+
+namespace reweld {
+namespace {
+
+template <class T>
+void sort_and_deduplicate(std::vector<T>& values) {
+  std::ranges::sort(values);
+  values.erase(std::unique(values.begin(), values.end()), values.end());
+}
+
+class Scanner {
+ public:
+  Scanner(Program& program, OpenInput& input, Problems& problems)
+      : program_(program),
+        input_(input),
+        object_(*input.object),
+        problems_(problems),
+        demands_(program.inputs[input.id].demands),
+        needs_(input.uses.size()),
+        is_missing_(input.uses.size()) {}
+
+  void run() {
+    list_input_symbols();
+    list_live_frames();
+    for (u32 section = 1; section < input_.states.size(); section++) {
+      if (input_.is_live(section) && object_.sections()[section].is_allocated())
+        scan(section, 0, object_.relocations(section).size());
+    }
+    for (const u32 index : input_.live_frames) {
+      const FrameRecord& record = input_.frames[index];
+      scan(record.section, record.first_relocation, record.first_relocation + record.relocation_count);
+    }
+
+    sort_and_deduplicate(input_.local_got);
+    std::ranges::sort(input_.packed_relocations);
+    for (const LocalGotEntry& entry : input_.local_got) {
+      input_.dynamic_relocation_count +=
+          got_entry(program_, entry.term, input_.symbols[entry.symbol].traits).relocation_count();
+    }
+    for (u32 use = 0; use < needs_.size(); use++) {
+      needs_[use].set(Role::keeps, !input_.keeps.empty() && input_.keeps[use]);
+      program_.set_roles(input_, use, kNeeds | Role::keeps, needs_[use]);
+    }
+  }
+
+ private:
+  void list_input_symbols() {
+    input_.symbols.resize(object_.symbols().size());
+    for (u32 i = 0; i < input_.symbols.size(); i++) {
+      InputSymbol& target = input_.symbols[i];
+      target.use = input_.use_of(i);
+      if (target.use != kNoUse) {
+        target.traits = program_.symbols[input_.uses[target.use].symbol].traits;
+        is_missing_[target.use] = is_missing(input_.uses[target.use], target.traits);
+        continue;
+      }
+      const u32 section = object_.section_of(i);
+      target.traits = traits_of_symbol(object_, i) | Trait::defined;
+      target.traits.set(Trait::discarded,
+                        section != 0 && !input_.is_live(section) && input_.states[section] != SectionState::frames);
+    }
+  }
+
+  void list_live_frames() {
+    std::vector<bool> is_live(input_.frames.size());
+    for (u32 i = 0; i < input_.frames.size(); i++) {
+      const FrameRecord& record = input_.frames[i];
+      if (input_.is_live(record.function)) is_live[i] = is_live[record.cie] = true;
+    }
+    for (u32 i = 0; i < is_live.size(); i++) {
+      if (is_live[i]) input_.live_frames.push_back(i);
+    }
+  }
+
+  void scan(u32 section, size_t first, size_t end) {
+    if (first == end) return;
+    const RelocationRule rule(program_, input_, section);
+    rule.for_each(first, end, [&](const Relocation& relocation, const Action& action) {
+      const RelocationFault fault = fault_of(relocation, action, rule.is_writable());
+      if (fault != RelocationFault::none) {
+        return problems_.add(&Problems::relocations, {fault, input_.id, section, relocation});
+      }
+      note_needs(relocation, action);
+      if (action.at_load == AtLoad::packed_relative) {
+        input_.packed_relocations.push_back({section, relocation.offset + action.reference.shift});
+      } else if (action.at_load != AtLoad::nothing) {
+        (action.at_load == AtLoad::resolving ? input_.resolving_relocation_count : input_.dynamic_relocation_count)++;
+        input_.relative_relocation_count += action.at_load == AtLoad::relative ? 1 : 0;
+        demands_.text_relocations = demands_.text_relocations || !rule.is_writable();
+      }
+    });
+  }
+
+  [[nodiscard]] RelocationFault fault_of(const Relocation& relocation, const Action& action, bool writable) const {
+    if (action.fault == RelocationFault::malformed) return action.fault;
+    const InputSymbol& target = input_.symbols[relocation.symbol];
+    if (target.use != kNoUse && is_missing_[target.use] && is_fatal(target.traits)) return RelocationFault::undefined;
+    if (action.at_load != AtLoad::nothing && !writable && program_.options.text_relocations == Reaction::error) {
+      return RelocationFault::text_relocation;
+    }
+    return action.fault;
+  }
+
+  // Nothing at run time could supply a hidden symbol, whatever the options allow.
+  [[nodiscard]] bool is_fatal(Traits traits) const {
+    return program_.options.unresolved_in_objects == Reaction::error ||
+           traits.has_any({Trait::hidden, Trait::is_protected});
+  }
+
+  void note_needs(const Relocation& relocation, const Action& action) {
+    const Term term = action.reference.formula.term;
+    const u32 use = input_.symbols[relocation.symbol].use;
+    if (use != kNoUse) needs_[use] |= action.needs;
+    if (!is_got_entry(term)) return;
+    if (term == Term::got_module || use == kNoUse)
+      input_.local_got.push_back({term == Term::got_module ? 0 : relocation.symbol, term});
+    if (term == Term::got_thread_offset || term == Term::got_negated_thread_offset)
+      demands_.static_thread_locals = true;
+    if (term == Term::got_descriptor) demands_.thread_descriptors = true;
+  }
+
+  Program& program_;
+  OpenInput& input_;
+  const ObjectFile& object_;
+  Problems& problems_;
+  InputDemands& demands_;
+  std::vector<Roles> needs_;
+  std::vector<bool> is_missing_;
+};
+
+void note_live_definitions(Program& program, const OpenInput& input) {
+  for (u32 use = 0; use < input.uses.size(); use++) {
+    if (!program.wins(input, use)) continue;
+    const u32 section = input.object && input.origins[use] != kNoUse ? input.object->section_of(input.origins[use]) : 0;
+    const bool live = section == 0 || input.is_live(section) || input.states[section] == SectionState::frames;
+    program.symbols.update(input.uses[use].symbol, &Symbol::live, live);
+  }
+}
+
+}  // namespace
+
+bool is_missing(const Use& use, Traits traits) {
+  const bool insists =
+      use.roles.has(Role::strong_reference) || (use.roles.has(Role::discarded) && use.roles.has(Role::strong));
+  return insists && !traits.has_any({Trait::defined, Trait::imported});
+}
+
+void scan_relocations(Program& program, Problems& problems) {
+  program.advance(OpenInput::Stage::scanned, [&](OpenInput& input) {
+    if (input.library == nullptr) note_live_definitions(program, input);
+    if (input.object) Scanner(program, input, problems).run();
+  });
+}
+
+}  // namespace reweld

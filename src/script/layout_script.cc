@@ -1,0 +1,72 @@
+#include "reweld/script/layout_script.h"
+
+namespace reweld {
+namespace {
+
+template <class Visit>
+void for_each_command(const LayoutScript& script, Visit visit) {
+  for (const Insertion& insertion : script.insertions) {
+    for (const LayoutCommand& command : insertion.commands) visit(command);
+  }
+  for (const LayoutCommand& command : script.commands) visit(command);
+}
+
+void visit_expressions(const OutputSectionRule& rule, const std::function<void(const Expression&)>& visit) {
+  for (const auto* attribute : {&rule.address, &rule.load_address, &rule.alignment, &rule.input_alignment}) {
+    if (*attribute) visit(**attribute);
+  }
+  if (rule.fill) visit(rule.fill->value);
+  for (const SectionCommand& command : rule.commands) {
+    std::visit(
+        [&](const auto& inner) {
+          if constexpr (requires { inner.value; }) visit(inner.value);
+        },
+        command);
+  }
+}
+
+}  // namespace
+
+bool FilePattern::matches(std::string_view archive_path, std::string_view name) const {
+  if (archive && (archive->pattern().empty() != archive_path.empty() || !archive->matches(archive_path))) return false;
+  return file.matches(name);
+}
+
+std::vector<const OutputSectionRule*> LayoutScript::output_sections() const {
+  std::vector<const OutputSectionRule*> rules;
+  for_each_command(*this, [&](const LayoutCommand& command) {
+    if (const auto* rule = std::get_if<OutputSectionRule>(&command)) rules.push_back(rule);
+  });
+  return rules;
+}
+
+void LayoutScript::for_each_symbol_assignment(const std::function<void(const ScriptAssignment&, bool)>& visit) const {
+  const auto offer = [&](const auto& command, bool inside) {
+    const auto* assignment = std::get_if<ScriptAssignment>(&command);
+    if (assignment != nullptr && assignment->assigns_symbol()) visit(*assignment, inside);
+  };
+  for_each_command(*this, [&](const LayoutCommand& command) {
+    offer(command, false);
+    if (const auto* rule = std::get_if<OutputSectionRule>(&command)) {
+      for (const SectionCommand& inner : rule->commands) offer(inner, true);
+    }
+  });
+}
+
+void LayoutScript::for_each_expression(const std::function<void(const Expression&)>& visit) const {
+  for_each_command(*this, [&](const LayoutCommand& command) {
+    if (const auto* assignment = std::get_if<ScriptAssignment>(&command)) return visit(assignment->value);
+    visit_expressions(std::get<OutputSectionRule>(command), visit);
+  });
+  for (const MemoryRegion& region : regions) {
+    visit(region.origin);
+    visit(region.length);
+  }
+  if (!segments) return;
+  for (const SegmentRule& segment : *segments) {
+    if (segment.load_address) visit(*segment.load_address);
+    if (segment.flags) visit(*segment.flags);
+  }
+}
+
+}  // namespace reweld
