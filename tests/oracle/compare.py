@@ -10,9 +10,14 @@ from pathlib import Path
 
 from tests.oracle.deliberate import Difference, is_deliberate
 from tests.oracle.facts import facts_of
+from tests.oracle.link_map import open_input
 from tests.oracle.output import Output
 
 GNU_LD = os.environ.get("GNU_LD", "ld.bfd")
+# What GNU ld does without these is chosen when it is built. They come first, so the link's own options override them.
+DEFAULTS = ["--enable-new-dtags"]
+# In GNU ld's map: an archive member, the file that it was loaded for, and the name.
+LOADED_MEMBER = re.compile(r"^(\S+\))\s+(\S+) \((\S+)\)$", re.M)
 WAYS_OF_WORKING = re.compile(r"--((no-)?(incremental|threads|warn-backrefs)|explain|error-limit|time-trace)(=.*)?")
 
 
@@ -50,12 +55,29 @@ class LinkCommand:
         scratch.mkdir()
         output, link_map = scratch / self.output.name, scratch / "map"
         arguments = [word for word in self.arguments if not WAYS_OF_WORKING.fullmatch(word)]
-        done = self.run(linker, *arguments, *flags, "-o", output, f"-Map={link_map}",
-                         f"--dependency-file={scratch}/dependencies")
+        defaults = DEFAULTS if linker == GNU_LD else []
+        done = self.run(linker, *defaults, *arguments, *flags, "-o", output, f"-Map={link_map}",
+                        f"--dependency-file={scratch}/dependencies")
         if done.returncode or not output.exists():
             return done.stderr
         with output.open("rb") as file:
             return Output(output, link_map, self.directory) if file.read(4) == b"\x7fELF" else "no ELF file"
+
+    def _compare(self, ours: Output, theirs: Output, scratch: Path) -> list[Difference]:
+        """Of two archives that define a name reweld takes the first, as lld does, and GNU ld the first behind the user.
+        Where they load different members, -u puts a user before all archives, and then nothing may differ."""
+        found = differences_between(ours, theirs)
+        only_theirs = {part.file for part in theirs.parts} - {part.file for part in ours.parts}
+        if not found or not only_theirs:
+            return found
+        scratch = Path(tempfile.mkdtemp(dir=scratch))
+        self._link_into(scratch / "causes", GNU_LD, "--no-demangle")
+        causes = LOADED_MEMBER.findall((scratch / "causes/map").read_text(errors="replace"))
+        flags = [f"--undefined={name}" for member, user, name in causes
+                 if open_input(self.directory, member)[0] in only_theirs
+                 and open_input(self.directory, user)[0] not in only_theirs]
+        again = self._link_into(scratch / "first", GNU_LD, *flags)
+        return found if isinstance(again, str) else differences_between(ours, again)
 
     def differences(self, is_incremental: bool, also_one_shot: bool = False) -> list[str] | None:
         """None if GNU ld refuses the link. An incremental output has to pass `verify` in any case, and
@@ -71,13 +93,13 @@ class LinkCommand:
                 return None
             found: list[str] = []
             if is_incremental:
-                found += map(str, differences_between(Output(self.output, scratch / "map", self.directory), theirs))
+                found += map(str, self._compare(Output(self.output, scratch / "map", self.directory), theirs, scratch))
             if also_one_shot or not is_incremental:
                 # The same inputs give the same bytes, so this link's map describes a one-shot output too.
                 ours = self._link_into(scratch / "one-shot", self.reweld, "--no-incremental")
                 if isinstance(ours, str):
                     return [f"a one-shot link fails: {ours}"]
-                found += (f"one-shot: {difference}" for difference in differences_between(ours, theirs))
+                found += (f"one-shot: {difference}" for difference in self._compare(ours, theirs, scratch))
             return found
 
 

@@ -4,7 +4,7 @@ import re
 from typing import Any, NamedTuple
 
 from tests.oracle.facts import Entry
-from tests.oracle.output import Output, unversioned
+from tests.oracle.output import Output, Target, unversioned
 
 
 class Difference(NamedTuple):
@@ -86,6 +86,16 @@ def got_is_used_otherwise(it: Difference, ours: Output, theirs: Output) -> bool:
     return is_reached_by_both or (it.ours is None and is_own)
 
 
+def exported_ifunc_has_one_address(it: Difference, ours: Output, theirs: Output) -> bool:
+    """An IFUNC whose address is its PLT entry is exported as that entry, so that all modules' pointers to it are equal.
+    The entry must lead to what the resolver that GNU ld exports returns."""
+    if it.kind != "dynamic symbol" or not it.ours or not it.theirs or it.theirs.type != "IFUNC":
+        return False
+    address = next(symbol.value for symbol in ours.file.dynamic_symbols if symbol.name == it.subject)
+    return it.ours == it.theirs._replace(type="FUNC", size=0, target=it.ours.target) \
+        and ours.called_through_plt(address) == Target((f"the result of {it.theirs.target}",))
+
+
 def only_loaded_sections_are_collected(it: Difference, ours: Output, theirs: Output) -> bool:
     """--gc-sections keeps common symbols and whatever is not loaded, neither of which can keep anything else."""
     if it.kind == "definition" and it.theirs is None:
@@ -117,7 +127,8 @@ def stale_table_is_dropped(it: Difference, ours: Output, theirs: Output) -> bool
 DELIBERATE = [relaxed_call_is_not_imported, unused_alias_is_not_imported, need_follows_the_symbols,
               copy_has_all_its_names, only_scripted_versions_have_symbols, type_is_not_borrowed,
               unresolved_symbol_is_left_to_the_loader, got_is_used_otherwise, only_loaded_sections_are_collected,
-              compiled_code_is_the_compilers, stack_size_is_only_in_the_segment, stale_table_is_dropped]
+              compiled_code_is_the_compilers, stack_size_is_only_in_the_segment, stale_table_is_dropped,
+              exported_ifunc_has_one_address]
 
 
 def is_deliberate(difference: Difference, ours: Output, theirs: Output) -> bool:
