@@ -166,7 +166,8 @@ def test_large_symbol_table_grows_in_place(linked):
     linked.compile("bulk.s", labels("old", 750000))
     for count, mode in ((1, "full"), (100000, "patched")):
         linked.compile("more.s", labels("new", count))
-        linked.link("main.o answer.o bulk.o more.o", output="large", mode=mode, prints="1", reference=False)
+        linked.link("main.o answer.o bulk.o more.o", output="large", mode=mode, prints="1", reference=False,
+                    compare=False)  # The oracle would parse millions of symbols that it does not compare.
     assert linked.output_of("nm -p out/large | grep -cE ' (old749999|new99999|main)$'") == "3\n"
 
 

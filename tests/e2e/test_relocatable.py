@@ -77,9 +77,10 @@ def test_more_sections_than_the_header_can_count(ws):
     for name in "ab":
         ws.compile(f"{name}.s", "".join(f'.section .data.{name}{i},"aw"; {name}{i}: .long {i}\n' for i in range(33000))
                    + f".globl {name}32999; .section .note.GNU-stack", "-g0")
-    ws.link("-r a.o b.o", "both.o", reference=False)
+    # The oracle takes seconds for each link of so many sections. GNU ld still has to read the result.
+    ws.link("-r a.o b.o", "both.o", reference=False, compare=False)
     ws.compile("main.c", PRINT_ANSWER + "extern int a32999, b32999; int answer(void) { return a32999 + b32999; }")
-    ws.link("main.o out/both.o", prints="65998")
+    ws.link("main.o out/both.o", prints="65998", compare=False)
 
 
 @pytest.mark.parametrize("machine", ["", "-m32"])

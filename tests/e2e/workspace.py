@@ -133,7 +133,7 @@ class Workspace:
         mode       what the report must say, if given
         prints     what both programs must print, if given; any run of white space counts as one space
         reference  False leaves GNU ld's program out; the oracle still compares with it if it links
-        compare    False leaves the oracle out, for what GNU ld gets wrong or does not know
+        compare    False leaves the oracle out, for what GNU ld gets wrong or does not know, or for huge inputs
         """
         self._last_arguments[output] = arguments
         if reference:
