@@ -44,6 +44,12 @@ def test_corrupted_section_is_named_after_a_patch(linked, section):
     assert section in complaint(linked, 1)
 
 
+def test_audit_fails_an_image_that_a_fresh_link_would_repeat(linked):
+    linked.compile("twice.s", ".data\nword: .quad main\n.reloc word, R_X86_64_64, answer", "-Wa,--noexecstack")
+    linked.run(linked.link_command("-pie main.o answer.o twice.o"))
+    assert f"two dynamic relocations write to {linked.symbols()['word']:#x}" in complaint(linked, 1)
+
+
 def test_changed_or_missing_input_cannot_be_checked(linked):
     linked.set_answer(2)
     assert "answer.o" in complaint(linked, 2)

@@ -1,6 +1,7 @@
 """What two links of the same inputs must have in common. A fact's key is its kind and what it is about."""
 
 import re
+import struct
 from collections import defaultdict
 from collections.abc import Iterator
 from typing import Any, NamedTuple
@@ -12,6 +13,7 @@ from tests.oracle.readelf import Symbol
 Fact = tuple[tuple[str, str], Any]
 NAMED_TAGS = ("NEEDED", "SONAME", "RPATH", "RUNPATH", "AUXILIARY", "FILTER")
 PRESENT_TAGS = ("TEXTREL", "HASH", "GNU_HASH", "PREINIT_ARRAY", "INIT_ARRAY", "FINI_ARRAY")
+FRAME_INDEX_FORMAT = bytes.fromhex("011b033b")  # The version, and the encodings that both linkers use.
 
 
 class Entry(NamedTuple):
@@ -173,6 +175,33 @@ def word_facts(output: Output, words: set[tuple[str, int]]) -> Iterator[Fact]:
             yield ("relocated word", offset_from(name, offset)), Target(sum((one.names for one in targets), ()))
 
 
+def interposition_facts(output: Output) -> Iterator[Fact]:
+    """A pointer that leads to a library's own export may do so for good, or until another module defines the name."""
+    exports = {symbol.name for symbol in output.file.dynamic_symbols
+               if symbol.section != "UND" and symbol.visibility == "DEFAULT" and not output.is_executable}
+    for address, relocation in output.relocations.items():
+        if relocation.symbol in exports and (part := output.part_at(address)):
+            yield ("interposable word", offset_from(part.name, address - part.address)), True
+
+
+def unwind_facts(output: Output) -> Iterator[Fact]:
+    """Unwinders search .eh_frame_hdr by halves, and debuggers walk .eh_frame up to the first length of zero."""
+    index, frames = output.sections.get(".eh_frame_hdr"), output.sections.get(".eh_frame")
+    if not index or not frames or output.file.read(index.address, 4) != FRAME_INDEX_FORMAT:
+        return
+    count, = struct.unpack("<I", output.file.read(index.address + 8, 4))
+    entries = list(struct.iter_unpack("<ii", output.file.read(index.address + 12, 8 * count)))
+    unreached = {index.address + record for _, record in entries}
+    at = frames.address
+    while at < frames.address + frames.size and (length := int.from_bytes(output.file.read(at, 4), "little")):
+        unreached.discard(at)
+        at += 4 + length
+    if any(before[0] > after[0] for before, after in zip(entries, entries[1:])):
+        yield ("unwind table", index.name), "entries out of order"
+    if unreached:
+        yield ("unwind table", frames.name), "records that a walk does not reach"
+
+
 def object_facts(output: Output) -> Iterator[Fact]:
     """For the output of -r, which has no addresses."""
     for section in output.file.sections:
@@ -189,4 +218,5 @@ def facts_of(output: Output, other: Output) -> dict[tuple[str, str], Any]:
         return dict([*object_facts(output), *note_facts(output)])
     return dict([*header_facts(output), *dynamic_facts(output), *version_facts(output), *symbol_facts(output),
                  *section_facts(output), *note_facts(output), *table_relocation_facts(output),
+                 *interposition_facts(output), *unwind_facts(output),
                  *word_facts(output, relocated_words(output) | relocated_words(other))])
