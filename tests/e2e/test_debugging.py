@@ -88,6 +88,14 @@ def test_readelf_meets_every_location_list_after_any_edit(ws, flags):
         assert ws.run("readelf --debug-dump=loc out/app").stderr == "", f"at step {step}"
 
 
+def test_dead_function_does_not_end_its_files_list_of_ranges(ws):
+    """Before DWARF 5, a pair of zeros ends the list."""
+    ws.compile("main.c", "void dead(void) {} int main(void) {}", "-gdwarf-4 -ffunction-sections")
+    ws.link("main.o -Wl,--gc-sections")
+    assert "dead" not in ws.symbols()
+    assert f"{ws.symbols()['main']:016x}" in ws.output_of("readelf --debug-dump=Ranges out/app")
+
+
 @pytest.mark.parametrize("link_flag, strip", [("-pie", "strip"), ("-static", "strip"),
                                               pytest.param("-pie", "llvm-strip", marks=needs("llvm-strip")),
                                               pytest.param("-pie", "eu-strip", marks=needs("eu-strip"))])

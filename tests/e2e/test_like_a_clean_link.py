@@ -42,6 +42,35 @@ def test_resolvers_run_in_link_order_and_may_call_imports(ws, machine):
     ws.link(f"{machine} main.o a.o b.o -Wl,--no-incremental", "fresh", prints="ab", reference=False)
 
 
+@MACHINES
+def test_unchanged_pointer_to_an_exported_ifunc_follows_its_number_in_dynsym(ws, machine):
+    ws.cflags = f"-fPIC {machine}"
+    ws.compile("main.c", PRINT_ANSWER)
+    ws.compile("f.c", """
+        static int body(void) { return 7; } static void *pick(void) { return body; }
+        int f(void) __attribute__((ifunc("pick"))), (*pointer)(void) = f; int answer(void) { return pointer(); }""")
+    numbers = set()
+    for count, mode in ((0, "full"), (9, "patched")):
+        ws.compile("more.c", "".join(f"extern int __attribute__((weak)) v{n}; int *p{n} = &v{n};"
+                                     for n in range(count)))
+        ws.link(f"{machine} -shared f.o more.o", "lib.so", mode=mode)
+        numbers.add(ws.output_of("readelf --dyn-syms -W out/lib.so | grep ' f$'").split()[0])
+    assert len(numbers) == 2
+    ws.link(f"{machine} main.o {{out}}/lib.so", prints="7")
+
+
+def test_every_section_of_an_unchanged_file_follows_a_symbol_that_moves(ws):
+    ws.compile("main.c", """
+        int printf(const char *, ...); extern int table[]; int *variable = table, *const constant = table;
+        int main(void) { printf("%d %d %d\\n", *table, *variable, **(int *const volatile *)&constant); }""")
+    addresses = set()
+    for value, mode in ((1, "full"), (2, "patched")):
+        ws.compile("table.c", f"int before[{value ** 6}] = {{9}}, table[] = {{{value}}};")
+        ws.link("main.o table.o", mode=mode, prints=f"{value} " * 3)
+        addresses.add(ws.symbols()["table"])
+    assert len(addresses) == 2
+
+
 def test_sizes_follow_their_symbols(ws):
     ws.compile("sizes.s", '.section .sizes, ""\n.long table@SIZE\n.text\n.globl answer\n'
                           "answer: mov $table@SIZE, %eax\nret", "-Wa,--noexecstack")
