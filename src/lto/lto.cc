@@ -116,7 +116,7 @@ class Optimiser {
     resolve_names(program, problems, trace_);
     stop_if_any(problems, program, diagnostics_);
     claim_definitions(program);
-    derive_traits(program);
+    choose_exports(program, program.symbols);
 
     const std::vector<BytecodeFile> loaded = loaded_files(program);
     const auto span = trace_.span("compile intermediate code");

@@ -1,4 +1,4 @@
-// Each winner says what its symbols are.
+// Reads the size, type and version of each symbol from the input that won it.
 #include <algorithm>
 
 #include "reweld/resolve/linker_symbols.h"
@@ -81,7 +81,7 @@ Definition defined_by_linker(const Program& program, const OpenInput& input, u32
 }
 
 // `.symver name, name@V` leaves a plain `name` behind. If the script puts that in V too, only the old version is meant.
-void hide_plain_twin(Program& program, SymbolId versioned) {
+void hide_plain_twin(const Program& program, SymbolId versioned, SymbolTable& symbols) {
   const Symbol symbol = program.symbols[versioned];
   const std::string_view name = program.symbols.name(versioned);
   const std::string_view plain_name = name.substr(0, name.find('@'));
@@ -92,10 +92,10 @@ void hide_plain_twin(Program& program, SymbolId versioned) {
   }
   Definition definition = program.symbols[*plain].definition;
   if (definition.version == 0) definition.traits.set(Trait::alias);
-  program.symbols.update(*plain, &Symbol::definition, definition);
+  symbols.update(*plain, &Symbol::definition, definition);
 }
 
-void claim(Program& program, const OpenInput& input) {
+void claim(const Program& program, const OpenInput& input, SymbolTable& symbols) {
   std::vector<SymbolId> old_versions;
   for (u32 use = 0; use < input.uses.size(); use++) {
     if (!program.wins(input, use)) continue;
@@ -104,12 +104,12 @@ void claim(Program& program, const OpenInput& input) {
     const Definition definition = input.object               ? defined_by_object(program, input, use)
                                   : input.library != nullptr ? defined_by_library(input, use)
                                                              : defined_by_linker(program, input, use);
-    program.symbols.update(id, &Symbol::definition, definition);
-    if (definition.traits.has(Trait::implicit_version)) program.symbols.touch(id);  // Its version may be another.
+    symbols.update(id, &Symbol::definition, definition);
+    if (definition.traits.has(Trait::implicit_version)) symbols.touch(id);  // Its version may be another.
     if (input.object && definition.traits.has(Trait::hidden_version) && definition.version > VER_NDX_GLOBAL)
       old_versions.push_back(id);
   }
-  for (const SymbolId id : old_versions) hide_plain_twin(program, id);
+  for (const SymbolId id : old_versions) hide_plain_twin(program, id, symbols);
 }
 
 }  // namespace
@@ -146,14 +146,14 @@ std::string_view implicit_version_of(const Program& program, SymbolId id) {
   return name.substr(name.find('@') + 1);
 }
 
-bool claim_definitions(Program& program) {
-  const bool any = program.advance(OpenInput::Stage::claimed, [&](OpenInput& input) {
-    if (input.id != InputId::linker) claim(program, input);
+bool describe_definitions(const Program& program, OpenInputs& open, SymbolTable& symbols) {
+  const bool any = open.advance(program, OpenInput::Stage::claimed, [&](OpenInput& input) {
+    if (input.id != InputId::linker) claim(program, input, symbols);
   });
-  // Assigned symbols take after others.
   if (!any) return false;
-  claim(program, *program.find_open(InputId::linker));
-  program.script.claim_symbols(program);
+  // Last, because an assigned symbol takes its type from another.
+  claim(program, *open.find(InputId::linker), symbols);
+  program.script.claim_symbols(program, symbols);
   return true;
 }
 

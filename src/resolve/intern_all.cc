@@ -82,13 +82,13 @@ size_t number_names(std::vector<ShardedInput>& sharded_inputs, u32 shard) {
 
 class Interner {
  public:
-  Interner(Program& program, std::span<UseList> lists)
-      : program_(program), lists_(lists), sharded_inputs_(lists.size()) {}
+  Interner(std::span<UseList> lists, const Workers& workers, SymbolTable& symbols)
+      : lists_(lists), workers_(workers), symbols_(symbols), sharded_inputs_(lists.size()) {}
 
   void run() {
     for_each_input([](UseList& list, ShardedInput& sharded) { sharded = sort_into_shards(list); });
-    program_.workers.for_each(kShardCount,
-                              [&](size_t shard) { first_numbers_[shard + 1] = number_names(sharded_inputs_, shard); });
+    workers_.for_each(kShardCount,
+                      [&](size_t shard) { first_numbers_[shard + 1] = number_names(sharded_inputs_, shard); });
     std::partial_sum(first_numbers_.begin(), first_numbers_.end(), first_numbers_.begin());
     for_each_input([&](UseList& list, ShardedInput& sharded) { collect(list, sharded); });
 
@@ -99,7 +99,7 @@ class Interner {
       total.names += own.names;
       total.xrefs += own.xrefs;
     }
-    program_.symbols.make_room(total);
+    symbols_.make_room(total);
     outcomes_.resize(total.symbols);
     for_each_input([&](UseList& list, ShardedInput& sharded) { create_symbols(list, sharded); });
     for_each_input([&](UseList& list, ShardedInput& /*sharded*/) { xref_symbols(*list.input); });
@@ -113,7 +113,7 @@ class Interner {
 
   template <class Step>
   void for_each_input(Step step) {
-    program_.workers.for_each(lists_.size(), [&](size_t i) { step(lists_[i], sharded_inputs_[i]); });
+    workers_.for_each(lists_.size(), [&](size_t i) { step(lists_[i], sharded_inputs_[i]); });
   }
 
   // For now a use holds its name's place in `outcomes_` instead of its symbol, and its rank instead of its position.
@@ -140,13 +140,13 @@ class Interner {
       if (xref_counts[use] == 0) continue;
       const Outcome outcome{static_cast<SymbolId>(next.symbols++), static_cast<u32>(next.xrefs)};
       outcomes_[index_of(list.input->uses[use].symbol)] = outcome;
-      program_.symbols.create(outcome.id,
-                              {.name_hash = names[use].hash,
-                               .name_offset = static_cast<u32>(next.names),
-                               .name_size = static_cast<u32>(names[use].text.size()),
-                               .first_xref = outcome.first_xref,
-                               .xref_count = xref_counts[use]},
-                              names[use].text);
+      symbols_.create(outcome.id,
+                      {.name_hash = names[use].hash,
+                       .name_offset = static_cast<u32>(next.names),
+                       .name_size = static_cast<u32>(names[use].text.size()),
+                       .first_xref = outcome.first_xref,
+                       .xref_count = xref_counts[use]},
+                      names[use].text);
       next.names += names[use].text.size();
       next.xrefs += xref_counts[use];
     }
@@ -158,12 +158,13 @@ class Interner {
       const Outcome outcome = outcomes_[index_of(use.symbol)];
       use.symbol = outcome.id;
       input.xref_positions[i] += outcome.first_xref;
-      program_.symbols.set_xref(input.xref_positions[i], {input.id, use.roles, use.common});
+      symbols_.set_xref(input.xref_positions[i], {input.id, use.roles, use.common});
     }
   }
 
-  Program& program_;
   std::span<UseList> lists_;
+  const Workers& workers_;
+  SymbolTable& symbols_;
   std::vector<ShardedInput> sharded_inputs_;
   std::array<size_t, kShardCount + 1> first_numbers_{};
   std::vector<Outcome> outcomes_;
@@ -171,9 +172,9 @@ class Interner {
 
 }  // namespace
 
-void intern_all(Program& program, std::span<UseList> lists) {
-  Interner(program, lists).run();
-  program.symbols.index_all(program.workers);
+void intern_all(std::span<UseList> lists, const Workers& workers, SymbolTable& symbols) {
+  Interner(lists, workers, symbols).run();
+  symbols.index_all(workers);
 }
 
 }  // namespace reweld

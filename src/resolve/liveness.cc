@@ -217,9 +217,8 @@ class Collector {
   }
 
   void start_markers() {
-    prepare_sections(program_);
     claim_definitions(program_);
-    program_.advance(OpenInput::Stage::marked, [&](OpenInput& input) {
+    program_.open.advance(program_, OpenInput::Stage::marked, [&](OpenInput& input) {
       if (input.object) markers_[index_of(input.id)] = std::make_unique<ObjectMarker>(program_, input);
     });
   }
@@ -259,7 +258,7 @@ class Collector {
 
 void mark_live_sections(Program& program) {
   if (program.options.gc_sections) return Collector(program).run();
-  program.advance(OpenInput::Stage::marked, [](OpenInput&) {});
+  program.open.advance(program, OpenInput::Stage::marked, [](OpenInput&) {});
 }
 
 }  // namespace reweld

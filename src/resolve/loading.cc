@@ -45,7 +45,8 @@ InputId best_provider(const Program& program, SymbolId id) {
 
 class Loader {
  public:
-  explicit Loader(Program& program) : program_(program), inputs_(program.inputs), symbols_(program.symbols) {}
+  Loader(const Program& program, Inputs& inputs, SymbolTable& symbols)
+      : program_(program), inputs_(inputs), symbols_(symbols) {}
 
   void run(std::span<const SymbolId> weakened) {
     for (const SymbolId id : weakened) suspect(symbols_[id].provider);
@@ -63,7 +64,7 @@ class Loader {
         spread({provider});
       }
     });
-    apply_changes();
+    touch_symbols_of_changed_inputs();
   }
 
  private:
@@ -144,15 +145,14 @@ class Loader {
     }
   }
 
-  void apply_changes() {
+  void touch_symbols_of_changed_inputs() {
     for (const InputId id : inputs_.in_order()) {
       if (inputs_[id].loaded == inputs_.before(id).loaded) continue;
       for (const Use& use : program_.uses_of(id)) symbols_.touch(use.symbol);
-      reopen(program_, id);
     }
   }
 
-  Program& program_;
+  const Program& program_;
   Inputs& inputs_;
   SymbolTable& symbols_;
   std::set<InputId> suspects_;
@@ -161,6 +161,9 @@ class Loader {
 
 }  // namespace
 
-void load_needed_inputs(Program& program, std::span<const SymbolId> weakened) { Loader(program).run(weakened); }
+void load_needed_inputs(const Program& program, std::span<const SymbolId> weakened, Inputs& inputs,
+                        SymbolTable& symbols) {
+  Loader(program, inputs, symbols).run(weakened);
+}
 
 }  // namespace reweld

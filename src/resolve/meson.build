@@ -1,6 +1,8 @@
 sources = files(
   'definitions.cc',
+  'exports.cc',
   'intern_all.cc',
+  'invalidation.cc',
   'linker_symbols.cc',
   'liveness.cc',
   'loading.cc',

@@ -9,17 +9,12 @@ namespace {
 
 Xref xref_of(InputId id, const Use& use) { return {id, use.roles, use.common}; }
 
-void open_all(Program& program) {
+void open_all(const Program& program, OpenInputs& open, SymbolTable& symbols) {
   const std::vector<InputId>& ids = program.inputs.in_order();
   std::vector<UseList> lists(ids.size());
   program.workers.for_each(ids.size(), [&](size_t i) { lists[i] = read_uses(program, ids[i]); });
-  intern_all(program, lists);
-  for (UseList& list : lists) program.add_open(std::move(list.input));
-}
-
-void withdraw(Program& program, InputId id, const Use& use, std::vector<SymbolId>& weakened) {
-  program.symbols.remove_xref(use.symbol, xref_of(id, use));
-  if (use.roles.has_any(kDemands)) weakened.push_back(use.symbol);
+  intern_all(lists, program.workers, symbols);
+  for (UseList& list : lists) open.add(std::move(list.input));
 }
 
 std::vector<u32> ordered_by_symbol(std::span<const Use> uses, size_t first) {
@@ -30,13 +25,6 @@ std::vector<u32> ordered_by_symbol(std::span<const Use> uses, size_t first) {
   return {keys.begin(), keys.end()};
 }
 
-void continue_use(Program& program, InputId id, const Use& old, Use& use, std::vector<SymbolId>& weakened) {
-  use.roles = use.roles.replaced(kFindings, old.roles);
-  if (xref_of(id, use) == xref_of(id, old)) return;
-  program.symbols.replace_xref(use.symbol, xref_of(id, old), xref_of(id, use));
-  if (old.roles.has_any(kDemands | Role::variable)) weakened.push_back(use.symbol);
-}
-
 // Most uses keep their distance from the list's start or end. That saves reading scattered pages of the index.
 SymbolId symbol_for(SymbolTable& symbols, std::span<const UseList::Name> names, size_t i, std::span<const Use> old) {
   for (const size_t guess : {i, i + old.size() - names.size()}) {
@@ -45,72 +33,103 @@ SymbolId symbol_for(SymbolTable& symbols, std::span<const UseList::Name> names, 
   return symbols.intern(names[i].text, names[i].hash);
 }
 
-void open_again(Program& program, InputId id, std::vector<SymbolId>& weakened) {
-  UseList list = read_uses(program, id);
-  std::vector<Use>& uses = list.input->uses;
-  const std::span<const Use> old = program.stored_uses_of(id);
-  const bool same_as_before = !program.inputs.is_fresh(id) && !(id == InputId::linker && program.exports_changed);
-  for (size_t i = 0; i < uses.size(); i++) {
-    uses[i].symbol = same_as_before ? old[i].symbol : symbol_for(program.symbols, list.names, i, old);
+// Edits the xrefs where the uses of a patch's inputs differ from the stored ones.
+struct XrefEditor {
+  const Program& program;
+  SymbolTable& symbols;
+  std::vector<SymbolId> weakened;
+
+  void withdraw(InputId id, const Use& use) {
+    symbols.remove_xref(use.symbol, xref_of(id, use));
+    if (use.roles.has_any(kDemands)) weakened.push_back(use.symbol);
   }
 
-  size_t same = 0;
-  for (; same < std::min(old.size(), uses.size()) && old[same].symbol == uses[same].symbol; same++) {
-    continue_use(program, id, old[same], uses[same], weakened);
+  void continue_use(InputId id, const Use& old, Use& use) {
+    use.roles = use.roles.replaced(kFindings, old.roles);
+    if (xref_of(id, use) == xref_of(id, old)) return;
+    symbols.replace_xref(use.symbol, xref_of(id, old), xref_of(id, use));
+    if (old.roles.has_any(kDemands | Role::variable)) weakened.push_back(use.symbol);
   }
-  const std::vector<u32> old_rest = ordered_by_symbol(old, same);
-  auto next_old = old_rest.begin();
-  for (const u32 i : ordered_by_symbol(uses, same)) {
-    while (next_old != old_rest.end() && old[*next_old].symbol < uses[i].symbol)
-      withdraw(program, id, old[*next_old++], weakened);
-    if (next_old != old_rest.end() && old[*next_old].symbol == uses[i].symbol) {
-      continue_use(program, id, old[*next_old++], uses[i], weakened);
-    } else {
-      program.symbols.add_xref(uses[i].symbol, xref_of(id, uses[i]));
-    }
-  }
-  while (next_old != old_rest.end()) withdraw(program, id, old[*next_old++], weakened);
-  program.add_open(std::move(list.input));
-}
 
-// What a library's references load, and whether they are checked, depends on the names of all libraries.
-void reconsider_library_references(Program& program, std::vector<SymbolId>& weakened) {
-  for (const InputId id : program.inputs.in_order()) {
-    if (program.inputs[id].kind != InputKind::shared_library) continue;
-    for (const Use& use : program.uses_of(id)) {
-      if (!use.roles.has(Role::strong_reference)) continue;
-      program.symbols.touch(use.symbol);
-      weakened.push_back(use.symbol);
+  std::unique_ptr<OpenInput> read_anew(InputId id) {
+    UseList list = read_uses(program, id);
+    std::vector<Use>& uses = list.input->uses;
+    const std::span<const Use> old = program.stored_uses_of(id);
+    for (size_t i = 0; i < uses.size(); i++) uses[i].symbol = symbol_for(symbols, list.names, i, old);
+
+    size_t same = 0;
+    for (; same < std::min(old.size(), uses.size()) && old[same].symbol == uses[same].symbol; same++) {
+      continue_use(id, old[same], uses[same]);
+    }
+    const std::vector<u32> old_rest = ordered_by_symbol(old, same);
+    auto next_old = old_rest.begin();
+    for (const u32 i : ordered_by_symbol(uses, same)) {
+      while (next_old != old_rest.end() && old[*next_old].symbol < uses[i].symbol) withdraw(id, old[*next_old++]);
+      if (next_old != old_rest.end() && old[*next_old].symbol == uses[i].symbol) {
+        continue_use(id, old[*next_old++], uses[i]);
+      } else {
+        symbols.add_xref(uses[i].symbol, xref_of(id, uses[i]));
+      }
+    }
+    while (next_old != old_rest.end()) withdraw(id, old[*next_old++]);
+    return std::move(list.input);
+  }
+
+  // What a library's references load, and whether they are checked, depends on the names of all libraries.
+  void reconsider_library_references() {
+    for (const InputId id : program.inputs.in_order()) {
+      if (program.inputs[id].kind != InputKind::shared_library) continue;
+      for (const Use& use : program.uses_of(id)) {
+        if (!use.roles.has(Role::strong_reference)) continue;
+        symbols.touch(use.symbol);
+        weakened.push_back(use.symbol);
+      }
     }
   }
-}
+};
 
 }  // namespace
 
-std::vector<SymbolId> open_fresh_inputs(Program& program) {
-  std::vector<SymbolId> weakened;
+std::vector<SymbolId> open_fresh_inputs(const Program& program, OpenInputs& open, SymbolTable& symbols) {
   if (program.previous == nullptr) {
-    open_all(program);
-    return weakened;
+    open_all(program, open, symbols);
+    return {};
   }
+  XrefEditor editor{program, symbols};
   bool libraries_changed = false;
   for (const InputId id : program.inputs.removed()) {
-    for (const Use& use : program.stored_uses_of(id)) withdraw(program, id, use, weakened);
+    for (const Use& use : program.stored_uses_of(id)) editor.withdraw(id, use);
     libraries_changed = libraries_changed || program.inputs.before(id).kind == InputKind::shared_library;
   }
   for (const InputId id : program.inputs.fresh()) {
-    open_again(program, id, weakened);
+    open.add(editor.read_anew(id));
     libraries_changed = libraries_changed || program.inputs[id].kind == InputKind::shared_library;
   }
-  if (libraries_changed) reconsider_library_references(program, weakened);
-  reopen(program, InputId::linker);
-  return weakened;
+  if (libraries_changed) editor.reconsider_library_references();
+  // The linker's own input is always open. Its uses include the names of the versions.
+  if (program.exports_changed) open.add(editor.read_anew(InputId::linker));
+  reopen(program, InputId::linker, open);
+  return std::move(editor.weakened);
 }
 
-void reopen(Program& program, InputId id) {
-  if (program.find_open(id) != nullptr || !program.inputs[id].loaded) return;
-  std::vector<SymbolId> weakened;
-  open_again(program, id, weakened);
+void reopen(const Program& program, InputId id, OpenInputs& open) {
+  if (open.find(id) != nullptr || !program.inputs[id].loaded) return;
+  std::unique_ptr<OpenInput> input = read_uses(program, id).input;
+  const std::span<const Use> stored = program.stored_uses_of(id);
+  auto declared = [](const Use& use) { return use.roles.replaced(kFindings, {}); };
+  if (!std::ranges::equal(input->uses, stored, {}, declared, declared))
+    give_up("the symbols of ", program.inputs.name_of(id), " are not the recorded ones");
+  std::ranges::copy(stored, input->uses.begin());
+  open.add(std::move(input));
+}
+
+void set_roles(SymbolTable& symbols, OpenInput& input, u32 use, Roles mask, Roles roles) {
+  Use& entry = input.uses[use];
+  const Xref old = xref_of(input.id, entry);
+  entry.roles = entry.roles.replaced(mask, roles);
+  if (entry.roles == old.roles) return;
+  if (input.xref_positions.empty()) return symbols.replace_xref(entry.symbol, old, xref_of(input.id, entry));
+  symbols.set_xref(input.xref_positions[use], xref_of(input.id, entry));
 }
 
 }  // namespace reweld

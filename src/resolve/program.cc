@@ -19,8 +19,7 @@ Program::Program(const Options& options, Inputs inputs, const Workers& workers, 
       workers(workers),
       previous(previous),
       inputs(std::move(inputs)),
-      is_dynamic(options.is_position_independent() || has_shared_library(this->inputs)),
-      open_(this->inputs.size()) {}
+      is_dynamic(options.is_position_independent() || has_shared_library(this->inputs)) {}
 
 std::vector<const OpenInput*> Program::rendered() const {
   std::vector<const OpenInput*> found;
@@ -30,12 +29,12 @@ std::vector<const OpenInput*> Program::rendered() const {
   return found;
 }
 
-bool Program::advance(OpenInput::Stage stage, const std::function<void(OpenInput&)>& step) {
+bool OpenInputs::advance(const Program& program, OpenInput::Stage stage, const std::function<void(OpenInput&)>& step) {
   std::vector<OpenInput*> due;
-  for (const OpenInput* input : rendered()) {
-    if (index_of(input->stage) + 1 == index_of(stage)) due.push_back(find_open(input->id));
+  for (const OpenInput* input : program.rendered()) {
+    if (index_of(input->stage) + 1 == index_of(stage)) due.push_back(find(input->id));
   }
-  workers.for_each(due.size(), [&](size_t i) { step(*due[i]); });
+  program.workers.for_each(due.size(), [&](size_t i) { step(*due[i]); });
   for (OpenInput* input : due) input->stage = stage;
   return !due.empty();
 }
@@ -51,16 +50,6 @@ std::span<const Use> Program::stored_uses_of(InputId id) const {
 
 std::span<const Use> Program::uses_of(InputId id) const {
   return find_open(id) != nullptr ? find_open(id)->uses : stored_uses_of(id);
-}
-
-void Program::set_roles(OpenInput& input, u32 use, Roles mask, Roles roles) {
-  Use& entry = input.uses[use];
-  const Xref old{input.id, entry.roles, entry.common};
-  entry.roles = entry.roles.replaced(mask, roles);
-  if (entry.roles == old.roles) return;
-  const Xref xref{input.id, entry.roles, entry.common};
-  if (previous == nullptr) return symbols.set_xref(input.xref_positions[use], xref);
-  symbols.replace_xref(entry.symbol, old, xref);
 }
 
 bool Program::is_provided_as_variable(SymbolId id) const {

@@ -5,8 +5,7 @@
 
 namespace reweld {
 
-void find_run_time_libraries(Program& program) {
-  Inputs& inputs = program.inputs;
+void find_run_time_libraries(const Program& program, Inputs& inputs, SymbolTable& symbols) {
   std::vector<InputId> libraries = inputs.in_order();
   std::erase_if(libraries, [&](InputId id) { return inputs[id].kind != InputKind::shared_library; });
 
@@ -32,7 +31,7 @@ void find_run_time_libraries(Program& program) {
   if (program.previous == nullptr) return;
   for (const InputId id : libraries) {
     if (inputs[id].mapped_at_run_time == inputs.before(id).mapped_at_run_time) continue;
-    for (const Use& use : program.uses_of(id)) program.symbols.touch(use.symbol);
+    for (const Use& use : program.uses_of(id)) symbols.touch(use.symbol);
   }
 }
 

@@ -169,7 +169,7 @@ std::map<std::string_view, Roles> ScriptRules::uses() const {
   return uses;
 }
 
-void ScriptRules::claim_symbols(Program& program) const {
+void ScriptRules::claim_symbols(const Program& program, SymbolTable& symbols) const {
   if (script_ == nullptr) return;
   KindGuesser guesser(program);
   // A second round, for the symbols that are read before they are assigned.
@@ -184,7 +184,7 @@ void ScriptRules::claim_symbols(Program& program) const {
     const Definition source{.traits = guess.value.is_relative() ? Traits{} : Trait::absolute, .type = guess.type};
     Definition definition = assigned_definition(program, name, guess.default_version, source);
     definition.use = program.symbols[id].definition.use;
-    program.symbols.update(id, &Symbol::definition, definition);
+    symbols.update(id, &Symbol::definition, definition);
   }
 }
 

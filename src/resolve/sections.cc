@@ -81,7 +81,7 @@ InputDemands demands_of(const ObjectFile& object, bool is_raw_binary) {
   return demands;
 }
 
-void discard_lost_groups(Program& program, OpenInput& input) {
+void discard_lost_groups(const Program& program, OpenInput& input) {
   const ObjectFile& object = *input.object;
   for (size_t i = 0; i < object.groups().size(); i++) {
     const u32 use = input.group_uses[i];
@@ -90,23 +90,23 @@ void discard_lost_groups(Program& program, OpenInput& input) {
   }
 }
 
-void discard_lost_definitions(Program& program, OpenInput& input) {
+void discard_lost_definitions(OpenInput& input, SymbolTable& symbols) {
   auto constant = input.constants.begin();
   for (u32 use = 0; use < input.uses.size(); use++) {
     const u32 origin = input.origins[use];
     bool discarded = origin != kNoUse && input.states[input.object->section_of(origin)] == SectionState::discarded;
     if (constant != input.constants.end() && constant->definition == use)
-      discarded = program.symbols[input.uses[constant++->signature].symbol].group_owner != input.id;
-    program.set_roles(input, use, Role::discarded, discarded ? Role::discarded : Roles{});
+      discarded = symbols[input.uses[constant++->signature].symbol].group_owner != input.id;
+    set_roles(symbols, input, use, Role::discarded, discarded ? Role::discarded : Roles{});
   }
 }
 
-void prepare_object(Program& program, OpenInput& input) {
+void prepare_object(const Program& program, OpenInput& input, InputDemands& demands) {
   ObjectFile& object = *input.object;
   object.load_contents(program.arch.read_addend);
   if (!program.options.plugin.empty() && object.has_offload_code()) throw NeedsPlugin{object.name()};
   const InputFile& file = program.inputs.file_of(input.id);
-  program.inputs[input.id].demands = demands_of(object, !file.made.empty() && file.mapping);
+  demands = demands_of(object, !file.made.empty() && file.mapping);
 
   input.states.assign(object.sections().size(), SectionState::ignored);
   discard_lost_groups(program, input);
@@ -124,8 +124,6 @@ void prepare_object(Program& program, OpenInput& input) {
         program.script.joins_array(program.inputs, input, i))
       reverse_entries(object, i);
   }
-
-  discard_lost_definitions(program, input);
 }
 
 }  // namespace
@@ -139,25 +137,11 @@ bool is_old_style_constructor_list(const ObjectFile& object, u32 section) {
   return has_section_prefix(name, ".ctors") || has_section_prefix(name, ".dtors");
 }
 
-void choose_group_owners(Program& program) {
-  program.symbols.for_each_touched(program.workers, [&](SymbolId id) {
-    InputId owner = InputId::none;
-    program.symbols.for_each_xref(id, [&](const Xref& xref) {
-      if (xref.roles.has(Role::signature) && program.is_loaded(xref) &&
-          (owner == InputId::none || program.inputs[xref.input].order < program.inputs[owner].order)) {
-        owner = xref.input;
-      }
-    });
-    const InputId old = program.symbols[id].group_owner;
-    if (!program.symbols.update(id, &Symbol::group_owner, owner)) return;
-    reopen(program, old);
-    reopen(program, owner);
-  });
-}
-
-void prepare_sections(Program& program) {
-  program.advance(OpenInput::Stage::prepared, [&](OpenInput& input) {
-    if (input.object) prepare_object(program, input);
+void prepare_sections(const Program& program, Inputs& inputs, OpenInputs& open, SymbolTable& symbols) {
+  open.advance(program, OpenInput::Stage::prepared, [&](OpenInput& input) {
+    if (!input.object) return;
+    prepare_object(program, input, inputs[input.id].demands);
+    discard_lost_definitions(input, symbols);
   });
 }
 

@@ -2,7 +2,6 @@
 #include <algorithm>
 
 #include "reweld/resolve/linker_symbols.h"
-#include "reweld/resolve/steps.h"
 #include "reweld/scan/steps.h"
 
 namespace reweld {
@@ -22,156 +21,155 @@ std::string warning_about(const Program& program, SymbolId id) {
   return concat("uses ", program.symbols.name(id), ", which its library warns of");
 }
 
-void check_control_flow_protection(Program& program, InputId id, Problems& problems) {
-  constexpr u32 kBoth = GNU_PROPERTY_X86_FEATURE_1_IBT | GNU_PROPERTY_X86_FEATURE_1_SHSTK;
-  if (program.options.cet_report == Reaction::ignore ||
-      (program.inputs[id].demands.properties[GNU_PROPERTY_X86_FEATURE_1_AND] & kBoth) == kBoth)
-    return;
-  const char* text = "is missing the IBT or SHSTK property; compile it with -fcf-protection";
-  if (program.options.cet_report == Reaction::warn) return program.warnings.push_back({id, text});
-  problems.others.push_back(concat(program.inputs.name_of(id), ": ", text));
-}
-
-// The loader runs these functions only for the executable, so in a library they would silently never run.
-void refuse_early_initialisers(const Program& program, const OpenInput& input, Problems& problems) {
-  const std::span<const SectionHeader> sections = input.object->sections();
-  for (u32 i = 1; i < sections.size(); i++) {
-    if (sections[i].type != SHT_PREINIT_ARRAY || !input.is_live(i)) continue;
-    return problems.others.push_back(
-        concat(program.inputs.name_of(input.id), ": a shared library cannot have .preinit_array; use a constructor"));
-  }
-}
-
-void warn_about_object(Program& program, const OpenInput& input) {
+struct LinkChecker {
+  const Program& program;
+  Warnings& warnings;
+  Problems& problems;
   const Options& options = program.options;
-  const InputDemands& demands = program.inputs[input.id].demands;
-  auto warn = [&](std::string text) { program.warnings.push_back({input.id, std::move(text)}); };
-  if (demands.text_relocations && options.text_relocations == Reaction::warn) {
-    warn("has a dynamic relocation in a read-only section (DT_TEXTREL); recompile with -fPIC");
-  }
-  for (const InputSymbol& target : input.symbols) {
-    if (target.use == kNoUse || !input.uses[target.use].roles.has(Role::used)) continue;
-    const Use& use = input.uses[target.use];
-    if (target.traits.has(Trait::warns) && !use.roles.has_any(kDefinitions)) warn(warning_about(program, use.symbol));
-    if (options.unresolved_in_objects == Reaction::warn && is_missing(use, target.traits)) {
-      warn(concat("undefined symbol: ", program.readable(program.symbols.name(use.symbol))));
-    }
-  }
-}
 
-// Whether an object that does not say makes the stack executable depends on the others, so all are looked at.
-void warn_of_executable_stack(Program& program, Problems& problems) {
-  const Options& options = program.options;
-  if (options.executable_stack || !options.warn_executable_stack || !program.demands().executable_stack) return;
-  for (const InputId id : program.inputs.in_order()) {
-    if (!program.inputs[id].loaded || !program.inputs[id].demands.executable_stack) continue;
-    std::string text = concat(program.inputs.name_of(id),
-                              ": makes the stack executable, because its .note.GNU-stack "
-                              "section is missing or asks for that");
-    if (options.refuse_executable_stack) {
-      problems.others.push_back(std::move(text));
-    } else {
-      program.warnings.push_back({InputId::linker, std::move(text)});
+  void run() {
+    std::erase_if(warnings, [&](const Warning& warning) {
+      if (warning.input == InputId::none) return false;
+      return program.find_open(warning.input) != nullptr || !program.inputs[warning.input].loaded;
+    });
+    for (const OpenInput* input : program.rendered()) {
+      if (!input->object) continue;
+      warn_about_object(*input);
+      check_control_flow_protection(input->id);
+      if (options.is_shared_library()) refuse_early_initialisers(*input);
     }
+    warn_of_executable_stack();
+    check_options();
+    for (std::string& text : program.script.describe_orphans(program))
+      complain(options.orphans == Orphans::error, std::move(text));
+    add_optional_warnings(program, warnings);
+    if (options.unresolved_in_libraries != Reaction::ignore) check_library_references();
+    std::ranges::stable_sort(warnings, {}, [&](const Warning& warning) { return program.inputs[warning.input].order; });
   }
-}
 
-void check_options(Program& program, Problems& problems) {
-  const Options& options = program.options;
-  if (options.needs_entry() && !is_defined(program, entry_name(options)) && !entry_address(options)) {
-    program.warnings.push_back(
-        {InputId::linker, concat("cannot find entry symbol ", entry_name(options), "; using the start of .text")});
+  // For what an option makes either an error or a warning. The linker's own warnings are worked out anew by every link.
+  void complain(bool is_error, std::string text) {
+    if (is_error) return problems.others.push_back(std::move(text));
+    warnings.push_back({InputId::linker, std::move(text)});
   }
-  for (const std::string& name : options.required) {
-    if (!program.symbols[*program.symbols.find(name)].traits.has_any({Trait::defined, Trait::imported})) {
-      problems.others.push_back(concat("required symbol ", program.readable(name), " is not defined"));
-    }
-  }
-  for (const SymbolAssignment& assignment : options.assignments) {
-    const Symbol& symbol = program.symbols[*program.symbols.find(assignment.name)];
-    const bool takes_effect = symbol.winner == InputId::linker && (!assignment.provide || symbol.is(Trait::referenced));
-    if (takes_effect && !assignment.base.empty() && !is_defined(program, assignment.base)) {
-      problems.others.push_back(concat("undefined symbol: ", program.readable(assignment.base),
-                                       "\n>>> referenced by the assignment to ", assignment.name));
-    }
-  }
-  if (options.allow_undefined_version) return;
-  for (const std::string& name : options.version_script.exact_global_names()) {
-    if (!is_defined(program, name))
-      problems.others.push_back(concat("the version script names ", name, ", which is not defined"));
-  }
-}
 
-void report_orphans(Program& program, Problems& problems) {
-  for (std::string& text : program.script.describe_orphans(program)) {
-    if (program.options.orphans == Orphans::error) {
-      problems.others.push_back(std::move(text));
-    } else {
-      program.warnings.push_back({InputId::linker, std::move(text)});
-    }
-  }
-}
-
-void warn_of_missing_libraries(Program& program) {
-  for (const InputId id : program.inputs.in_order()) {
-    if (program.inputs[id].kind != InputKind::shared_library || !program.inputs[id].loaded) continue;
-    for (const std::string& name : program.inputs.file_of(id).needed) {
-      if (program.inputs.catalog().has_library(name)) continue;
-      program.warnings.push_back(
-          {InputId::linker, concat(program.inputs.name_of(id), ": needs ", name,
-                                   ", which cannot be found; name its directory with -rpath-link")});
-    }
-  }
-}
-
-void check_library_reference(Program& program, SymbolId id, Problems& problems) {
-  const Symbol& symbol = program.symbols[id];
-  if (!symbol.is(Trait::seen_by_library) || symbol.traits.has_any({Trait::exported, Trait::imported}) ||
-      program.symbols.any_xref(id, [](const Xref& xref) {
-        return xref.roles.has_any({Role::shared, Role::out_of_reach});
-      })) {
-    return;
-  }
-  program.symbols.for_each_xref(id, [&](const Xref& xref) {
-    if (!xref.roles.has(Role::strong_reference) || !program.is_loaded(xref) ||
-        program.inputs[xref.input].kind != InputKind::shared_library)
+  void check_control_flow_protection(InputId id) {
+    constexpr u32 kBoth = GNU_PROPERTY_X86_FEATURE_1_IBT | GNU_PROPERTY_X86_FEATURE_1_SHSTK;
+    if (options.cet_report == Reaction::ignore ||
+        (program.inputs[id].demands.properties[GNU_PROPERTY_X86_FEATURE_1_AND] & kBoth) == kBoth)
       return;
-    if (program.options.unresolved_in_libraries == Reaction::error)
-      return problems.library_references.push_back({id, xref.input});
-    program.warnings.push_back({InputId::none, concat(program.inputs.name_of(xref.input), ": undefined symbol: ",
-                                                      program.readable(program.symbols.name(id)))});
-  });
-}
+    const char* text = "is missing the IBT or SHSTK property; compile it with -fcf-protection";
+    if (options.cet_report == Reaction::warn) return warnings.push_back({id, text});
+    problems.others.push_back(concat(program.inputs.name_of(id), ": ", text));
+  }
 
-void check_library_references(Program& program, Problems& problems) {
-  warn_of_missing_libraries(program);
-  auto check = [&](SymbolId id) { check_library_reference(program, id, problems); };
-  // A warning does not record its symbol, so if there were any, every symbol is looked at again.
-  if (std::erase_if(program.warnings, [](const Warning& warning) { return warning.input == InputId::none; }) == 0)
-    return program.symbols.for_each_touched(Workers(1), check);
-  for (u32 index = 0; index < program.symbols.size(); index++) check(SymbolId{index});
-}
+  // The loader runs these functions only for the executable, so in a library they would silently never run.
+  void refuse_early_initialisers(const OpenInput& input) {
+    const std::span<const SectionHeader> sections = input.object->sections();
+    for (u32 i = 1; i < sections.size(); i++) {
+      if (sections[i].type != SHT_PREINIT_ARRAY || !input.is_live(i)) continue;
+      return problems.others.push_back(
+          concat(program.inputs.name_of(input.id), ": a shared library cannot have .preinit_array; use a constructor"));
+    }
+  }
+
+  void warn_about_object(const OpenInput& input) {
+    const InputDemands& demands = program.inputs[input.id].demands;
+    auto warn = [&](std::string text) { warnings.push_back({input.id, std::move(text)}); };
+    if (demands.text_relocations && options.text_relocations == Reaction::warn) {
+      warn("has a dynamic relocation in a read-only section (DT_TEXTREL); recompile with -fPIC");
+    }
+    for (const InputSymbol& target : input.symbols) {
+      if (target.use == kNoUse || !input.uses[target.use].roles.has(Role::used)) continue;
+      const Use& use = input.uses[target.use];
+      if (target.traits.has(Trait::warns) && !use.roles.has_any(kDefinitions)) warn(warning_about(program, use.symbol));
+      if (options.unresolved_in_objects == Reaction::warn && is_missing(use, target.traits)) {
+        warn(concat("undefined symbol: ", program.readable(program.symbols.name(use.symbol))));
+      }
+    }
+  }
+
+  // Whether an object that does not say makes the stack executable depends on the others, so all are looked at.
+  void warn_of_executable_stack() {
+    if (options.executable_stack || !options.warn_executable_stack || !program.demands().executable_stack) return;
+    for (const InputId id : program.inputs.in_order()) {
+      if (!program.inputs[id].loaded || !program.inputs[id].demands.executable_stack) continue;
+      complain(options.refuse_executable_stack,
+               concat(program.inputs.name_of(id),
+                      ": makes the stack executable, because its .note.GNU-stack section is missing or asks for that"));
+    }
+  }
+
+  void check_options() {
+    if (options.needs_entry() && !is_defined(program, entry_name(options)) && !entry_address(options)) {
+      warnings.push_back(
+          {InputId::linker, concat("cannot find entry symbol ", entry_name(options), "; using the start of .text")});
+    }
+    for (const std::string& name : options.required) {
+      if (!program.symbols[*program.symbols.find(name)].traits.has_any({Trait::defined, Trait::imported})) {
+        problems.others.push_back(concat("required symbol ", program.readable(name), " is not defined"));
+      }
+    }
+    for (const SymbolAssignment& assignment : options.assignments) {
+      const Symbol& symbol = program.symbols[*program.symbols.find(assignment.name)];
+      const bool takes_effect =
+          symbol.winner == InputId::linker && (!assignment.provide || symbol.is(Trait::referenced));
+      if (takes_effect && !assignment.base.empty() && !is_defined(program, assignment.base)) {
+        problems.others.push_back(concat("undefined symbol: ", program.readable(assignment.base),
+                                         "\n>>> referenced by the assignment to ", assignment.name));
+      }
+    }
+    if (options.allow_undefined_version) return;
+    for (const std::string& name : options.version_script.exact_global_names()) {
+      if (!is_defined(program, name))
+        problems.others.push_back(concat("the version script names ", name, ", which is not defined"));
+    }
+  }
+
+  void warn_of_missing_libraries() {
+    for (const InputId id : program.inputs.in_order()) {
+      if (program.inputs[id].kind != InputKind::shared_library || !program.inputs[id].loaded) continue;
+      for (const std::string& name : program.inputs.file_of(id).needed) {
+        if (program.inputs.catalog().has_library(name)) continue;
+        warnings.push_back({InputId::linker, concat(program.inputs.name_of(id), ": needs ", name,
+                                                    ", which cannot be found; name its directory with -rpath-link")});
+      }
+    }
+  }
+
+  void check_library_reference(SymbolId id) {
+    const Symbol& symbol = program.symbols[id];
+    if (!symbol.is(Trait::seen_by_library) || symbol.traits.has_any({Trait::exported, Trait::imported}) ||
+        program.symbols.any_xref(id, [](const Xref& xref) {
+          return xref.roles.has_any({Role::shared, Role::out_of_reach});
+        })) {
+      return;
+    }
+    program.symbols.for_each_xref(id, [&](const Xref& xref) {
+      if (!xref.roles.has(Role::strong_reference) || !program.is_loaded(xref) ||
+          program.inputs[xref.input].kind != InputKind::shared_library)
+        return;
+      if (options.unresolved_in_libraries == Reaction::error)
+        return problems.library_references.push_back({id, xref.input});
+      warnings.push_back({InputId::none, concat(program.inputs.name_of(xref.input),
+                                                ": undefined symbol: ", program.readable(program.symbols.name(id)))});
+    });
+  }
+
+  void check_library_references() {
+    warn_of_missing_libraries();
+    auto check = [&](SymbolId id) { check_library_reference(id); };
+    // A warning does not record its symbol, so if there were any, every symbol is looked at again.
+    if (std::erase_if(warnings, [](const Warning& warning) { return warning.input == InputId::none; }) == 0)
+      return program.symbols.for_each_touched(Workers(1), check);
+    for (u32 index = 0; index < program.symbols.size(); index++) check(SymbolId{index});
+  }
+};
 
 }  // namespace
 
-void check_link(Program& program, Problems& problems) {
-  std::erase_if(program.warnings, [&](const Warning& warning) {
-    if (warning.input == InputId::none) return false;
-    return program.find_open(warning.input) != nullptr || !program.inputs[warning.input].loaded;
-  });
-  for (const OpenInput* input : program.rendered()) {
-    if (!input->object) continue;
-    warn_about_object(program, *input);
-    check_control_flow_protection(program, input->id, problems);
-    if (program.options.is_shared_library()) refuse_early_initialisers(program, *input, problems);
-  }
-  warn_of_executable_stack(program, problems);
-  check_options(program, problems);
-  report_orphans(program, problems);
-  add_optional_warnings(program);
-  if (program.options.unresolved_in_libraries != Reaction::ignore) check_library_references(program, problems);
-  std::ranges::stable_sort(program.warnings, {},
-                           [&](const Warning& warning) { return program.inputs[warning.input].order; });
+void check_link(const Program& program, Warnings& warnings, Problems& problems) {
+  LinkChecker{program, warnings, problems}.run();
 }
 
 }  // namespace reweld

@@ -1,18 +1,17 @@
 // Which table entries each symbol gets.
 #include <map>
 
-#include "reweld/resolve/steps.h"
 #include "reweld/scan/steps.h"
 
 namespace reweld {
 namespace {
 
 // The library goes on using every name that it has for the data, so all of them must lead to the one copy.
-void choose_copies_of(Program& program, OpenInput& input) {
+void choose_copies_of(const Program& program, OpenInput& input, SymbolTable& symbols) {
   const std::vector<LibrarySymbol>& offered = input.library->symbols();
   std::map<u32, CopiedData> copies;
   for (u32 use = 0; use < input.uses.size(); use++) {
-    if (program.wins(input, use) && program.symbols[input.uses[use].symbol].needs.has(Role::copy)) {
+    if (program.wins(input, use) && symbols[input.uses[use].symbol].needs.has(Role::copy)) {
       copies.try_emplace(offered[input.origins[use]].first_alias, CopiedData{use});
     }
   }
@@ -20,7 +19,7 @@ void choose_copies_of(Program& program, OpenInput& input) {
     if (!program.wins(input, use)) continue;
     const auto copy = copies.find(offered[input.origins[use]].first_alias);
     if (copy != copies.end()) copy->second.uses.push_back(use);
-    program.symbols.update(input.uses[use].symbol, &Symbol::copied, copy != copies.end());
+    symbols.update(input.uses[use].symbol, &Symbol::copied, copy != copies.end());
   }
   input.copies.clear();
   for (auto& [first_alias, copy] : copies) input.copies.push_back(std::move(copy));
@@ -29,29 +28,25 @@ void choose_copies_of(Program& program, OpenInput& input) {
 
 }  // namespace
 
-void gather_needs(Program& program) {
-  program.symbols.for_each_touched(program.workers, [&](SymbolId id) {
+void gather_needs(const Program& program, SymbolTable& symbols) {
+  symbols.for_each_touched(program.workers, [&](SymbolId id) {
     Roles needs;
-    program.symbols.for_each_xref(id, [&](const Xref& xref) {
+    symbols.for_each_xref(id, [&](const Xref& xref) {
       if (xref.roles.has(Role::used) && program.is_loaded(xref)) needs |= xref.roles & kNeeds;
     });
-    // The winner holds the relocation of a copy, and that of an IFUNC's GOT entry.
-    const Symbol& symbol = program.symbols[id];
-    if ((needs ^ symbol.needs).has(Role::copy) || (symbol.is(Trait::indirect) && program.options.is_shared_library()))
-      reopen(program, symbol.winner);
-    program.symbols.update(id, &Symbol::needs, needs);
+    symbols.update(id, &Symbol::needs, needs);
   });
 }
 
-void choose_copies(Program& program) {
+void choose_copies(const Program& program, OpenInputs& open, SymbolTable& symbols) {
   for (const OpenInput* input : program.rendered()) {
-    if (input->library != nullptr) choose_copies_of(program, *program.find_open(input->id));
+    if (input->library != nullptr) choose_copies_of(program, *open.find(input->id), symbols);
   }
 }
 
-void choose_listings(Program& program) {
-  program.symbols.for_each_touched(program.workers, [&](SymbolId id) {
-    const Symbol& symbol = program.symbols[id];
+void choose_listings(const Program& program, SymbolTable& symbols) {
+  symbols.for_each_touched(program.workers, [&](SymbolId id) {
+    const Symbol& symbol = symbols[id];
     Traits traits = symbol.traits;
     if (symbol.is(Trait::defined)) {
       const bool exists = symbol.live && (!symbol.is(Trait::provided) || symbol.is(Trait::referenced));
@@ -66,7 +61,7 @@ void choose_listings(Program& program) {
       traits.set(Trait::listed, exists && !symbol.is(Trait::hidden));
     }
     if (program.options.strip == Strip::all) traits.set(Trait::listed, false);
-    program.symbols.update(id, &Symbol::traits, traits);
+    symbols.update(id, &Symbol::traits, traits);
   });
 }
 

@@ -3,17 +3,13 @@
 #include <map>
 #include <set>
 
-#include "reweld/resolve/steps.h"
 #include "reweld/scan/steps.h"
 
 namespace reweld {
 namespace {
 
-// The linker's own warnings are worked out anew by every link.
-void warn(Program& program, std::string text) { program.warnings.push_back({InputId::linker, std::move(text)}); }
-
-void warn_of_merged_commons(Program& program) {
-  std::map<std::string_view, std::string> warnings;  // By name, since ids depend on history.
+void warn_of_merged_commons(const Program& program, Warnings& warnings) {
+  std::map<std::string_view, std::string> texts;  // By name, since ids depend on history.
   for (u32 i = 0; i < program.symbols.size(); i++) {
     const SymbolId id{i};
     const InputId winner = program.symbols[id].winner;
@@ -33,18 +29,19 @@ void warn_of_merged_commons(Program& program) {
     for (const auto& [order, xref] : merged) {
       text += concat("\n>>> ", xref.common.size(), " bytes in ", program.inputs.name_of(xref.input));
     }
-    warnings[name] = std::move(text);
+    texts[name] = std::move(text);
   }
-  for (auto& [name, text] : warnings) warn(program, std::move(text));
+  for (auto& [name, text] : texts) warnings.push_back({InputId::linker, std::move(text)});
 }
 
 // GNU ld reads the command line once, and takes from a library only what is missing when it passes it. This finds
 // the earliest position at which it would load each input, and so the references that come too late.
 class BackwardReferences {
  public:
-  explicit BackwardReferences(Program& program) : program_(program), inputs_(program.inputs), seen_(inputs_.size()) {}
+  explicit BackwardReferences(const Program& program)
+      : program_(program), inputs_(program.inputs), seen_(inputs_.size()) {}
 
-  void report() {
+  void report(Warnings& warnings) {
     for (const InputId id : inputs_.in_order()) {
       if (!inputs_[id].lazy) due_.emplace(id == InputId::linker ? 0 : inputs_.file_of(id).positions.front(), id);
     }
@@ -56,7 +53,7 @@ class BackwardReferences {
         if (use.roles.has(Role::strong_reference)) follow(id, position, use.symbol);
       }
     }
-    for (const auto& [orders, reference] : late_) warn_unless_loaded(reference.first, reference.second);
+    for (const auto& [orders, reference] : late_) warn_unless_loaded(reference.first, reference.second, warnings);
   }
 
  private:
@@ -79,19 +76,21 @@ class BackwardReferences {
     if (!is_defined_later) late_.try_emplace({inputs_[user].order, inputs_[provider].order}, user, symbol);
   }
 
-  void warn_unless_loaded(InputId user, SymbolId symbol) {
+  void warn_unless_loaded(InputId user, SymbolId symbol, Warnings& warnings) {
     const InputId provider = program_.symbols[symbol].provider;
     if (seen_[index_of(provider)]) return;
     auto argument_of = [&](InputId id) {
       const InputFile& file = inputs_.file_of(id);
       return file.archive.empty() ? file.path : file.archive;
     };
-    warn(program_, concat("backward reference to ", program_.readable(program_.symbols.name(symbol)),
-                          "\n>>> referenced by ", inputs_.name_of(user), "\n>>> defined in ", inputs_.name_of(provider),
-                          "\n>>> GNU ld needs ", argument_of(provider), " to come after ", argument_of(user)));
+    warnings.push_back(
+        {InputId::linker,
+         concat("backward reference to ", program_.readable(program_.symbols.name(symbol)), "\n>>> referenced by ",
+                inputs_.name_of(user), "\n>>> defined in ", inputs_.name_of(provider), "\n>>> GNU ld needs ",
+                argument_of(provider), " to come after ", argument_of(user))});
   }
 
-  Program& program_;
+  const Program& program_;
   const Inputs& inputs_;
   std::vector<bool> seen_;
   std::set<std::pair<u32, InputId>> due_;
@@ -100,9 +99,9 @@ class BackwardReferences {
 
 }  // namespace
 
-void add_optional_warnings(Program& program) {
-  if (program.options.warn_common) warn_of_merged_commons(program);
-  if (program.options.warn_backrefs) BackwardReferences(program).report();
+void add_optional_warnings(const Program& program, Warnings& warnings) {
+  if (program.options.warn_common) warn_of_merged_commons(program, warnings);
+  if (program.options.warn_backrefs) BackwardReferences(program).report(warnings);
 }
 
 }  // namespace reweld

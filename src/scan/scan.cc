@@ -16,16 +16,16 @@ void sort_and_deduplicate(std::vector<T>& values) {
 
 class Scanner {
  public:
-  Scanner(Program& program, OpenInput& input, Problems& problems)
+  Scanner(const Program& program, OpenInput& input, InputDemands& demands, Problems& problems)
       : program_(program),
         input_(input),
         object_(*input.object),
         problems_(problems),
-        demands_(program.inputs[input.id].demands),
+        demands_(demands),
         needs_(input.uses.size()),
         is_missing_(input.uses.size()) {}
 
-  void run() {
+  void run(SymbolTable& symbols) {
     list_input_symbols();
     list_live_frames();
     for (u32 section = 1; section < input_.states.size(); section++) {
@@ -45,7 +45,7 @@ class Scanner {
     }
     for (u32 use = 0; use < needs_.size(); use++) {
       needs_[use].set(Role::keeps, !input_.keeps.empty() && input_.keeps[use]);
-      program_.set_roles(input_, use, kNeeds | Role::keeps, needs_[use]);
+      set_roles(symbols, input_, use, kNeeds | Role::keeps, needs_[use]);
     }
   }
 
@@ -125,7 +125,7 @@ class Scanner {
     if (term == Term::got_descriptor) demands_.thread_descriptors = true;
   }
 
-  Program& program_;
+  const Program& program_;
   OpenInput& input_;
   const ObjectFile& object_;
   Problems& problems_;
@@ -134,12 +134,12 @@ class Scanner {
   std::vector<bool> is_missing_;
 };
 
-void note_live_definitions(Program& program, const OpenInput& input) {
+void note_live_definitions(const Program& program, const OpenInput& input, SymbolTable& symbols) {
   for (u32 use = 0; use < input.uses.size(); use++) {
     if (!program.wins(input, use)) continue;
     const u32 section = input.object && input.origins[use] != kNoUse ? input.object->section_of(input.origins[use]) : 0;
     const bool live = section == 0 || input.is_live(section) || input.states[section] == SectionState::frames;
-    program.symbols.update(input.uses[use].symbol, &Symbol::live, live);
+    symbols.update(input.uses[use].symbol, &Symbol::live, live);
   }
 }
 
@@ -151,10 +151,11 @@ bool is_missing(const Use& use, Traits traits) {
   return insists && !traits.has_any({Trait::defined, Trait::imported});
 }
 
-void scan_relocations(Program& program, Problems& problems) {
-  program.advance(OpenInput::Stage::scanned, [&](OpenInput& input) {
-    if (input.library == nullptr) note_live_definitions(program, input);
-    if (input.object) Scanner(program, input, problems).run();
+void scan_relocations(const Program& program, Inputs& inputs, OpenInputs& open, SymbolTable& symbols,
+                      Problems& problems) {
+  open.advance(program, OpenInput::Stage::scanned, [&](OpenInput& input) {
+    if (input.library == nullptr) note_live_definitions(program, input, symbols);
+    if (input.object) Scanner(program, input, inputs[input.id].demands, problems).run(symbols);
   });
 }
 

@@ -7,26 +7,31 @@
 namespace reweld {
 namespace {
 
-// In a patch any step may find that it needs another input open, which then has to catch up.
-void settle(Program& program, Problems& problems, TimeTrace& trace) {
-  do {
-    {
-      const auto span = trace.span("claim definitions");
-      for (prepare_sections(program); claim_definitions(program); prepare_sections(program)) derive_traits(program);
-    }
-    {
-      const auto span = trace.span("mark live sections");
-      mark_live_sections(program);
-    }
-    const auto span = trace.span("scan relocations");
-    scan_relocations(program, problems);
-    gather_needs(program);
-  } while (program.has_input_before(OpenInput::Stage::scanned));
+void settle_definitions(Program& program, TimeTrace& trace) {
+  const auto span = trace.span("claim definitions");
+  while (claim_definitions(program)) {
+    choose_exports(program, program.symbols);
+    open_affected_inputs(program, program.symbols.take_changes(), program.open);
+  }
+}
 
+void collect_sections(Program& program, TimeTrace& trace) {
+  const auto span = trace.span("mark live sections");
+  mark_live_sections(program);
+}
+
+void find_needs(Program& program, Problems& problems, TimeTrace& trace) {
+  const auto span = trace.span("scan relocations");
+  scan_relocations(program, program.inputs, program.open, program.symbols, problems);
+  gather_needs(program, program.symbols);
+  open_affected_inputs(program, program.symbols.take_changes(), program.open);
+}
+
+void choose_table_entries(Program& program, Problems& problems, TimeTrace& trace) {
   const auto span = trace.span("choose table entries");
-  choose_copies(program);
-  choose_listings(program);
-  check_link(program, problems);
+  choose_copies(program, program.open, program.symbols);
+  choose_listings(program, program.symbols);
+  check_link(program, program.warnings, problems);
 }
 
 }  // namespace
@@ -34,7 +39,13 @@ void settle(Program& program, Problems& problems, TimeTrace& trace) {
 void resolve(Program& program, Diagnostics& diagnostics, TimeTrace& trace) {
   Problems problems;
   if (!std::exchange(program.has_resolved_names, true)) resolve_names(program, problems, trace);
-  if (program.has_input_before(OpenInput::Stage::scanned)) settle(program, problems, trace);
+  // A full link goes round once. In a patch a step may open another input, which then has to catch up.
+  while (program.has_input_before(OpenInput::Stage::scanned)) {
+    settle_definitions(program, trace);
+    collect_sections(program, trace);
+    find_needs(program, problems, trace);
+    if (!program.has_input_before(OpenInput::Stage::scanned)) choose_table_entries(program, problems, trace);
+  }
   stop_if_any(problems, program, diagnostics);
 }
 

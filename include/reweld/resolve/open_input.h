@@ -1,5 +1,6 @@
 #pragma once
 
+#include <functional>
 #include "reweld/elf/eh_frame.h"
 #include "reweld/resolve/reference_graph.h"
 #include "reweld/resolve/symbol.h"
@@ -79,6 +80,22 @@ struct OpenInput {
     return promoted_locals.empty() ? kNoUse : promoted_locals[symbol];
   }
   [[nodiscard]] bool is_live(u32 section) const { return states[section] == SectionState::live; }
+};
+
+// The inputs that this link has read, by id.
+class OpenInputs {
+ public:
+  explicit OpenInputs(size_t input_count) : by_id_(input_count) {}
+
+  [[nodiscard]] const OpenInput* find(InputId id) const { return by_id_[index_of(id)].get(); }
+  [[nodiscard]] OpenInput* find(InputId id) { return by_id_[index_of(id)].get(); }
+  void add(std::unique_ptr<OpenInput> input) { by_id_[index_of(input->id)] = std::move(input); }
+
+  // Applies `step` in parallel to the loaded inputs that stand just before `stage`. False if there are none.
+  bool advance(const Program& program, OpenInput::Stage stage, const std::function<void(OpenInput&)>& step);
+
+ private:
+  std::vector<std::unique_ptr<OpenInput>> by_id_;
 };
 
 // The traits that follow from an object's own entry for a symbol.

@@ -15,6 +15,7 @@ struct Warning {
   std::string text;
   static void fields(auto& self, auto& visit) { visit(self.input, self.text); }
 };
+using Warnings = std::vector<Warning>;
 
 // What a link decides before it chooses any address. A full link starts from an empty program, and a patch from the
 // stored one; the same steps then bring either up to date with the inputs.
@@ -28,9 +29,12 @@ class Program {
   const Workers& workers;
   const Store* const previous;  // Null in a full link.
 
+  // What the steps change. Each takes the program as const, and beside it those of these that it changes.
   Inputs inputs;
   SymbolTable symbols;
-  std::vector<Warning> warnings;
+  OpenInputs open{inputs.size()};
+  Warnings warnings;
+
   const bool is_dynamic;
   // For errors: what became of the definition that the previous link had. Empty if nothing is known.
   std::function<std::string(SymbolId)> explain_loss;
@@ -38,20 +42,13 @@ class Program {
   bool has_resolved_names = false;
   bool keeps_state = previous != nullptr;
 
-  [[nodiscard]] const OpenInput* find_open(InputId id) const { return open_[index_of(id)].get(); }
-  [[nodiscard]] OpenInput* find_open(InputId id) { return open_[index_of(id)].get(); }
-  void add_open(std::unique_ptr<OpenInput> input) { open_[index_of(input->id)] = std::move(input); }
+  [[nodiscard]] const OpenInput* find_open(InputId id) const { return open.find(id); }
   // The inputs that are open and loaded, in link order.
   [[nodiscard]] std::vector<const OpenInput*> rendered() const;
-
-  // Applies `step` in parallel to the loaded inputs that stand just before `stage`. False if there are none.
-  bool advance(OpenInput::Stage stage, const std::function<void(OpenInput&)>& step);
   [[nodiscard]] bool has_input_before(OpenInput::Stage stage) const;
 
   [[nodiscard]] std::span<const Use> uses_of(InputId id) const;
   [[nodiscard]] std::span<const Use> stored_uses_of(InputId id) const;
-  // Replaces the roles within `mask` of one use, and of its xref.
-  void set_roles(OpenInput& input, u32 use, Roles mask, Roles roles);
 
   [[nodiscard]] bool is_loaded(const Xref& xref) const { return inputs[xref.input].loaded; }
   [[nodiscard]] bool wins(const OpenInput& input, u32 use) const {
@@ -64,9 +61,6 @@ class Program {
   [[nodiscard]] std::string_view interpreter() const;
   // For messages: demangled, unless the options say otherwise.
   [[nodiscard]] std::string readable(std::string_view name) const;
-
- private:
-  std::vector<std::unique_ptr<OpenInput>> open_;
 };
 
 }  // namespace reweld

@@ -8,6 +8,7 @@
 namespace reweld {
 
 class Program;
+class SymbolTable;
 struct OpenInput;
 struct ScriptAssignment;
 
@@ -32,7 +33,7 @@ class ScriptRules {
   // What the linker's input says of each symbol that the script assigns or reads.
   [[nodiscard]] std::map<std::string_view, Roles> uses() const;
   // Says which of the assigned symbols are absolute. Relocations depend on that long before there are addresses.
-  void claim_symbols(Program& program) const;
+  void claim_symbols(const Program& program, SymbolTable& symbols) const;
 
  private:
   [[nodiscard]] const ScriptMatch* match(const Inputs& inputs, const OpenInput& input, u32 section) const;

@@ -3,7 +3,8 @@
 #include "reweld/resolve/problems.h"
 #include "reweld/resolve/program.h"
 
-// The steps of resolution, in order. Those over symbols visit only the touched ones.
+// The steps of resolution, in order. Each reads the whole program, and changes only the parts that it is handed beside
+// it. Those over symbols visit only the touched ones.
 namespace reweld {
 
 // Thrown by opening an object that holds a compiler's intermediate code.
@@ -11,19 +12,31 @@ struct NeedsPlugin {
   std::string input;
 };
 
-// Reads the fresh inputs and brings the xrefs up to date. Returns the symbols that lost a strong reference.
-std::vector<SymbolId> open_fresh_inputs(Program& program);
-// Opens an unchanged input. Does nothing if it is open already, or not loaded.
-void reopen(Program& program, InputId id);
+// Reads the new and changed inputs, and brings the xrefs up to date. Returns the symbols that lost a strong reference.
+std::vector<SymbolId> open_fresh_inputs(const Program& program, OpenInputs& open, SymbolTable& symbols);
+void load_needed_inputs(const Program& program, std::span<const SymbolId> weakened, Inputs& inputs,
+                        SymbolTable& symbols);
+void find_run_time_libraries(const Program& program, Inputs& inputs, SymbolTable& symbols);
+void choose_group_owners(const Program& program, SymbolTable& symbols);
+void prepare_sections(const Program& program, Inputs& inputs, OpenInputs& open, SymbolTable& symbols);
+void choose_winners(const Program& program, SymbolTable& symbols, Problems& problems);
+// False if no input was due.
+bool describe_definitions(const Program& program, OpenInputs& open, SymbolTable& symbols);
+void choose_exports(const Program& program, SymbolTable& symbols);
 
-void load_needed_inputs(Program& program, std::span<const SymbolId> weakened);
-void find_run_time_libraries(Program& program);
-void choose_group_owners(Program& program);
-void prepare_sections(Program& program);
-void choose_winners(Program& program, Problems& problems);
+// These two take the whole program, because they first bring the inputs that were opened late through earlier steps.
 bool claim_definitions(Program& program);
-void derive_traits(Program& program);
 void mark_live_sections(Program& program);
+
+// How a patch comes to open unchanged inputs; see invalidation.cc.
+void open_newly_loaded_inputs(const Program& program, OpenInputs& open);
+void open_affected_inputs(const Program& program, const SymbolChanges& changes, OpenInputs& open);
+// Does nothing if the input is open already, or not loaded.
+void reopen(const Program& program, InputId id, OpenInputs& open);
+inline void reopen(Program& program, InputId id) { reopen(program, id, program.open); }
+
+// Replaces the roles within `mask` of one use, and of its xref.
+void set_roles(SymbolTable& symbols, OpenInput& input, u32 use, Roles mask, Roles roles);
 // What an assignment makes of a symbol. It has the type of the symbol that it is computed from, but not its size.
 Definition assigned_definition(const Program& program, std::string_view name, std::string_view default_version,
                                const Definition& source);

@@ -8,35 +8,42 @@ namespace reweld {
 
 enum class SymbolId : u32 {};
 
-// What one input says about one global symbol.
+// How one input relates to one global symbol. The roles are of two kinds. What the input *declares* is read from its
+// symbol table, and changes only with its content. *Findings* are worked out by later steps, and may change when other
+// inputs do. Both share one word, because a link holds two of those for each symbol of each input.
 enum class Role : u8 {
-  // Definitions.
+  // Declared: how it defines the name.
   assigned,  // By --defsym or a script.
   strong,
   common,
   weak,
-  provided,  // By the linker, for want of any other.
-  shared,
+  provided,      // By the linker, for want of any other.
+  shared,        // By a shared library.
+  out_of_reach,  // By a library that only other libraries name. It never wins.
+  variable,      // A strong or unique definition of data, which displaces a common symbol even from a library.
 
+  // Declared: how else it uses the name.
   strong_reference,
   weak_reference,
   root,       // An option names it, so it is never collected.
   signature,  // It names one of the input's COMDAT groups.
-  variable,   // A strong or unique definition of data, which displaces a common symbol even from a library.
+  warns,      // A .gnu.warning section has a message for its users.
+
+  // Declared: visibility.
   is_protected,
   hidden,
   hidden_if_provided,
-  warns,
-  out_of_reach,  // Defined by a library that only other libraries name.
-  // A library names it with a version, and so means only a definition of its own kind: data, or one of these two.
+
+  // Declared by a library. A name with a version means only a definition of the same kind: data, or one of these two.
   versioned,
   function,
   thread_local_storage,
 
+  // Found by `prepare_sections` and `mark_live_sections`.
   discarded,  // The definition is in a COMDAT group that another input owns.
   keeps,      // Under --gc-sections, a live section of the input leads to it.
 
-  // What the relocations of the input's live sections need.
+  // Found by `scan_relocations`: what the relocations of the input's live sections need.
   used,
   bound_at_load,  // A dynamic relocation in one of them names it.
   plt,
@@ -50,17 +57,19 @@ enum class Role : u8 {
 };
 using Roles = Flags<Role>;
 
+// Sets of declared roles.
 inline constexpr Roles kOwnDefinitions{Role::assigned, Role::strong, Role::common, Role::weak};
 inline constexpr Roles kDefinitions = kOwnDefinitions | Roles{Role::provided, Role::shared};
-// The roles that may load a library.
-inline constexpr Roles kDemands{Role::strong_reference, Role::common};
+inline constexpr Roles kDemands{Role::strong_reference, Role::common};  // Those that may load a library.
+
+// Sets of findings.
 inline constexpr Roles kThreadLocalNeeds{Role::got_thread_offset, Role::got_negated_thread_offset,
                                          Role::got_module_and_offset, Role::got_descriptor};
 inline constexpr Roles kGotNeeds = kThreadLocalNeeds | Role::got_address;
 inline constexpr Roles kNeeds =
     kGotNeeds | Roles{Role::used, Role::bound_at_load, Role::plt, Role::canonical_plt, Role::copy};
-// What later steps find out about a use. A changed input starts from its old findings, so that a symbol is touched
-// only if they turn out to differ. Those of an input that is not loaded mean nothing.
+// A changed input starts from its old findings, so that a symbol is touched only if they turn out to differ. Those of
+// an input that is not loaded mean nothing.
 inline constexpr Roles kFindings = kNeeds | Roles{Role::discarded, Role::keeps};
 
 constexpr Role got_need(Term term) {
@@ -135,14 +144,12 @@ enum class Trait : u8 {
 };
 using Traits = Flags<Trait>;
 
+// Those that `choose_winners` sets.
+inline constexpr Traits kXrefTraits{
+    Trait::defined,         Trait::imported, Trait::provided,     Trait::referenced, Trait::strongly_referenced,
+    Trait::seen_by_library, Trait::root,     Trait::is_protected, Trait::hidden,     Trait::warns};
 // --gc-sections keeps the definition of such a symbol, as GNU ld does.
 inline constexpr Traits kRootTraits{Trait::root, Trait::exported, Trait::withheld};
-
-// The traits that decide how a relocation is carried out. If one changes, the symbol's users are rendered again.
-inline constexpr Traits kRelocationTraits{Trait::defined,  Trait::imported,   Trait::warns,
-                                          Trait::function, Trait::indirect,   Trait::thread_local_storage,
-                                          Trait::absolute, Trait::large,      Trait::uncopyable,
-                                          Trait::assigned, Trait::preemptible};
 
 // The winner's account of a symbol.
 struct Definition {

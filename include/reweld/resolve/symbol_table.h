@@ -2,10 +2,14 @@
 
 #include <deque>
 
+#include <map>
 #include "reweld/base/paged_vector.h"
 #include "reweld/resolve/symbol.h"
 
 namespace reweld {
+
+// The symbols that a patch has changed, each as it was before.
+using SymbolChanges = std::map<SymbolId, Symbol>;
 
 // Every global name, with its xrefs. Ids follow the order of the defining inputs, so the symbols that one edit
 // changes share a few pages. A name is identified by its 128-bit hash.
@@ -34,10 +38,13 @@ class SymbolTable {
   template <class Value>
   bool update(SymbolId id, Value Symbol::*field, const Value& value) {
     if ((*this)[id].*field == value) return false;
+    if (attached_) changes_.try_emplace(id, (*this)[id]);
     symbols_.edit(index_of(id)).*field = value;
     touch(id);
     return true;
   }
+  // What `update` has changed since the last call. Nothing in a full link.
+  SymbolChanges take_changes() { return std::exchange(changes_, {}); }
 
   template <class Predicate>
   bool any_xref(SymbolId id, Predicate predicate) const {
@@ -101,6 +108,7 @@ class SymbolTable {
   bool attached_ = false;
   std::vector<bool> is_touched_;
   std::vector<SymbolId> touched_;
+  SymbolChanges changes_;
 };
 
 }  // namespace reweld

@@ -22,6 +22,6 @@ struct UseList {
 UseList read_uses(const Program& program, InputId id);
 
 // Fills an empty symbol table with the names and xrefs of all inputs, and gives their uses symbols.
-void intern_all(Program& program, std::span<UseList> lists);
+void intern_all(std::span<UseList> lists, const Workers& workers, SymbolTable& symbols);
 
 }  // namespace reweld
