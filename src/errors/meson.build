@@ -1,0 +1,6 @@
+sources = files(
+  'errors.cc',
+  'hints.cc',
+  'near_miss.cc',
+  'places.cc',
+)

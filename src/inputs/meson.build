@@ -1,0 +1,6 @@
+sources = files(
+  'catalog.cc',
+  'inputs.cc',
+  'library_path.cc',
+  'match_inputs.cc',
+)

@@ -1,0 +1,4 @@
+sources = files(
+  'lto.cc',
+  'plugin_host.cc',
+)

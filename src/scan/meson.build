@@ -1,0 +1,7 @@
+sources = files(
+  'checks.cc',
+  'needs.cc',
+  'optional_warnings.cc',
+  'relocation_rule.cc',
+  'scan.cc',
+)
