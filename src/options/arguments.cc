@@ -78,7 +78,7 @@ class NameIndex {
     size_t fewest = std::min(kMostEdits, bare.size() / 3) + 1;
     std::string text;
     for (const Name& name : names_) {
-      if (name.option->role == Role::refused || bare.size() > name.bare.size() + kMostEdits) continue;
+      if (name.option->role == OptionRole::refused || bare.size() > name.bare.size() + kMostEdits) continue;
       if (const size_t edits = edit_distance(bare, name.bare); edits < fewest) {
         fewest = edits;
         text = concat("\n>>> did you mean ", prefix, name.spelling, '?');
@@ -131,7 +131,7 @@ class Recogniser {
       }
       // As in GNU ld, whatever follows --help or --version is not looked at.
       const OptionSpec* last = arguments_.empty() ? nullptr : arguments_.back().option;
-      if (last != nullptr && last->role == Role::query) return {arguments_.back()};
+      if (last != nullptr && last->role == OptionRole::query) return {arguments_.back()};
     }
     return std::move(arguments_);
   }
@@ -149,10 +149,10 @@ class Recogniser {
   }
 
   void add(const OptionSpec& option, std::string_view word, std::optional<std::string_view> value) {
-    if (option.role == Role::refused) fail(word, " is not supported\n>>> ", option.help);
+    if (option.role == OptionRole::refused) fail(word, " is not supported\n>>> ", option.help);
     if (value && !option.may_take_value()) fail(split_setting(word).name, " takes no value");
     if (!value && (option.needs_value() || (option.value == "[=N]" && number_follows()))) value = take_value(word);
-    if (option.role != Role::ignored) arguments_.push_back({&option, value.value_or("")});
+    if (option.role != OptionRole::ignored) arguments_.push_back({&option, value.value_or("")});
   }
 
   bool try_long_option(std::string_view word) {
@@ -179,7 +179,7 @@ class Recogniser {
     const std::string_view letters = word.substr(1);
     const OptionSpec* first = options_.find(letters.substr(0, 1));
     if (first != nullptr && first->needs_value() && letters.size() > 1) {
-      if (first->role == Role::refused) return false;  // More likely a misspelt long option.
+      if (first->role == OptionRole::refused) return false;  // More likely a misspelt long option.
       add(*first, word, letters.substr(1));
       return true;
     }

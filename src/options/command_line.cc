@@ -21,9 +21,10 @@ constexpr std::string_view kDirectories32 =
     "/usr/local/lib32:/lib32:/usr/lib32:/usr/local/lib:/lib:/usr/lib";
 
 void add_to_fingerprint(Options& options, const OptionSpec& option, std::string_view value) {
-  if (option.role != Role::result && option.role != Role::exports && option.role != Role::script) return;
-  Hash& fingerprint = option.role == Role::result ? options.fingerprint : options.exports_fingerprint;
-  fingerprint = combine(combine(fingerprint, option.names), option.role == Role::script ? "" : value);
+  if (option.role != OptionRole::result && option.role != OptionRole::exports && option.role != OptionRole::script)
+    return;
+  Hash& fingerprint = option.role == OptionRole::result ? options.fingerprint : options.exports_fingerprint;
+  fingerprint = combine(combine(fingerprint, option.names), option.role == OptionRole::script ? "" : value);
 }
 
 void apply(CommandState& state, const Argument& argument) {
@@ -37,7 +38,7 @@ void apply(CommandState& state, const Argument& argument) {
     option.apply(state, argument.value);
   } catch (const Error& error) {
     const std::string name = name_of(option);
-    if (option.role == Role::script || std::string_view(error.what()).starts_with(name)) throw;
+    if (option.role == OptionRole::script || std::string_view(error.what()).starts_with(name)) throw;
     fail(name, ": ", error.what());
   }
 }
@@ -46,7 +47,7 @@ void apply(CommandState& state, const Argument& argument) {
 void apply_in_order(CommandState& state, const std::vector<Argument>& arguments) {
   enum class Turn : u8 { sysroot, search, rest };
   const auto turn_of = [](const Argument& argument) {
-    if (argument.option == nullptr || argument.option->role != Role::search) return Turn::rest;
+    if (argument.option == nullptr || argument.option->role != OptionRole::search) return Turn::rest;
     return argument.option->names == "--sysroot" ? Turn::sysroot : Turn::search;
   };
   for (const Turn turn : {Turn::sysroot, Turn::search, Turn::rest}) {

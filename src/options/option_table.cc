@@ -40,8 +40,8 @@ std::vector<std::string> usage_of(const OptionSpec& option) {
 std::string help_text() {
   std::string text = "Usage: ld.reweld [options] file... [@response-file]\n";
   for (const OptionGroup& group : option_groups()) {
-    const Role role = group.options.front().role;
-    if (role == Role::ignored || role == Role::refused) continue;
+    const OptionRole role = group.options.front().role;
+    if (role == OptionRole::ignored || role == OptionRole::refused) continue;
     text += concat('\n', group.title, ":\n");
     for (const OptionSpec& option : group.options) text += help_line(option);
   }

@@ -187,7 +187,7 @@ TEST_CASE("each name belongs to one option, and each supported option does somet
   std::set<std::string> seen;
   for (const OptionGroup& group : option_groups()) {
     for (const OptionSpec& option : group.options) {
-      CHECK((option.apply == nullptr) == (option.role == Role::ignored || option.role == Role::refused));
+      CHECK((option.apply == nullptr) == (option.role == OptionRole::ignored || option.role == OptionRole::refused));
       for (const std::string_view name : split(option.names, ' ')) {
         CHECK_MESSAGE(seen.emplace(name.substr(name.starts_with("--") ? 1 : 0)).second, std::string(name));
       }

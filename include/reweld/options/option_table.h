@@ -12,7 +12,7 @@ namespace reweld {
 struct CommandState;
 
 // What an option bears on. That decides which fingerprint it enters, so that no option can be left out by mistake.
-enum class Role : u8 {
+enum class OptionRole : u8 {
   result,   // The output's bytes, or whether the link succeeds or warns: Options::fingerprint.
   exports,  // Options::exports_fingerprint.
   script,   // Names a file, which counts by its content when it is read.
@@ -29,7 +29,7 @@ struct OptionSpec {
   std::string_view names;
   // Empty for a flag, "FILE" for a value that must be given, "[=FILE]" for one that may be.
   std::string_view value;
-  Role role;
+  OptionRole role;
   std::string_view help;  // What it does, or why it is ignored, or what to do since it is refused.
   void (*apply)(CommandState& state, std::string_view value) = nullptr;
 
