@@ -102,7 +102,7 @@ class Interner {
     symbols_.make_room(total);
     outcomes_.resize(total.symbols);
     for_each_input([&](UseList& list, ShardedInput& sharded) { create_symbols(list, sharded); });
-    for_each_input([&](UseList& list, ShardedInput& /*sharded*/) { xref_symbols(*list.input); });
+    for_each_input([&](UseList& list, ShardedInput& sharded) { xref_symbols(list, sharded); });
   }
 
  private:
@@ -134,8 +134,8 @@ class Interner {
 
   void create_symbols(UseList& list, ShardedInput& sharded) {
     SymbolTable::Extent& next = sharded.extent;
-    const std::vector<u32> xref_counts = std::move(sharded.xref_counts);
-    const std::vector<UseList::Name> names = std::move(list.names);
+    const std::vector<u32>& xref_counts = sharded.xref_counts;
+    const std::vector<UseList::Name>& names = list.names;
     for (u32 use = 0; use < names.size(); use++) {
       if (xref_counts[use] == 0) continue;
       const Outcome outcome{static_cast<SymbolId>(next.symbols++), static_cast<u32>(next.xrefs)};
@@ -152,11 +152,17 @@ class Interner {
     }
   }
 
-  void xref_symbols(OpenInput& input) {
+  void xref_symbols(UseList& list, ShardedInput& sharded) {
+    OpenInput& input = *list.input;
+    const std::vector<u32> xref_counts = std::move(sharded.xref_counts);
+    const std::vector<UseList::Name> names = std::move(list.names);
     for (u32 i = 0; i < input.uses.size(); i++) {
       Use& use = input.uses[i];
       const Outcome outcome = outcomes_[index_of(use.symbol)];
       use.symbol = outcome.id;
+      // The repeated copies of inline functions are most of a C++ link's names, so those go by their hash alone.
+      if (xref_counts[i] == 0 && !use.roles.has_any({Role::weak, Role::signature}))
+        symbols_.require_name(use.symbol, names[i].text);
       input.xref_positions[i] += outcome.first_xref;
       symbols_.set_xref(input.xref_positions[i], {input.id, use.roles, use.common});
     }

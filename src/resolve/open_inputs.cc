@@ -25,7 +25,8 @@ std::vector<u32> ordered_by_symbol(std::span<const Use> uses, size_t first) {
   return {keys.begin(), keys.end()};
 }
 
-// Most uses keep their distance from the list's start or end. That saves reading scattered pages of the index.
+// Most uses keep their distance from the list's start or end. That saves reading scattered pages of the index, and of
+// the names: a use with the same place and hash as before is taken to have the same name.
 SymbolId symbol_for(SymbolTable& symbols, std::span<const UseList::Name> names, size_t i, std::span<const Use> old) {
   for (const size_t guess : {i, i + old.size() - names.size()}) {
     if (guess < old.size() && symbols[old[guess].symbol].name_hash == names[i].hash) return old[guess].symbol;

@@ -72,6 +72,15 @@ std::optional<SymbolId> SymbolTable::find(Hash name_hash) const {
   return id_plus_one == 0 ? std::nullopt : std::optional(SymbolId{id_plus_one - 1});
 }
 
+std::optional<SymbolId> SymbolTable::find(std::string_view name) const {
+  const std::optional<SymbolId> id = find(hash_text(name));
+  return id && this->name(*id) == name ? id : std::nullopt;
+}
+
+void SymbolTable::require_name(SymbolId id, std::string_view name) const {
+  if (this->name(id) != name) fail("the symbols ", this->name(id), " and ", name, " have the same hash; rename one");
+}
+
 void SymbolTable::make_room(const Extent& extent) {
   symbols_.grow_to(as_offset(extent.symbols));
   names_.grow_to(as_offset(extent.names + 1));
@@ -99,7 +108,11 @@ void SymbolTable::index_all(const Workers& workers) {
 SymbolId SymbolTable::intern(std::string_view name, Hash name_hash) {
   if (size() * 8 >= index_.size() * 7) index_all(Workers(1));
   const size_t at = probe(name_hash);
-  if (index_[at].id_plus_one != 0) return SymbolId{index_[at].id_plus_one - 1};
+  if (index_[at].id_plus_one != 0) {
+    const SymbolId known{index_[at].id_plus_one - 1};
+    require_name(known, name);
+    return known;
+  }
   const SymbolId id{as_offset(size())};
   symbols_.push_back(
       {.name_hash = name_hash, .name_offset = as_offset(names_.size()), .name_size = as_offset(name.size())});

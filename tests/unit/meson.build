@@ -8,6 +8,7 @@ unit_sources = files(
   'parallel_test.cc',
   'report_test.cc',
   'state_directory_test.cc',
+  'symbol_table_test.cc',
   'version_script_test.cc',
 )
 

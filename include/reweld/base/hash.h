@@ -6,7 +6,7 @@
 
 namespace reweld {
 
-// XXH3-128. Contents and names with equal hashes are taken to be equal.
+// XXH3-128. Contents with equal hashes are taken to be equal.
 struct Hash {
   u64 low = 0;
   u64 high = 0;

@@ -12,7 +12,8 @@ namespace reweld {
 using SymbolChanges = std::map<SymbolId, Symbol>;
 
 // Every global name, with its xrefs. Ids follow the order of the defining inputs, so the symbols that one edit
-// changes share a few pages. A name is identified by its 128-bit hash.
+// changes share a few pages. A name is looked up by its 128-bit hash. Two names with one hash cannot both be in the
+// table, so `require_name` makes that an error.
 class SymbolTable {
  public:
   struct Extent {
@@ -30,7 +31,9 @@ class SymbolTable {
   const Symbol& operator[](SymbolId id) const { return symbols_[index_of(id)]; }
   [[nodiscard]] std::string_view name(SymbolId id) const;
   [[nodiscard]] std::optional<SymbolId> find(Hash name_hash) const;
-  [[nodiscard]] std::optional<SymbolId> find(std::string_view name) const { return find(hash_text(name)); }
+  [[nodiscard]] std::optional<SymbolId> find(std::string_view name) const;
+  // Fails unless the symbol, which was found by the hash of `name`, has that name.
+  void require_name(SymbolId id, std::string_view name) const;
 
   SymbolId intern(std::string_view name, Hash name_hash);
 
