@@ -1,3 +1,4 @@
+// Turns the command line into a catalog: searches for libraries, and follows scripts, thin archives and DT_NEEDED.
 #include "reweld/inputs/catalog.h"
 
 #include <algorithm>
@@ -25,7 +26,8 @@ bool is_old_enough(const FileStamp& stamp, i64 now) {
   return now - stamp.changed > (whole_seconds ? 2 * kSecond : kSecond / 50);
 }
 
-// Where one time stands for both, an edit that restores it leaves the stamp as it is.
+// Some file systems report the modification time as the change time. There an edit that sets the time back leaves the
+// stamp as it is.
 bool has_true_change_time(const FileRecord& file) {
   return file.stamp.changed > file.stamp.modified || !file_system_of(file.path).may_fake_change_times;
 }
@@ -65,7 +67,7 @@ class Finder {
   };
 
   void add(const InputArgument& argument, unsigned depth) {
-    // GNU ld goes round and round within a group, so order does not matter there.
+    // GNU ld searches a group repeatedly, so all its files count as one position.
     const bool joins_previous =
         (argument.group != 0 && argument.group == previous_group_) || (argument.lazy && previous_lazy_);
     if (!joins_previous) position_++;
@@ -197,10 +199,15 @@ class Finder {
     }
     file.lazy = argument.as_needed;
     file.offers_its_needs = argument.offers_its_needs;
+    const std::string name(file.needed_name());
+    catalog_.library_names[name] = name;
+    catalog_.library_names.try_emplace(file.path, name);
+    if (file.found_by_search) catalog_.library_names.try_emplace(std::string(file_name_of(file.path)), name);
     append_once(std::move(file));
   }
 
-  // They may define what the libraries lack, and may use the program's symbols. The list grows while it is walked.
+  // Follows the libraries' DT_NEEDED entries. What those name may define what the libraries lack, and may use the
+  // program's symbols. The list of files grows while it is walked.
   void add_needed_libraries(bool offered) {
     LibraryPath path(options_);
     std::set<std::string> sought;
@@ -208,21 +215,27 @@ class Finder {
       const size_t i = next++;
       if (catalog_.files[i].offers_its_needs != offered) continue;
       for (const std::string& name : std::vector(catalog_.files[i].needed)) {
-        if (libraries_.contains(hash_text(name)) || !sought.insert(name).second || catalog_.has_library(name)) continue;
+        if (!catalog_.library_for(name).empty() || !sought.insert(name).second) continue;
         path.search(name, catalog_.files[i],
-                    [&](const std::string& candidate) { return try_needed(candidate, offered); });
+                    [&](const std::string& candidate) { return try_needed(name, candidate, offered); });
       }
     }
   }
 
-  bool try_needed(const std::string& path, bool offered) {
+  bool try_needed(const std::string& name, const std::string& path, bool offered) {
     const std::optional<FileStatus> status = status_of(path);
     if (!status || !status->regular) return false;
+    for (const InputFile& file : catalog_.files) {
+      if (file.format != FileFormat::shared_library || file.stamp != status->stamp) continue;
+      catalog_.library_names[name] = file.needed_name();
+      return true;
+    }
     InputFile file = examine({path, *status});
     if (file.format != FileFormat::shared_library || !suits_target(file)) return false;
     file.indirect = !offered;
     file.found_by_search = true;
     add_shared_library(std::move(file), {.as_needed = true, .offers_its_needs = offered});
+    catalog_.library_names[name] = catalog_.library_names[path];
     return true;
   }
 
@@ -237,7 +250,7 @@ class Finder {
     append(std::move(file));
   }
 
-  // Later inputs may be the ones that decide the target.
+  // Makes an object around a raw binary. This comes last, because any input may be the one that decides the target.
   void wrap(InputFile& file) const {
     file.made = wrap_raw_binary(file.path, file.content(), {catalog_.arch->elf_class, catalog_.arch->elf_machine});
     add_member(file, "", 0, file.made.size());
@@ -343,11 +356,9 @@ std::string_view InputFile::needed_name() const {
   return found_by_search ? file_name_of(path) : path;
 }
 
-bool Catalog::has_library(std::string_view name) const {
-  return std::ranges::any_of(files, [&](const InputFile& file) {
-    return file.format == FileFormat::shared_library &&
-           (file.soname == name || file_name_of(file.path) == file_name_of(name));
-  });
+std::string_view Catalog::library_for(std::string_view needed) const {
+  const auto found = library_names.find(needed);
+  return found == library_names.end() ? std::string_view() : found->second;
 }
 
 void Catalog::check_unchanged() const {

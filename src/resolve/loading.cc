@@ -78,7 +78,8 @@ class Loader {
   [[nodiscard]] bool pulls(const Xref& xref, SymbolId id) const {
     if (!xref.roles.has_any(kDemands) || !program_.is_loaded(xref)) return false;
     if (xref.roles.has(Role::common)) return program_.is_provided_as_variable(id);
-    // A library that already needs the provider brings it along at run time.
+    // A library that already has the DT_NEEDED entry that the output would get brings the provider along at run time.
+    // GNU ld compares the two strings here, and does not ask which file an entry means.
     const InputId provider = symbols_[id].provider;
     if (inputs_[xref.input].kind != InputKind::shared_library || inputs_[provider].kind != InputKind::shared_library)
       return true;
@@ -116,8 +117,8 @@ class Loader {
     }
   }
 
-  // Searches backwards, which mostly ends at once. If it finds no input that is loaded for its own sake, then all
-  // that it met only keep each other.
+  // Searches backwards along the references for a reason to stay loaded. If it finds no input that is loaded for its
+  // own sake, then all that it met only keep each other.
   void drop_if_unreachable(InputId first) {
     if (!inputs_[first].loaded || reachable_.contains(first)) return;
     std::vector<InputId> met{first};

@@ -10,21 +10,17 @@ void find_run_time_libraries(const Program& program, Inputs& inputs, SymbolTable
   std::erase_if(libraries, [&](InputId id) { return inputs[id].kind != InputKind::shared_library; });
 
   std::vector<InputId> mapped;
-  std::multimap<std::string_view, InputId> unused_by_name;
+  std::map<std::string_view, InputId> by_name;
   for (const InputId id : libraries) {
+    by_name.emplace(inputs.file_of(id).needed_name(), id);
     inputs[id].mapped_at_run_time = inputs[id].loaded;
-    if (inputs[id].loaded) {
-      mapped.push_back(id);
-    } else {
-      unused_by_name.emplace(file_name_of(inputs.file_of(id).needed_name()), id);
-      unused_by_name.emplace(file_name_of(inputs.file_of(id).path), id);
-    }
+    if (inputs[id].loaded) mapped.push_back(id);
   }
   for (size_t done = 0; done != mapped.size(); done++) {
     for (const std::string& name : inputs.file_of(mapped[done]).needed) {
-      for (auto [at, end] = unused_by_name.equal_range(file_name_of(name)); at != end; ++at) {
-        if (!std::exchange(inputs[at->second].mapped_at_run_time, true)) mapped.push_back(at->second);
-      }
+      const auto found = by_name.find(inputs.catalog().library_for(name));
+      if (found != by_name.end() && !std::exchange(inputs[found->second].mapped_at_run_time, true))
+        mapped.push_back(found->second);
     }
   }
 

@@ -188,3 +188,15 @@ def test_rebuilt_library_has_a_new_default_version(with_library):
         with_library.link("-shared -Wl,-soname,libanswer.so,--version-script=versions.map answer.o", "libanswer.so")
         with_library.relink(prints="1")
         assert f"answer@{version}" in with_library.output_of("nm -D out/app")
+
+
+def test_program_becomes_dynamic_when_a_library_replaces_an_archive(ws):
+    ws.cflags = "-fPIC"
+    ws.set_answer(1)
+    ws.archive("libanswer.a", "answer.o")
+    ws.compile("start.c", "int answer(void); void _start(void) { answer(); }")
+    ws.link("-nostdlib -no-pie start.o -L. -lanswer", mode="full")
+    ws.run(f"{ws.cc} -shared -nostdlib answer.o -o libanswer.so")
+    ws.relink(mode="full")
+    ws.run("rm libanswer.so")
+    ws.relink(mode="full")

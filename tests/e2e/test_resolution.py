@@ -180,3 +180,41 @@ def test_needs_of_a_library_are_searched_on_request(ws):
     assert "-linner" in ws.link_error(f"main.o {libraries}")
     ws.link(f"main.o -Wl,--copy-dt-needed-entries {libraries}", prints="6")
     assert "libinner.so" in ws.output_of("readelf -d out/app")
+
+
+def build_top_that_needs_base(ws, base_argument):
+    """libtop.so calls libbase.so, which has no soname and calls the program's `hook`."""
+    ws.cflags = "-fPIC"
+    ws.run("mkdir -p lib/sub")
+    ws.compile("base.c", "int hook(void); int base(void) { return hook(); }")
+    ws.compile("top.c", "int base(void); int answer(void) { return base(); }")
+    ws.run(f"{ws.cc} -shared base.o -o lib/sub/libbase.so")
+    ws.run(f"cd lib && {ws.cc} -shared ../top.o {base_argument} -o libtop.so")
+    ws.compile("main.c", PRINT_ANSWER + "int hook(void) { return 7; }")
+
+
+@pytest.mark.parametrize("base_argument, arguments", [
+    ("-Lsub -lbase", "-Llib/sub -lbase"),
+    ("-Lsub -lbase", "lib/sub/libbase.so -Wl,-rpath-link=lib/sub"),
+    ("sub/libbase.so", "-Wl,-rpath-link=lib"),
+], ids=["by file name", "by search to a named file", "with a directory"])
+def test_needed_entry_finds_its_library(ws, base_argument, arguments):
+    build_top_that_needs_base(ws, base_argument)
+    link = ws.link(f"main.o -Wl,--as-needed lib/libtop.so {arguments}")
+    assert link.stderr == ""
+    assert " T hook" in ws.output_of("nm -D out/app")
+
+
+def test_library_named_by_its_path_does_not_answer_to_its_file_name(ws):
+    build_top_that_needs_base(ws, "-Lsub -lbase")
+    arguments = "main.o lib/libtop.so lib/sub/libbase.so"
+    assert "needed by lib/libtop.so, not found" in ws.run(ws.link_command(arguments, directory="gnu")).stderr
+    assert "needs libbase.so, which cannot be found" in ws.link(arguments).stderr
+
+
+def test_as_needed_library_stays_if_its_user_knows_it_by_another_name(ws):
+    build_top_that_needs_base(ws, "-Lsub -lbase")
+    ws.run(f"{ws.cc} -shared base.o -Wl,-soname,libbase.so.1 -o lib/sub/libbase.so")
+    ws.link("main.o -Wl,--as-needed lib/libtop.so -Llib/sub -lbase")
+    for directory in ("out", "gnu"):
+        assert "[libbase.so.1]" in ws.output_of(f"readelf -d {directory}/app")

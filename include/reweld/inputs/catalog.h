@@ -3,6 +3,7 @@
 #include <memory>
 #include <optional>
 
+#include <map>
 #include "reweld/arch/arch.h"
 #include "reweld/base/mapped_file.h"
 #include "reweld/base/parallel.h"
@@ -58,7 +59,7 @@ struct InputFile : FileRecord {
   [[nodiscard]] const SharedLibrary& shared_library() const;
 
   [[nodiscard]] std::string name_of(const Member& member) const;
-  // What DT_NEEDED calls a shared library.
+  // What the output's DT_NEEDED calls a shared library. No two in a catalog have the same.
   [[nodiscard]] std::string_view needed_name() const;
 };
 
@@ -71,9 +72,12 @@ struct Catalog {
   const Arch* arch = nullptr;
   std::vector<InputFile> files;       // In link order.
   std::vector<std::string> listings;  // The scripts and thin archives that named some of them.
+  std::map<std::string, std::string, std::less<>> library_names;  // For `library_for`.
 
-  // Whether the shared library that a DT_NEEDED calls `name` is among the files.
-  [[nodiscard]] bool has_library(std::string_view name) const;
+  // The `needed_name` of the file that a library's DT_NEEDED entry means, or empty if there is none. As with GNU ld, a
+  // file answers to its soname, to its path as given, to its file name if -l found it, and to any entry whose search
+  // led to it.
+  [[nodiscard]] std::string_view library_for(std::string_view needed) const;
   // Throws InputChanged unless every file that was opened still has its stamp.
   void check_unchanged() const;
 };
