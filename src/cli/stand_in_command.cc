@@ -38,7 +38,7 @@ bool makes_output(const std::vector<std::string>& arguments) {
 
 std::string name_in_summary(const std::string& program) {
   if (!preload::is_linker(program.c_str())) return "the linker that a flag named";
-  // Then only its directory tells a cross linker from the native one.
+  // For a plain `ld`, only the directory tells a cross linker from the native one.
   if (file_name_of(program) == "ld") return resolved_path(directory_of(program)) + "/ld";
   return std::string(file_name_of(program));
 }

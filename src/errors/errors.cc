@@ -1,4 +1,4 @@
-// Puts problems into words: one message for each thing that the user has to mend, in link order.
+// Puts problems into words: one message for each thing that the user has to fix, in link order.
 #include "reweld/errors/errors.h"
 
 #include <algorithm>
@@ -58,7 +58,7 @@ class Wording {
   }
   [[nodiscard]] std::string name_of(SymbolId id) const { return program_.readable(program_.symbols.name(id)); }
 
-  // One mend cures a whole group: a definition for a symbol, or another way of compiling a file.
+  // One fix cures a whole group: a definition for a symbol, or another way of compiling a file.
   std::vector<Group> grouped(std::vector<RelocationProblem>& problems) const {
     std::ranges::sort(problems, {}, [&](const RelocationProblem& problem) {
       return std::tuple(program_.inputs[problem.input].order, problem.section, u64{problem.relocation.offset},

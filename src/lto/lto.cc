@@ -316,7 +316,7 @@ class Optimiser {
     return symbol.is(Trait::exported) || may_be_exported ? LDPR_PREVAILING_DEF_IRONLY_EXP : LDPR_PREVAILING_DEF_IRONLY;
   }
 
-  // The compiler does not see which name leads to which.
+  // The compiler knows nothing of --wrap, so it must keep all three names of a wrapped symbol.
   [[nodiscard]] bool is_wrapping(std::string_view name) const {
     if (name.starts_with("__wrap_") || name.starts_with("__real_")) name.remove_prefix(std::strlen("__wrap_"));
     return std::ranges::find(options_.wrapped, name) != options_.wrapped.end();

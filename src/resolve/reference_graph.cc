@@ -27,7 +27,8 @@ struct Vertex {
 };
 
 std::span<const Edge> edges_into(GraphNode node, std::span<const Edge> sorted) {
-  return std::ranges::equal_range(sorted, node, {}, &Edge::to);
+  const auto first = std::ranges::lower_bound(sorted, node, {}, &Edge::to);
+  return {first, std::ranges::upper_bound(first, sorted.end(), node, {}, &Edge::to)};
 }
 
 class DeadSectionFinder {

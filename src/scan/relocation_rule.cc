@@ -1,3 +1,23 @@
+// A compiler does not know where a symbol will end up, so it emits code for the worst case that its options allow. The
+// linker knows more, and for each relocation picks the cheapest way that is still right.
+//
+// Imports. Position-independent code loads an address from the GOT and calls through the PLT, and the loader fills in
+// both. Other code has the address in an instruction, so the symbol must lie within the executable even if a library
+// defines it:
+// - Data gets a *copy relocation*. The executable reserves the space, the loader copies the initial value there, and
+//   the library's own references are bound to the copy. That fails for protected data, which the library binds itself.
+// - A function gets a *canonical PLT entry*. .dynsym gives the entry's address as the function's, so that pointers to
+//   it compare equal in all modules. An IFUNC, whose address a resolver picks at load time, is treated likewise.
+//
+// Thread-local variables. Each thread has one block for each module. There are four access models, slowest first:
+// - General dynamic asks __tls_get_addr with a GOT pair of module and offset, or calls a descriptor in the GOT.
+// - Local dynamic asks once for the module's own block, and adds offsets that the linker knows.
+// - Initial exec loads from the GOT the distance from the thread pointer, which is fixed for modules loaded at the
+// start.
+// - Local exec has that distance in the instruction. Only an executable's own variables allow it.
+// In an executable the linker *relaxes* the code: to local exec for its own variables, and initial exec for imports.
+//
+// Arch::decode knows the instructions and chooses the relaxation. This file says what the resulting formula needs.
 #include "reweld/scan/relocation_rule.h"
 
 namespace reweld {
@@ -99,7 +119,8 @@ void RelocationRule::refer_to_address(Action& action, Traits traits) const {
   }
 }
 
-// Scripts do mean such a distance: `base = 0` reached that way gives the address at which the image was loaded.
+// An absolute symbol does not move with the code, so the distance to it is unknown. A script's symbol is exempt:
+// `base = 0` reached that way gives the address at which the image was loaded.
 bool RelocationRule::has_no_fixed_distance(Traits traits) const {
   return options_.is_position_independent() && traits.has(Trait::absolute) && !traits.has(Trait::assigned);
 }

@@ -38,7 +38,7 @@ LmdbFile::LmdbFile(std::string path, Origin origin) : path_(std::move(path)) {
   getrlimit(RLIMIT_AS, &address_space);
   const u64 headroom = std::min<u64>(16384 * kMiB, align_up(address_space.rlim_cur / 8, kMiB));
   int status = mdb_env_create(&environment_);
-  // Before LMDB prints its own message and aborts.
+  // A failed assertion means damage. Raising the signal here keeps LMDB from printing its own message.
   if (status == 0 && suspect_) status = mdb_env_set_assert(environment_, [](MDB_env*, const char*) { raise(SIGABRT); });
   if (status == 0) status = mdb_env_set_mapsize(environment_, headroom + size_);
   if (status == 0) status = mdb_env_open(environment_, path_.c_str(), MDB_NOSUBDIR | MDB_NOLOCK | MDB_NOSYNC, 0666);
@@ -81,7 +81,7 @@ Bytes LmdbFile::get(u64 key) const {
     lookup.is_sound = status == MDB_NOTFOUND;
     const auto* const start = static_cast<const u8*>(found.mv_data);
     if (status != MDB_SUCCESS || found.mv_size < kGranule || found.mv_size > size_) return;
-    // With its last byte in the file, all of it is.
+    // Reading the value's last byte faults here, under guard, if the value runs past the end of the file.
     const u8 padding = start[found.mv_size - 1];
     lookup.is_sound = padding <= kGranule && reinterpret_cast<uintptr_t>(start) % kGranule == 0;
     if (lookup.is_sound) lookup.value = {start, found.mv_size - padding};
@@ -132,7 +132,7 @@ void LmdbFile::commit_so_far() {
 }
 
 void LmdbFile::finish(const Changes& changes) {
-  // Damage is met more safely by reading.
+  // Each key is read before any is written, because a write to a damaged page could corrupt memory.
   for (const auto& [key, value] : changes) {
     if (suspect_ && !has_plausible_page_count(get(key).data(), size_)) throw UnusableState(kDamagedState);
   }

@@ -66,7 +66,7 @@ std::string temporary_beside(const std::string& output) {
 
 void reserve_space(const File& file, u64 size) {
   const u64 old_size = file.status().stamp.size;
-  // The limit also stops writes within a file that is longer already.
+  // RLIMIT_FSIZE also refuses writes past the limit in a file that is already longer, so it is checked first.
   rlimit limit{};
   getrlimit(RLIMIT_FSIZE, &limit);
   int error = size > limit.rlim_cur ? EFBIG : 0;

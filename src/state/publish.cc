@@ -1,3 +1,15 @@
+// An output and its image in the state directory are two hard links to one file. A patch writes that file in place,
+// which cannot be atomic, so the order of the steps has to make a kill at any point harmless:
+//
+// 1. Remove the seal. State without a seal is not trusted, so from here on a kill costs the next link its speed.
+// 2. Remove the output's name, so that nobody starts a half-written program.
+// 3. Make sure that nobody else holds the image, or else turn to a spare one, and take the disk space. If that fails,
+//    the old program gets its name back.
+// 4. Write, and give the image the output's name.
+// 5. Commit the database, and write the seal.
+//
+// A full link makes its files under other names, and then needs only 1, 4 and 5. Nothing is synced: the seal names the
+// boot, so no state is trusted after a crash of the machine.
 #include "reweld/state/publish.h"
 
 #include <fcntl.h>
@@ -26,7 +38,7 @@ std::string current_image_of(const StateDirectory& directory, const Seal& seal) 
 void require_untouched(const StateDirectory& directory, const Seal& seal) {
   directory.require_in_place();
   const std::string image = current_image_of(directory, seal);
-  // Elsewhere a stamp may only have caught up with the file, after a while in a cache.
+  // On a network file system the stamp may change without a write, when a cached one is refreshed.
   if (stamp_of(image) != seal.images[seal.current] && file_system_of(image).is_local)
     fail(image, " changed during the link");
 }

@@ -102,7 +102,7 @@ void record_command(const std::string& state_directory, const RecordedCommand& c
     write_file(draft, text);
     replace_file(draft, path);
   } catch (const Error&) {
-    // The disk is full, but the output is right by now. No record is better than one that a watcher would undo it by.
+    // The disk is full, but the output is right by now. The old record goes too, or a watcher would relink by it.
     unlink(draft.c_str());
     unlink(path.c_str());
   }

@@ -79,7 +79,8 @@ void seal_image(const StateDirectory& directory, Seal& seal, u32 image) {
 
 void date_for_seal(const std::string& path, std::optional<i64> time) {
   if (!time) {
-    // The file system's own clock, which build tools compare with; and then a time that it never gives.
+    // Takes the file system's own time, which build tools compare with. One nanosecond more is a time that its coarse
+    // clock does not give, so any later write changes the stamp.
     set_modification_time(path, {0, UTIME_NOW});
     time = stamp_of(path).modified + 1;
   }

@@ -6,6 +6,7 @@
 #include <unistd.h>
 
 #include <algorithm>
+#include <boost/filesystem/operations.hpp>
 #include <cstdio>
 #include <cstdlib>
 #include <ctime>
@@ -83,9 +84,8 @@ BuildLedger::BuildLedger() : directory_(join_path(resolved_path("/tmp"), concat(
 }
 
 BuildLedger::~BuildLedger() {
-  if (!is_private_) return;
-  for (const DirectoryEntry& entry : list_directory(directory_)) unlink(join_path(directory_, entry.name).c_str());
-  rmdir(directory_.c_str());
+  boost::system::error_code ignored;
+  if (is_private_) boost::filesystem::remove_all(directory_, ignored);
 }
 
 std::vector<BuildRecord> BuildLedger::read() const {

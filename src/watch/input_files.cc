@@ -8,9 +8,9 @@
 
 #include <algorithm>
 #include <array>
+#include <boost/filesystem/operations.hpp>
 #include <cerrno>
 #include <charconv>
-#include <climits>
 
 #include "reweld/base/directories.h"
 #include "reweld/base/error.h"
@@ -130,17 +130,17 @@ std::vector<std::string> route_to(const std::string& path) {
   continue_with(path);
 
   std::string place = "/";
-  std::array<char, PATH_MAX> target;
   while (!remaining.empty() && route.size() < kMostLinks) {
     const std::string name = std::move(remaining.back());
     remaining.pop_back();
     if (name.empty() || name == ".") continue;
     place = name == ".." ? directory_of(place) : join_path(place, name);
-    const ssize_t length = readlink(place.c_str(), target.data(), target.size());
-    if (length <= 0) continue;
+    boost::system::error_code is_no_link;
+    const boost::filesystem::path target = boost::filesystem::read_symlink(place, is_no_link);
+    if (is_no_link) continue;
     route.push_back(place);
-    place = target[0] == '/' ? "/" : directory_of(place);
-    continue_with({target.data(), static_cast<size_t>(length)});
+    place = target.is_absolute() ? "/" : directory_of(place);
+    continue_with(target.string());
   }
   route.push_back(place);
   return route;

@@ -29,9 +29,8 @@ std::optional<std::string> output_behind(const std::string& name) {
 }
 
 bool is_same_file(const std::string& one, const std::string& other) {
-  const std::optional<FileStatus> first = status_of(one);
-  const std::optional<FileStatus> second = status_of(other);
-  return first && second && first->stamp.inode == second->stamp.inode && first->stamp.device == second->stamp.device;
+  boost::system::error_code absent;
+  return boost::filesystem::equivalent(one, other, absent);
 }
 
 std::string known_name_of(const std::string& output) {

@@ -66,7 +66,7 @@ PathPatterns read_patterns(const std::string& file, const std::string& directory
   try {
     if (status_of(file).value_or(FileStatus{}).regular) content = read_file(file);
   } catch (const Error&) {
-    // Ignoring too little only costs a build.
+    // An unreadable file ignores nothing, which at worst starts a needless build.
   }
   if (content.starts_with(kByteOrderMark)) content.erase(0, kByteOrderMark.size());
   PathPatterns patterns;

@@ -17,7 +17,8 @@
 namespace reweld {
 namespace {
 
-// For the writers that cannot be traced, such as static programs. Nobody saves during so many builds and never between.
+// A file that is written during this many builds in a row, and never between them, is taken for the build's own.
+// That catches the writers that cannot be traced, such as static programs.
 constexpr u64 kMostBuildsInARow = 50;
 
 }  // namespace

@@ -74,7 +74,7 @@ void WatchedProgram::output_changed(const std::string& output, i64 time) {
 void WatchedProgram::build_succeeded(const BuildRecord& build) {
   cause_ = build.ended.value_or(0);
   if (!settings_.restarts_only_if_changed) return;
-  // Nothing reports on these, so their contents must tell.
+  // An output that is not watched sends no events, so its hash shows whether it changed.
   for (const std::string& output : build.linked) {
     const bool is_watched = is_within(output, root_) && status_of(state_directory_of(output));
     if (is_watched || !status_of(output)) continue;

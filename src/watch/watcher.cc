@@ -276,7 +276,7 @@ void Watcher::finish_build(Outcome outcome) {
   build_journal_.reset();
   log_.release_lines();
   summarise_build(build);
-  // It was set for the build's own writes as well.
+  // The build's own writes also set `build_due_`. Another build is due only if the user saved meanwhile.
   if (!saves_.build_ends()) {
     build_due_.reset();
   } else if (!build_due_) {
@@ -340,7 +340,7 @@ void Watcher::finish_link(const std::string& output, const RelinkResult& result)
     return;
   }
   if (!result.report) {
-    // If an input moved under the link, the next one tells the truth.
+    // If an input changed during the link, its result is not reported, since another link follows.
     if (link->due) return;
     round_has_failed_ = true;
     const Hash failure = combine(stamps_of_inputs(*link), result.messages);
