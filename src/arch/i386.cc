@@ -206,15 +206,15 @@ void put_self_contained_jump(u8* to, u64 address, const PltEntry& plt) {
 // Fills an entry with no-ops, and returns the size of the `endbr32` that it begins with, if any.
 u64 begin_entry(u8* entry, const PltEntry& plt) {
   std::fill_n(entry, kPltEntrySize, 0x90);
-  if (!plt.ibt) return 0;
+  if (!plt.landing_pads) return 0;
   put_code(entry, {0xf3, 0x0f, 0x1e, 0xfb});
   return 4;
 }
 
 u64 write_plt_entry(u8* entry, u8* call_entry, const PltEntry& plt) {
-  u8* const called = plt.ibt ? call_entry : entry;
+  u8* const called = plt.landing_pads ? call_entry : entry;
   const u64 start = begin_entry(called, plt);
-  if (plt.ibt) begin_entry(entry, plt);
+  if (plt.landing_pads) begin_entry(entry, plt);
   if (plt.indirect && plt.position_independent) {
     put_self_contained_jump(called + start, plt.call_entry + start, plt);
     return 0;
@@ -222,11 +222,11 @@ u64 write_plt_entry(u8* entry, u8* call_entry, const PltEntry& plt) {
   put_indirect(called + start, Indirect::jump, plt.got_slot, plt);
 
   // push $offset_of_relocation; jmp header
-  const u64 lazy = plt.ibt ? start : 6;
+  const u64 lazy = plt.landing_pads ? start : 6;
   put_code(entry + lazy, {0x68, 0, 0, 0, 0, 0xe9});
   store<u32>(entry + lazy + 1, plt.index * sizeof(Elf32_Rel));
   put_displacement(entry, plt.entry, lazy + 10, plt.header);
-  return plt.entry + (plt.ibt ? 0 : lazy);
+  return plt.entry + (plt.landing_pads ? 0 : lazy);
 }
 
 constexpr Arch kArch{
@@ -248,12 +248,16 @@ constexpr Arch kArch{
                 .negated_thread_offset = R_386_TLS_TPOFF32,
                 .descriptor = R_386_TLS_DESC,
                 .displacement = R_386_PC32},
-    .trap = 0xcc,
-    .nop = 0x90,
+    .loader_versions = {"GLIBC_ABI_GNU2_TLS", "GLIBC_ABI_GNU_TLS", "___tls_get_addr"},
+    .trap = "\xcc",
+    .nop = "\x90",
+    .return_address_register = 8,
+    .thread_pointer = thread_pointer_behind,
     .read_addend = read_addend,
     .relocation_name = [](u32 type) { return name_among(kTypes, "R_386_", type); },
     .decode = decode,
     .plain_formulas = kPlainFormulas,
+    .plt_shape = x86_plt_shape,
     .write_plt_header = write_plt_header,
     .write_plt_entry = write_plt_entry,
 };

@@ -177,7 +177,7 @@ void write_plt_header(u8* to, const PltEntry& plt) {
 }
 
 u64 write_plt_entry(u8* entry, u8* call_entry, const PltEntry& plt) {
-  if (!plt.ibt) {
+  if (!plt.landing_pads) {
     // jmp *slot(%rip); push $index; jmp header
     put_code(entry, {0xff, 0x25, 0, 0, 0, 0, 0x68, 0, 0, 0, 0, 0xe9, 0, 0, 0, 0});
     put_displacement(entry, plt.entry, 6, plt.got_slot);
@@ -213,12 +213,16 @@ constexpr Arch kArch{
                 .thread_offset = R_X86_64_TPOFF64,
                 .negated_thread_offset = R_X86_64_NONE,
                 .descriptor = R_X86_64_TLSDESC},
-    .trap = 0xcc,
-    .nop = 0x90,
+    .loader_versions = {.descriptors = "GLIBC_ABI_GNU2_TLS"},
+    .trap = "\xcc",
+    .nop = "\x90",
+    .return_address_register = 16,
+    .thread_pointer = thread_pointer_behind,
     .read_addend = nullptr,
     .relocation_name = [](u32 type) { return name_among(kTypes, "R_X86_64_", type); },
     .decode = decode,
     .plain_formulas = kPlainFormulas,
+    .plt_shape = x86_plt_shape,
     .write_plt_header = write_plt_header,
     .write_plt_entry = write_plt_entry,
 };

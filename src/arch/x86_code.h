@@ -3,7 +3,12 @@
 #include "reweld/arch/arch.h"
 #include "reweld/arch/code_patterns.h"
 
-// The instructions and rewrites that are the same in 32-bit and 64-bit code.
+// What is the same in 32-bit and 64-bit code.
+//
+// A compiler does not know where a symbol will end up, so it emits the most general code: a load from the GOT, or a
+// call of __tls_get_addr. When the linker knows better it relaxes that code, which means rewriting it to something
+// faster of the same length: `mov sym@GOTPCREL(%rip)` becomes `lea sym(%rip)`. The ABI fixes the bytes around such a
+// relocation, so that they can be recognised.
 namespace reweld {
 
 inline constexpr Reference kUnexpectedCode{.fault = Reference::Fault::unexpected_code};
@@ -14,6 +19,19 @@ inline constexpr u8 kMove = 0x8b;
 inline constexpr u8 kLoadAddress = 0x8d;
 inline constexpr u8 kAdd = 0x03;
 inline constexpr u8 kSubtract = 0x2b;
+
+inline constexpr u32 kPltEntrySize = 16;
+
+// With indirect branch tracking (IBT) an entry has to begin with `endbr`, and then no longer has room for both its
+// halves. So calls go to .plt.sec, and .plt keeps the half that binds lazily.
+inline PltShape x86_plt_shape(const GnuProperties& properties, const Options& options) {
+  const bool has_ibt =
+      options.ibt_plt || (properties[GNU_PROPERTY_X86_FEATURE_1_AND] & GNU_PROPERTY_X86_FEATURE_1_IBT) != 0;
+  return {kPltEntrySize, kPltEntrySize, has_ibt ? kPltEntrySize : 0, 3, has_ibt ? 1U : 0U};
+}
+
+// TLS variant II: the executable's block ends at the thread pointer, so its offsets are negative.
+inline Address thread_pointer_behind(AddressRange block, u64 alignment) { return align_up(block.end(), alignment); }
 
 // Code that is not position-independent, and that of old assemblers, does not mark its calls as going to the PLT.
 inline bool is_branch_to_import(CodeAround code, Reach reach) {

@@ -1,5 +1,4 @@
 #include "reweld/layout/contents.h"
-#include <unistd.h>
 
 #include "reweld/scan/relocation_rule.h"
 
@@ -12,16 +11,6 @@ bool is_listed(const Options& options, const OpenInput& input, u32 index) {
     return false;
   const std::string_view name = input.object->symbol_name(index);
   return !name.empty() && (options.discard_locals == DiscardLocals::none || !name.starts_with(".L"));
-}
-
-std::vector<u8> note(u32 type, std::string_view owner, Bytes description) {
-  const Elf32_Nhdr header{static_cast<u32>(owner.size() + 1), static_cast<u32>(description.size()), type};
-  const u64 description_offset = sizeof header + align_up(header.n_namesz, 4);
-  std::vector<u8> bytes(description_offset + align_up(description.size(), 4));
-  store(bytes.data(), header);
-  copy_bytes(&bytes[sizeof header], as_bytes(owner));
-  copy_bytes(bytes.data() + description_offset, description);
-  return bytes;
 }
 
 }  // namespace
@@ -74,48 +63,9 @@ std::vector<SymbolId> resolved_got_entries(const Program& program, const OpenInp
   return ids;
 }
 
-Extent dynamic_relocation_table(const Layout& layout) {
-  const OutputSection& middle = layout[SectionId::dynamic_relocations];
-  // A fresh layout has no capacities yet, and after a patch the size may be less.
-  const u64 leading =
-      std::max(layout[SectionId::relative_relocations].size, layout[SectionId::relative_relocations].capacity);
-  return {middle.address - leading,
-          leading + std::max(middle.size, middle.visible_size()) + layout[SectionId::resolving_relocations].size};
-}
-
-std::vector<u8> property_note(const Program& program) {
-  const std::vector<u32> words = program.demands().properties.encode(program.arch.elf_class);
-  return words.empty() ? std::vector<u8>{} : note(NT_GNU_PROPERTY_TYPE_0, "GNU", bytes_of_all(words));
-}
-
-std::vector<u8> build_id_note(const BuildIdStyle& style, Hash digest) {
-  if (style.kind == BuildIdStyle::Kind::none) return {};
-  std::string id = style.fixed_bytes;
-  if (style.kind != BuildIdStyle::Kind::fixed) {
-    while (id.size() < style.size) id += as_text(bytes_of(combine(digest, id.size())));
-    id.resize(style.size);
-  }
-  return note(NT_GNU_BUILD_ID, "GNU", as_bytes(id));
-}
-
-Hash with_chance(const BuildIdStyle& style, Hash digest) {
-  if (style.kind != BuildIdStyle::Kind::random) return digest;
-  return combine(digest, Hash{static_cast<u64>(now_in_nanoseconds()), static_cast<u64>(getpid())});
-}
-
-std::vector<u8> package_note(std::string_view metadata) {
-  constexpr u32 kPackagingMetadata = 0xcafe1a7e;
-  return metadata.empty() ? std::vector<u8>{} : note(kPackagingMetadata, "FDO", as_bytes(concat(metadata, '\0')));
-}
-
 std::string linker_signature(const Layout& layout) {
   return concat("Linker: reweld " REWELD_VERSION,
                 layout.kind.padded ? " (incremental: padded for patches; link one-shot for a release)" : "");
-}
-
-std::string_view dynamic_name_of(const Program& program, SymbolId id) {
-  const std::string_view name = program.symbols.name(id);
-  return name.substr(0, name.find('@'));
 }
 
 }  // namespace reweld

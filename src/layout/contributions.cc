@@ -75,7 +75,7 @@ class Lister {
     for (u32 i = 1; i < object.sections().size(); i++) {
       if (!input_.is_live(i)) continue;
       const SectionHeader& header = object.sections()[i];
-      const SectionId output = known_output_of(object, i);
+      const SectionId output = default_output_of(object, i);
       Contribution contribution{
           .key = layout_.kind.padded ? hash_text(object.section_name(i)).low : 0,
           .size = header.size,
@@ -155,14 +155,7 @@ class Lister {
   InputPlacement placed_;
 };
 
-}  // namespace
-
-InputPlacement list_contributions(const Program& program, const OpenInput& input, const Layout& layout,
-                                  bool use_pools) {
-  return Lister(program, input, layout).list(use_pools);
-}
-
-void assign_outputs(const OpenInput& input, InputPlacement& placed, Layout& layout, const AdjustSection& adjust) {
+void assign_outputs(const OpenInput& input, InputPlacement& placed, Layout& layout, const AdmitSection& admit) {
   for (Contribution& contribution : placed.contributions) {
     if (contribution.content != Content::section && contribution.content != Content::pooled_section) continue;
     const ObjectFile& object = *input.object;
@@ -172,22 +165,33 @@ void assign_outputs(const OpenInput& input, InputPlacement& placed, Layout& layo
       contribution.output = layout.add(section_named_after(object, contribution.index));
     OutputSection& output = layout[contribution.output];
     const SectionHeader& header = object.sections()[contribution.index];
-    if (!output.present || !can_hold(output, header)) adjust(output, header);
+    if (!output.present || !can_hold(output, header)) admit(output, header);
   }
 }
 
-u64 slack_for(const Contribution& contribution, GapRule rule, bool edited) {
-  if (!contribution.wants_slack || contribution.size == 0 || contribution.content == Content::filler_abbreviation)
-    return 0;
-  if (contribution.content == Content::relative_relocations) return 0;
-  // Every thread would pay for slack here.
-  if (contribution.output == SectionId::tdata || contribution.output == SectionId::tbss) return 0;
-  const u64 wanted = std::min(contribution.size / (edited ? 4 : 16), 256 * kKiB);
-  return rule.round_up(align_up(wanted + (edited ? 64 : 16), 8));
+}  // namespace
+
+void list_contributions(const Program& program, Placement& placement, const AdmitSection& admit) {
+  Layout& layout = placement.layout;
+  const auto list = [&](const OpenInput& input) {
+    placement[input.id] = Lister(program, input, layout).list(layout.uses_pools[index_of(input.id)] != 0);
+  };
+  const std::vector<const OpenInput*> all = program.rendered();
+  const std::span inputs = std::span(all).subspan(1);
+  program.workers.for_each(inputs.size(), [&](size_t i) { list(*inputs[i]); });
+  for (const OpenInput* input : inputs) assign_outputs(*input, placement[input->id], layout, admit);
+  // The linker comes last, because what it adds depends on which sections there are.
+  list(*all.front());
 }
 
-u64 count_frames(const OpenInput& input) {
-  return std::ranges::count_if(input.live_frames, [&](u32 index) { return input.frames[index].cie != index; });
+std::vector<InputId> replaced_inputs(const Program& program) {
+  std::vector<InputId> ids;
+  for (u32 index = 0; index < program.inputs.size(); index++) {
+    const InputId id{index};
+    if (program.inputs.before(id).loaded && (program.find_open(id) != nullptr || !program.inputs[id].loaded))
+      ids.push_back(id);
+  }
+  return ids;
 }
 
 const Contribution* InputPlacement::find(Content content) const {

@@ -3,12 +3,10 @@
 #include "reweld/base/serialization.h"
 
 namespace reweld {
-namespace {
 
-// Leaves room below the reserved section indices.
-constexpr size_t kMaxOutputSections = 65000;
-
-}  // namespace
+ShortOffset::ShortOffset(SectionOffset offset) : value_(raw(offset)) {
+  if (raw(offset) > UINT32_MAX) fail("a table of the output exceeds the limit of 4 GiB");
+}
 
 SectionId Layout::find(std::string_view name) const {
   for (; named_count_ < sections.size(); named_count_++) {
@@ -20,7 +18,6 @@ SectionId Layout::find(std::string_view name) const {
 }
 
 SectionId Layout::add(OutputSection section) {
-  if (sections.size() >= kMaxOutputSections) fail("the output would have more than ", kMaxOutputSections, " sections");
   sections.push_back(std::move(section));
   return static_cast<SectionId>(sections.size() - 1);
 }
@@ -41,15 +38,15 @@ const RunList& Layout::runs(SectionId id) const {
   return stored->second;
 }
 
-Extent Layout::thread_block() const {
-  u64 start = UINT64_MAX;
-  u64 end = 0;
+AddressRange Layout::thread_block() const {
+  std::optional<Address> start;
+  Address end{};
   for (const OutputSection& section : sections) {
     if (!section.present || !section.is_thread_local()) continue;
-    start = std::min(start, section.address);
+    start = std::min(start.value_or(section.address), section.address);
     end = std::max(end, section.address + section.visible_size());
   }
-  return start == UINT64_MAX ? Extent{} : Extent{start, end - start};
+  return start ? AddressRange{*start, end - *start} : AddressRange{};
 }
 
 u64 Layout::thread_alignment() const {
@@ -60,9 +57,10 @@ u64 Layout::thread_alignment() const {
   return alignment;
 }
 
-u64 Layout::plt_address(u32 plt) const {
-  if (kind.ibt_plt) return (*this)[SectionId::plt_calls].address + (plt - 1) * kPltEntrySize;
-  return (*this)[SectionId::plt].address + plt * kPltEntrySize;
+Address Layout::plt_address(u32 plt) const {
+  if (kind.plt.call_entry_size != 0)
+    return (*this)[SectionId::plt_calls].address + u64{plt - 1} * kind.plt.call_entry_size;
+  return (*this)[SectionId::plt].address + kind.plt.header_size + u64{plt - 1} * kind.plt.entry_size;
 }
 
 void Layout::load(const Store& store) {
@@ -73,6 +71,7 @@ void Layout::load(const Store& store) {
   plt_symbols.attach(store, sizes[1]);
   symtab_symbols.attach(store, sizes[2]);
   dynamic_symbols.attach(store, sizes[3]);
+  dynamic_places.attach(store, sizes[3]);
 }
 
 void Layout::save_sections(Store& store) const {
@@ -88,6 +87,7 @@ void Layout::save_tables(Store& store) const {
   plt_symbols.save(store);
   symtab_symbols.save(store);
   dynamic_symbols.save(store);
+  dynamic_places.save(store);
 }
 
 }  // namespace reweld

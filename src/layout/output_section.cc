@@ -6,7 +6,7 @@ namespace reweld {
 
 u64 OutputSection::hole_bytes() const {
   u64 bytes = 0;
-  for (const Extent hole : holes) bytes += hole.size;
+  for (const SectionExtent hole : holes) bytes += hole.size;
   return bytes;
 }
 
@@ -37,20 +37,22 @@ u64 list_terminator_size(Filler filler, ElfClass elf_class) {
   }
 }
 
-Extent allocate(OutputSection& section, u64 size, u64 alignment, GapRule rule) {
-  auto aligned = [&](u64 offset) { return align_up(section.address + offset, alignment) - section.address; };
-  const auto hole =
-      std::ranges::find_if(section.holes, [&](Extent free) { return aligned(free.offset) + size <= free.end(); });
+SectionExtent allocate(OutputSection& section, u64 size, u64 alignment, GapRule rule) {
+  auto aligned = [&](SectionOffset offset) {
+    return SectionOffset{align_up(section.address + offset, alignment) - section.address};
+  };
+  const auto hole = std::ranges::find_if(section.holes,
+                                         [&](SectionExtent free) { return aligned(free.offset) + size <= free.end(); });
   if (hole == section.holes.end()) {
-    const Extent taken{aligned(section.size), size};
-    if (taken.offset != section.size) section.holes.push_back({section.size, taken.offset - section.size});
-    section.size = taken.end();
+    const SectionExtent taken{aligned(section.end()), size};
+    if (taken.offset != section.end()) section.holes.push_back({section.end(), taken.offset - section.end()});
+    section.size = raw(taken.end());
     return taken;
   }
-  Extent taken{aligned(hole->offset), size};
+  SectionExtent taken{aligned(hole->offset), size};
   if (hole->end() - taken.end() < rule.smallest) taken.size = hole->end() - taken.offset;
-  const Extent before{hole->offset, taken.offset - hole->offset};
-  const Extent after{taken.end(), hole->end() - taken.end()};
+  const SectionExtent before{hole->offset, taken.offset - hole->offset};
+  const SectionExtent after{taken.end(), hole->end() - taken.end()};
   if (before.size == 0 && after.size == 0) {
     section.holes.erase(hole);
   } else {
@@ -60,9 +62,9 @@ Extent allocate(OutputSection& section, u64 size, u64 alignment, GapRule rule) {
   return taken;
 }
 
-void release(OutputSection& section, Extent extent) {
+void release(OutputSection& section, SectionExtent extent) {
   if (extent.size == 0) return;
-  std::vector<Extent>& holes = section.holes;
+  std::vector<SectionExtent>& holes = section.holes;
   auto next = std::ranges::lower_bound(holes, extent);
   if (next != holes.end() && next->offset == extent.end()) {
     extent.size += next->size;
@@ -72,8 +74,8 @@ void release(OutputSection& section, Extent extent) {
     extent = {next[-1].offset, next[-1].size + extent.size};
     next = holes.erase(next - 1);
   }
-  if (extent.end() == section.size) {
-    section.size = extent.offset;
+  if (extent.end() == section.end()) {
+    section.size = raw(extent.offset);
   } else {
     holes.insert(next, extent);
   }

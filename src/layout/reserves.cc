@@ -57,6 +57,16 @@ u64 reserve_for(const OutputSection& section, Id id, u64 scale) {
 
 }  // namespace
 
+u64 slack_for(const Contribution& contribution, GapRule rule, bool edited) {
+  if (!contribution.wants_slack || contribution.size == 0 || contribution.content == Content::filler_abbreviation)
+    return 0;
+  if (contribution.content == Content::relative_relocations) return 0;
+  // Every thread would pay for slack here.
+  if (contribution.output == SectionId::tdata || contribution.output == SectionId::tbss) return 0;
+  const u64 wanted = std::min(contribution.size / (edited ? 4 : 16), 256 * kKiB);
+  return rule.round_up(align_up(wanted + (edited ? 64 : 16), 8));
+}
+
 u64 reserve_scale_of(const Layout& layout) {
   u64 loaded = 0;
   for (const OutputSection& section : layout.sections)
@@ -71,7 +81,7 @@ u64 capacity_for(const OutputSection& section, SectionId id, u64 reserve_scale) 
 }
 
 u64 first_capacity_for(const Program& program, const Layout& layout, SectionId id) {
-  if (layout[id].is_thread_local()) return thread_capacity_for(program, layout[id].size);
+  if (layout[id].is_thread_local()) return layout[id].size + thread_reserve_of(program);
   // Patches move relocations from the first part of .rela.dyn to the second, which needs room for them.
   const u64 incoming = id == Id::dynamic_relocations ? layout[Id::relative_relocations].size : 0;
   const u64 each = program.arch.elf_class.relocation_size();
@@ -81,7 +91,5 @@ u64 first_capacity_for(const Program& program, const Layout& layout, SectionId i
 
 // A process may load hundreds of libraries, and each thread would pay for all their reserves.
 u64 thread_reserve_of(const Program& program) { return program.options.is_shared_library() ? 0 : 256; }
-
-u64 thread_capacity_for(const Program& program, u64 size) { return size + thread_reserve_of(program); }
 
 }  // namespace reweld

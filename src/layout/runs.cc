@@ -75,7 +75,7 @@ Runs form_runs(const Program& program, const OpenInput& input, InputPlacement& p
   for (Contribution& contribution : placed.contributions) {
     if (!is_in_run(layout, contribution)) continue;
     const OutputSection& output = layout[contribution.output];
-    contribution.offset = 0;
+    contribution.offset = {};
     // An empty section marks a place only behind others.
     if (output.packing == Packing::chain && contribution.size == 0 &&
         !runs.contains({contribution.output, contribution.priority}))
@@ -84,8 +84,8 @@ Runs form_runs(const Program& program, const OpenInput& input, InputPlacement& p
                     .priority = contribution.priority,
                     .movable = output.packing == Packing::dense && layout.kind.padded};
     Run& run = runs.try_emplace({contribution.output, contribution.priority}, empty).first->second;
-    contribution.offset = align_up(run.extent.size, contribution.alignment());
-    run.extent.size = contribution.offset + contribution.size;
+    contribution.offset = align_up(run.extent.end(), contribution.alignment());
+    run.extent.size = raw(contribution.offset + contribution.size);
     run.alignment_log2 = std::max(run.alignment_log2, contribution.alignment_log2);
     run.movable = run.movable && contribution.content == Content::section;
     if (run.movable) {
@@ -94,12 +94,12 @@ Runs form_runs(const Program& program, const OpenInput& input, InputPlacement& p
     } else if (output.packing == Packing::chain && layout.kind.padded) {
       if (is_piece_of_line_table(*input.object, contribution)) {
         run.extensible = line_header != nullptr && has_computed_length(*input.object, line_header->index);
-        if (run.extensible) std::tie(run.last_unit, run.long_length) = std::pair(line_header->offset, false);
+        if (run.extensible) std::tie(run.last_unit, run.long_length) = std::pair(raw(line_header->offset), false);
         continue;
       }
       if (contribution.size == 0) continue;
       if (contribution.output == SectionId::debug_line) line_header = &contribution;
-      inspect_chain_end(run, input.object->contents(contribution.index), contribution.offset, output.filler,
+      inspect_chain_end(run, input.object->contents(contribution.index), raw(contribution.offset), output.filler,
                         program.arch.elf_class);
     }
   }
@@ -108,22 +108,22 @@ Runs form_runs(const Program& program, const OpenInput& input, InputPlacement& p
   return listed;
 }
 
-u64 pack_densely(const Program& program, RunList& run_list) {
-  std::ranges::sort(run_list, {},
-                    [&](const Run& run) { return std::pair(run.priority, program.inputs[run.input].order); });
-  u64 size = 0;
-  for (Run& run : run_list) {
-    run.extent.offset = align_up(size, u64{1} << run.alignment_log2);
-    size = run.extent.end();
+u64 pack_densely(const Program& program, RunList& runs) {
+  std::ranges::sort(runs, {}, [&](const Run& run) { return std::pair(run.priority, program.inputs[run.input].order); });
+  SectionOffset end{};
+  for (Run& run : runs) {
+    run.extent.offset = align_up(end, u64{1} << run.alignment_log2);
+    end = run.extent.end();
   }
-  return size;
+  return raw(end);
 }
 
 void settle_in_runs(const Program& program, Placement& placement, std::span<const SectionId> sections) {
   std::vector<std::map<std::pair<SectionId, u32>, u64>> offsets(program.inputs.size());
   for (const SectionId id : sections) {
     for (const Run& run : placement.layout.runs(id)) {
-      if (program.find_open(run.input) != nullptr) offsets[index_of(run.input)][{id, run.priority}] = run.extent.offset;
+      if (program.find_open(run.input) != nullptr)
+        offsets[index_of(run.input)][{id, run.priority}] = raw(run.extent.offset);
     }
   }
   const std::vector<const OpenInput*> inputs = program.rendered();

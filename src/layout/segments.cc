@@ -1,7 +1,8 @@
-// The program headers follow from the sections alone, so a patch simply derives them again.
-#include <algorithm>
+// Forms segments, for the default layout and for scripts. A fresh layout notes in each section which PT_LOAD it is in.
+// After that the program headers follow from the sections alone, so a patch derives them again.
 
-#include "reweld/layout/contents.h"
+#include "reweld/layout/segments.h"
+#include <algorithm>
 
 namespace reweld {
 namespace {
@@ -9,36 +10,34 @@ namespace {
 constexpr u64 kSmallestPageSize = 4 * kKiB;
 
 ProgramHeader segment_at(u32 type, const OutputSection& section, u64 size) {
-  return {type, section.permissions(), section.offset, section.address, section.load_address, size,
+  return {type, section.permissions(), raw(section.offset), raw(section.address), raw(section.load_address), size,
           size, section.alignment};
 }
 
-bool continues(const ProgramHeader& segment, const OutputSection& section) {
-  return segment.flags == section.permissions() &&
-         section.address - segment.address == section.load_address - segment.load_address &&
-         section.address - segment.address == section.offset - segment.offset &&
-         segment.file_size == segment.memory_size;
+// As in GNU ld, sections that share a page share a segment, which then has the permissions of them all.
+bool continues_load(const Options& options, const OutputSection& last, u32 permissions, const OutputSection& section) {
+  const bool is_paged = options.paging == Paging::paged;
+  const u64 page = raw(section.load_address) / options.page_size;
+  const Address end = last.load_address + last.capacity;
+  if (section.load_address - section.address != last.load_address - last.address || section.load_address < end)
+    return false;
+  if (is_paged && raw(end - 1) / options.page_size == page) return true;
+  if (page > raw(align_up(end, options.page_size)) / options.page_size) return false;
+  if (!last.is_in_file() && section.is_in_file()) return false;
+  // A script may leave constants in a writable segment.
+  const u32 differing = (section.permissions() ^ permissions) & ~(options.has_own_layout() ? permissions & PF_W : 0);
+  return !is_paged || differing == 0;
 }
 
-void add_loads(std::vector<ProgramHeader>& headers, const std::vector<const OutputSection*>& sections, u64 page_size) {
-  const size_t first = headers.size();
+void add_loads(std::vector<ProgramHeader>& headers, const std::vector<const OutputSection*>& sections,
+               const Options& options) {
+  std::map<u32, std::vector<const OutputSection*>> loads;
   for (const OutputSection* section : sections) {
-    if (section->mapped_size() == 0 || (section->is_thread_local() && !section->is_in_file())) continue;
-    const bool extends_zeros = headers.size() != first && !section->is_in_file() &&
-                               headers.back().flags == section->permissions() &&
-                               section->address - headers.back().address - headers.back().memory_size < kMaxAlignment &&
-                               headers.back().file_size != headers.back().memory_size;
-    if (headers.size() == first || !(extends_zeros || continues(headers.back(), *section)))
-      headers.push_back(segment_at(PT_LOAD, *section, 0));
-    ProgramHeader& segment = headers.back();
-    segment.memory_size = section->address + section->mapped_size() - segment.address;
-    if (section->is_in_file()) segment.file_size = segment.memory_size;
-    segment.alignment = std::max({segment.alignment, section->alignment, page_size});
+    if (section->segment != 0 && section->mapped_size() != 0) loads[section->segment].push_back(section);
   }
-  // A section may be aligned more strictly than its place in the file, if a script or an option put it there.
-  for (ProgramHeader& segment : std::span(headers).subspan(first)) {
-    while ((segment.address - segment.offset) % segment.alignment != 0) segment.alignment /= 2;
-  }
+  const size_t first = headers.size();
+  for (const auto& [number, members] : loads) headers.push_back(segment_spanning(PT_LOAD, members, options));
+  std::ranges::stable_sort(std::span(headers).subspan(first), {}, &ProgramHeader::address);
 }
 
 void add_thread_block(std::vector<ProgramHeader>& headers, const std::vector<const OutputSection*>& sections,
@@ -48,7 +47,7 @@ void add_thread_block(std::vector<ProgramHeader>& headers, const std::vector<con
   ProgramHeader segment = segment_at(PT_TLS, **first, 0);
   for (const OutputSection* section : sections) {
     if (section->is_thread_local() && section->is_in_file())
-      segment.file_size = section->address + section->visible_size() - segment.address;
+      segment.file_size = section->address + section->visible_size() - (*first)->address;
   }
   segment.flags = PF_R;
   segment.memory_size = layout.thread_block().size;
@@ -62,30 +61,32 @@ void add_relro(std::vector<ProgramHeader>& headers, std::vector<const OutputSect
                const Layout& layout) {
   const u64 page_size = program.options.page_size;
   std::erase_if(sections, [](const OutputSection* section) {
-    return section->mapped_size() == 0 || (section->is_thread_local() && !section->is_in_file());
+    return section->mapped_size() == 0 || !section->takes_addresses();
   });
   const auto first = std::ranges::find_if(sections, &OutputSection::relro);
   if (first == sections.end()) return;
-  const u64 distance = (*first)->address - (*first)->offset;
+  const OutputSection& head = **first;
   const auto after = std::find_if(first, sections.end(), [&](const OutputSection* section) {
-    return !section->relro || (section->is_in_file() && section->address - section->offset != distance);
+    return !section->relro ||
+           (section->is_in_file() && section->address - head.address != section->offset - head.offset);
   });
   auto end_of = [](const OutputSection* section) { return section->address + section->mapped_size(); };
-  u64 start = (*first)->address;
-  u64 end = align_up(end_of(after[-1]), page_size);
+  Address start = head.address;
+  Address end = align_up(end_of(after[-1]), page_size);
   if (first != sections.begin() && first[-1]->permissions() != PF_R)
     start = std::max(start, align_up(end_of(first[-1]), kSmallestPageSize));
   if (after != sections.end()) {
     // Only the loader writes the first words of .got.plt, and scripts protect them.
-    const bool is_plt_got =
-        (*after)->address == layout[SectionId::plt_got].address && layout[SectionId::plt_got].present;
-    const u64 limit = (*after)->address + (is_plt_got ? kReservedPltSlots * program.arch.elf_class.word_size() : 0);
-    end = std::min(end, limit / kSmallestPageSize * kSmallestPageSize);
+    const OutputSection& plt_got = layout[SectionId::plt_got];
+    const bool is_plt_got = (*after)->address == plt_got.address && plt_got.present;
+    const Address limit = (*after)->address + (is_plt_got ? layout.kind.plt.reserved_slots * plt_got.entry_size : 0);
+    end = std::min(end, limit - raw(limit) % kSmallestPageSize);
   }
   if (start >= end) return;
-  const u64 skipped = start - (*first)->address;
-  ProgramHeader segment{PT_GNU_RELRO, PF_R, start - distance, start, (*first)->load_address + skipped, end - start,
-                        end - start,  1};
+  const u64 skipped = start - head.address;
+  ProgramHeader segment{
+      PT_GNU_RELRO, PF_R, raw(head.offset + skipped), raw(start), raw(head.load_address + skipped), end - start,
+      end - start,  1};
   for (ProgramHeader& load : headers) {
     if (load.type != PT_LOAD || segment.address - load.address >= load.memory_size) continue;
     load.memory_size = std::max(load.memory_size, segment.address + segment.memory_size - load.address);
@@ -96,6 +97,39 @@ void add_relro(std::vector<ProgramHeader>& headers, std::vector<const OutputSect
 
 }  // namespace
 
+std::vector<Sections> group_into_loads(const Options& options, const Sections& sections) {
+  std::vector<Sections> loads;
+  u32 permissions = 0;
+  for (OutputSection* section : sections) {
+    if (loads.empty() || !continues_load(options, *loads.back().back(), permissions, *section)) {
+      loads.emplace_back();
+      permissions = 0;
+    }
+    loads.back().push_back(section);
+    permissions |= section->permissions();
+  }
+  return loads;
+}
+
+ProgramHeader segment_spanning(u32 type, std::span<const OutputSection* const> sections, const Options& options) {
+  const OutputSection& first = *sections.front();
+  ProgramHeader segment = segment_at(type, first, 0);
+  for (const OutputSection* section : sections) {
+    const u64 end =
+        section->address - first.address + (type == PT_TLS || section->takes_addresses() ? section->mapped_size() : 0);
+    segment.memory_size = std::max(segment.memory_size, end);
+    if (section->is_in_file()) segment.file_size = std::max(segment.file_size, end);
+    segment.flags |= section->permissions();
+    segment.alignment = std::max(segment.alignment, section->alignment);
+  }
+  if (type != PT_LOAD) return segment;
+  if (options.paging == Paging::paged) segment.alignment = std::max(segment.alignment, options.page_size);
+  if (options.paging == Paging::unpaged_and_writable) segment.flags |= PF_W;
+  // At a fixed address a section may be aligned more strictly than its place in the file.
+  while ((segment.address - segment.offset) % segment.alignment != 0) segment.alignment /= 2;
+  return segment;
+}
+
 ProgramHeader program_header_segment(ElfClass elf_class, const OutputSection& file_header, u64 count) {
   ProgramHeader segment = segment_at(PT_PHDR, file_header, count * elf_class.program_header_size());
   for (u64* place : {&segment.offset, &segment.address, &segment.load_address}) *place += elf_class.file_header_size();
@@ -104,7 +138,7 @@ ProgramHeader program_header_segment(ElfClass elf_class, const OutputSection& fi
 }
 
 std::vector<ProgramHeader> program_headers(const Program& program, const Layout& layout) {
-  if (layout.scripted && layout.scripted->lists_all_segments) return layout.scripted->segments;
+  if (layout.scripted.segments) return *layout.scripted.segments;
   const Options& options = program.options;
   std::vector<const OutputSection*> sections;
   for (const OutputSection& section : layout.sections) {
@@ -123,11 +157,7 @@ std::vector<ProgramHeader> program_headers(const Program& program, const Layout&
   const bool locates_headers = interpreter.size != 0 && layout[SectionId::file_header].is_allocated();
   if (locates_headers) headers.emplace_back();
   add_section(PT_INTERP, interpreter);
-  if (layout.scripted) {
-    std::ranges::copy(layout.scripted->segments, std::back_inserter(headers));
-  } else {
-    add_loads(headers, sections, options.page_size);
-  }
+  add_loads(headers, sections, options);
   add_section(PT_DYNAMIC, layout[SectionId::dynamic]);
   for (const OutputSection* section : sections) {
     if (section->type == SHT_NOTE) add_section(PT_NOTE, *section);

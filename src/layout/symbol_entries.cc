@@ -5,11 +5,6 @@
 namespace reweld {
 namespace {
 
-u32 narrowed(u64 offset) {
-  if (offset > UINT32_MAX) fail("a table of the output exceeds the limit of 4 GiB");
-  return offset;
-}
-
 class EntryKeeper {
  public:
   EntryKeeper(const Program& program, Placement& placement)
@@ -25,6 +20,8 @@ class EntryKeeper {
     if (has_plt_entry && symbol.is(Trait::indirect)) indirect_.try_emplace(id, 0);
     update_index(id, has_plt_entry && !symbol.is(Trait::indirect), place, &SymbolPlace::plt, layout_.plt_symbols);
     update_index(id, symbol.is(Trait::listed), place, &SymbolPlace::symtab, layout_.symtab_symbols);
+    update_index(id, program_.is_dynamic && symbol.is(Trait::dynamic), place, &SymbolPlace::dynamic,
+                 layout_.dynamic_symbols);
     layout_.symbols.set(index_of(id), place);
     note(id, place.got != old.got || place.got_entries != old.got_entries || place.plt != old.plt);
   }
@@ -68,16 +65,16 @@ class EntryKeeper {
   [[nodiscard]] u64 got_size(Roles entries) const { return got_word_count(entries) * elf_class_.word_size(); }
 
   // With no slack, and only in sections whose holes hold whole entries.
-  u32 resize(SectionId id, u32 offset, u64 old_size, u64 size) {
+  ShortOffset resize(SectionId id, ShortOffset offset, u64 old_size, u64 size) {
     if (size == old_size) return offset;
-    release(layout_[id], {offset, old_size});
-    return size == 0 ? 0 : narrowed(allocate(layout_[id], size, 1, {}).offset);
+    release(layout_[id], {*offset, old_size});
+    return size == 0 ? ShortOffset() : ShortOffset(allocate(layout_[id], size, 1, {}).offset);
   }
 
   void update_got(const Symbol& symbol, SymbolPlace& place) {
     const Roles entries = symbol.needs & kGotNeeds;
     if (entries.empty() && place.got_entries.empty()) return;
-    u16 count = 0;
+    u32 count = 0;
     for_each_got_entry(entries,
                        [&](Term term) { count += got_entry(program_, term, symbol.traits).relocation_count(); });
     const u64 each = elf_class_.relocation_size();
@@ -123,7 +120,6 @@ class EntryKeeper {
 }  // namespace
 
 void update_symbol_entries(const Program& program, Placement& placement) {
-  placement.layout.symbols.grow_to(program.symbols.size());
   EntryKeeper keeper(program, placement);
   keeper.remove_indirect_plt_entries();
   program.symbols.for_each_touched(Workers(1), [&](SymbolId id) { keeper.update(id); });

@@ -60,9 +60,10 @@ class Boundaries {
 
   // Code adds module offsets to this. In an executable those have been relaxed to offsets from the thread pointer.
   [[nodiscard]] Location module_base() const {
-    const Extent block = layout_.thread_block();
-    return {SectionId::tdata,
-            program_.options.is_shared_library() ? block.offset : align_up(block.end(), layout_.thread_alignment())};
+    const AddressRange block = layout_.thread_block();
+    return {SectionId::tdata, program_.options.is_shared_library()
+                                  ? block.start
+                                  : program_.arch.thread_pointer(block, layout_.thread_alignment())};
   }
 
   const Program& program_;
@@ -88,6 +89,7 @@ class Locator {
     for (const SymbolId id : std::vector(placement_.stale_symbols)) set(id, {layout_[id].section, layout_[id].value});
     locate_section_boundaries();
     locate_linker_symbols(*program_.find_open(InputId::linker));
+    for (const auto& [id, location] : placement_.assigned) set(id, location);
   }
 
  private:
@@ -118,7 +120,7 @@ class Locator {
       const ElfSymbol& symbol = input.object->symbols()[input.origins[use]];
       if (symbol.is_common()) continue;
       set(input.uses[use].symbol,
-          symbol.is_absolute() ? Location{SectionId::none, symbol.value}
+          symbol.is_absolute() ? Location{SectionId::none, Address{symbol.value}}
                                : placement_.locate(input, input.object->section_of(input.origins[use]), symbol.value));
     }
   }

@@ -1,14 +1,15 @@
 // Links that start from nothing.
+
 #include "reweld/elf/compression.h"
 #include "reweld/link/session.h"
+#include "reweld/relocatable/relocatable.h"
 #include "reweld/render/flat_binary.h"
-#include "reweld/render/relocatable.h"
 #include "reweld/report/lost_definitions.h"
 #include "reweld/report/side_outputs.h"
 #include "reweld/state/image_checksum.h"
 #include "reweld/state/publish.h"
 #include "reweld/state/records.h"
-#include "reweld/steps/resolve.h"
+#include "reweld/steps/steps.h"
 
 namespace reweld {
 namespace {
@@ -20,16 +21,25 @@ struct WholeLink {
     for (const InputFile& file : program.inputs.catalog().files) std::ignore = file.content();
   }
 
-  void resolve_program() {
-    resolve_with([&] { resolve(program, session.diagnostics, session.trace); });
-    note_collected_sections(program, session.diagnostics);
+  // Traces matter most when resolving fails.
+  template <class Steps>
+  void run(Steps steps) try {
+    steps();
+  } catch (const ErrorsReported&) {
+    if (!is_announced) print_traces(program);
+    throw;
   }
 
-  // Returns the file's size.
-  u64 lay_out_compactly() {
-    placement = place(program, false, session.trace);
-    describe_layout();  // Before rendering, so that there is a map to explain an overflow.
-    return placement.layout.file_size;
+  void run_in(Mode&& mode) {
+    run([&] { run_steps(program, placement, mode, session.diagnostics, session.trace); });
+  }
+
+  void announce() {
+    if (is_announced) return;
+    session.announce(program);
+    session.count_inputs(program);
+    note_collected_sections(program, session.diagnostics);
+    is_announced = true;
   }
 
   void describe_layout() const {
@@ -37,39 +47,76 @@ struct WholeLink {
     print_memory_usage(placement.layout);
   }
 
-  void render_into(MutableBytes bytes, Diagnostics& diagnostics) {
-    Image image = Image::over(bytes);
-    rendering = render(program, placement, image, diagnostics, session.trace);
-  }
-
-  std::vector<u8> make_object() {
-    std::vector<u8> object;
-    resolve_with([&] { object = make_relocatable(program, session.diagnostics, session.trace); });
-    write_link_map(program, nullptr);
-    return object;
-  }
-
-  template <class Step>
-  void resolve_with(Step step) {
-    try {
-      step();
-    } catch (const ErrorsReported&) {
-      print_traces(program);
-      throw;
-    }
-    session.announce(program);
-    session.count_inputs(program);
-  }
-
   Session& session;
   Program program;
   Placement placement;
   Rendering rendering;
+  bool is_announced = false;
+};
+
+class WholeMode : public FreshMode {
+ public:
+  WholeMode(WholeLink& link, bool padded) : FreshMode(padded), link_(link), session_(link.session) {}
+
+  Layout start(const Program& program) override {
+    link_.announce();
+    return FreshMode::start(program);
+  }
+
+ protected:
+  static Rendering render_into(MutableBytes bytes, const Render& render, Diagnostics& diagnostics) {
+    Image image = Image::over(bytes);
+    return render({}, {}, image, diagnostics);
+  }
+
+  WholeLink& link_;
+  Session& session_;
+};
+
+void write_without_state(const WholeLink& link, u64 size, const Renderer& fill_file) {
+  Session& session = link.session;
+  session.report.mode = LinkMode::one_shot;
+  session.report.bytes_written = size;
+  const auto span = session.trace.span("write output");
+  const Renderer fill_and_check = [&](MutableBytes bytes) {
+    fill_file(bytes);
+    link.program.inputs.catalog().check_unchanged();
+  };
+  write_output(session.options().output, size, session.options().kind != OutputKind::relocatable, fill_and_check,
+               session.workers);
+}
+
+// For the outputs whose size is known only once they are made.
+void write_from_memory(const WholeLink& link, std::vector<u8> file) {
+  const Options& options = link.program.options;
+  if (options.compress_debug_sections != Compression::none &&
+      (!options.flat_binary || options.kind == OutputKind::relocatable)) {
+    const auto span = link.session.trace.span("compress debug sections");
+    const u32 method = options.compress_debug_sections == Compression::zlib ? ELFCOMPRESS_ZLIB : kCompressZstd;
+    file = compress_debug_sections(file, method, link.session.workers);
+  }
+  write_without_state(link, file.size(), [&](MutableBytes bytes) { copy_bytes(bytes.data(), file); });
+}
+
+class OneShotMode final : public WholeMode {
+ public:
+  explicit OneShotMode(WholeLink& link) : WholeMode(link, false) {}
+
+  void write(Placement& placement, const Render& render) override {
+    link_.describe_layout();  // Before rendering, so that there is a map to explain an overflow.
+    const Options& options = session_.options();
+    const Renderer fill_file = [&](MutableBytes bytes) { render_into(bytes, render, session_.diagnostics); };
+    if (!options.flat_binary && options.compress_debug_sections == Compression::none)
+      return write_without_state(link_, placement.layout.file_size, fill_file);
+    std::vector<u8> file(placement.layout.file_size);
+    fill_file(file);
+    write_from_memory(link_, options.flat_binary ? flatten(placement.layout, file) : std::move(file));
+  }
 };
 
 void hash_pools(Layout& layout, Bytes image) {
   for (Pool& pool : layout.pools)
-    pool.content = hash_bytes(image.subspan(layout[pool.section].offset + pool.extent.offset, pool.extent.size));
+    pool.content = hash_bytes(image.subspan(raw(layout[pool.section].offset + pool.extent.offset), pool.extent.size));
 }
 
 // Reserves included, so that it holds until the next full link.
@@ -77,83 +124,64 @@ u64 loaded_size_of(const Layout& layout) {
   u64 size = 0;
   for (const OutputSection& section : layout.sections) {
     if (section.present && section.is_allocated() && section.is_in_file())
-      size = std::max(size, section.offset + section.capacity);
+      size = std::max(size, raw(section.offset + section.capacity));
   }
   return size;
 }
 
-// For the outputs whose size is known only once they are made.
-std::vector<u8> make_in_memory(WholeLink& link) {
-  const Options& options = link.program.options;
-  std::vector<u8> file;
-  if (options.kind == OutputKind::relocatable) {
-    file = link.make_object();
-  } else {
-    file.resize(link.lay_out_compactly());
-    link.render_into(file, link.session.diagnostics);
-    if (options.flat_binary) return flatten(link.placement.layout, file);
+class PaddedMode final : public WholeMode {
+ public:
+  PaddedMode(WholeLink& link, const StateDirectory& directory) : WholeMode(link, true), directory_(directory) {}
+
+  void write(Placement& placement, const Render& render) override {
+    const Program& program = link_.program;
+    session_.report.mode = LinkMode::full;
+    session_.report.bytes_written = placement.layout.file_size;
+    const NewState state({directory_, session_.options().output, session_.output_time});
+    ImageChecksum checksum;
+    {
+      Database database(state.database_path(), record_form_for(session_.report.bytes_loaded, program.symbols.size()));
+      const auto write_image = [&] {
+        const auto span = session_.trace.span("write output");
+        state.make_image(placement.layout.file_size, [&](MutableBytes bytes) {
+          Diagnostics unused;
+          link_.rendering = render_into(bytes, render, unused);
+          hash_pools(placement.layout, bytes);
+          checksum = ImageChecksum(bytes, loaded_size_of(placement.layout), session_.workers);
+        });
+      };
+      const auto write_decisions = [&] {
+        const auto span = session_.trace.span("write database");
+        save_decisions(database, program, placement, program.symbols.extent());
+      };
+      session_.workers.side_by_side({write_image, write_decisions});
+      const auto span = session_.trace.span("finish database");
+      save_rendering(database, program, placement, link_.rendering);
+      database.commit();
+    }
+    link_.describe_layout();
+    program.inputs.catalog().check_unchanged();
+    session_.note_unsaved_state(state.publish(checksum).why_unsaved);
   }
-  if (options.compress_debug_sections == Compression::none) return file;
-  const auto span = link.session.trace.span("compress debug sections");
-  const u32 method = options.compress_debug_sections == Compression::zlib ? ELFCOMPRESS_ZLIB : kCompressZstd;
-  return compress_debug_sections(file, method, link.session.workers);
-}
 
-void write_compact_output(WholeLink& link) {
-  Session& session = link.session;
-  const Options& options = session.options();
-  const bool is_object = options.kind == OutputKind::relocatable;
-  session.report.mode = LinkMode::one_shot;
-  const bool is_direct = !is_object && !options.flat_binary && options.compress_debug_sections == Compression::none;
-  const std::vector<u8> file = is_direct ? std::vector<u8>{} : make_in_memory(link);
-  session.report.bytes_written = is_direct ? link.lay_out_compactly() : file.size();
-  const Renderer fill_file = [&](MutableBytes bytes) {
-    is_direct ? link.render_into(bytes, session.diagnostics) : copy_bytes(bytes.data(), file);
-    link.program.inputs.catalog().check_unchanged();
-  };
-  const auto span = session.trace.span("write output");
-  write_output(options.output, session.report.bytes_written, !is_object, fill_file, session.workers);
-}
-
-void write_padded_output(WholeLink& link, const StateDirectory& directory) {
-  Session& session = link.session;
-  session.report.mode = LinkMode::full;
-  link.placement = place(link.program, true, session.trace);
-  session.report.bytes_written = link.placement.layout.file_size;
-
-  const NewState state({directory, session.options().output, session.output_time});
-  ImageChecksum checksum;
-  {
-    Database database(state.database_path(), record_form_for(session.report.bytes_loaded, link.program.symbols.size()));
-    const auto write_image = [&] {
-      const auto span = session.trace.span("write output");
-      state.make_image(session.report.bytes_written, [&](MutableBytes bytes) {
-        Diagnostics unused;
-        link.render_into(bytes, unused);
-        hash_pools(link.placement.layout, bytes);
-        checksum = ImageChecksum(bytes, loaded_size_of(link.placement.layout), session.workers);
-      });
-    };
-    const auto write_decisions = [&] {
-      const auto span = session.trace.span("write database");
-      save_decisions(database, link.program, link.placement, link.program.symbols.extent());
-    };
-    session.workers.side_by_side({write_image, write_decisions});
-    const auto span = session.trace.span("finish database");
-    save_rendering(database, link.program, link.placement, link.rendering);
-    database.commit();
-  }
-  link.describe_layout();
-  link.program.inputs.catalog().check_unchanged();
-  session.note_unsaved_state(state.publish(checksum).why_unsaved);
-}
+ private:
+  const StateDirectory& directory_;
+};
 
 }  // namespace
 
 void link_one_shot(Session& session, Inputs inputs) {
   auto link = std::make_unique<WholeLink>(session, std::move(inputs));
-  if (session.options().kind != OutputKind::relocatable) link->resolve_program();
-  write_compact_output(*link);
+  if (session.options().kind == OutputKind::relocatable) {
+    std::vector<u8> object;
+    link->run([&] { object = make_relocatable(link->program, session.diagnostics, session.trace); });
+    session.announce(link->program);
+    session.count_inputs(link->program);
+    write_link_map(link->program, nullptr);
+    write_from_memory(*link, std::move(object));
+  } else {
+    link->run_in(OneShotMode(*link));
+  }
   session.dispose(std::move(link));
 }
 
@@ -161,16 +189,17 @@ void link_fully(Session& session, Catalog catalog, const StateDirectory& directo
   auto link = std::make_unique<WholeLink>(session, Inputs(std::move(catalog), {}, session.options()));
   link->program.keeps_state = true;
   link->program.explain_loss = [&](SymbolId id) { return explain_lost_definition(directory, link->program, id); };
-  link->resolve_program();
   // If neither the padding nor the state was to blame, the compact link meets the error too, and words it.
   try {
-    write_padded_output(*link, directory);
+    link->run_in(PaddedMode(*link, directory));
   } catch (const ErrorsReported&) {
+    if (!link->is_announced) throw;
     session.report.reason = "padding would put a symbol out of a reference's reach";
-    write_compact_output(*link);
+    link->run_in(OneShotMode(*link));
   } catch (const Error& error) {
+    if (!link->is_announced) throw;
     session.report.reason = concat("the state cannot be written: ", error.what());
-    write_compact_output(*link);
+    link->run_in(OneShotMode(*link));
   }
   session.dispose(std::move(link));
 }

@@ -3,7 +3,6 @@
 #include "reweld/patch/patch.h"
 #include "reweld/resolve/resolve.h"
 #include "reweld/state/publish.h"
-#include "reweld/steps/resolve.h"
 
 namespace reweld {
 namespace {
@@ -14,11 +13,12 @@ bool is_mostly_garbage(const SymbolTable::Extent& now, const SymbolTable::Extent
   return now.symbols > 3 * after_full_link.symbols + kAllowance || now.xrefs > 4 * (after_full_link.xrefs + kAllowance);
 }
 
-class PatchLink {
+class PatchLink final : public PatchMode {
  public:
   PatchLink(Session& session, Catalog catalog, ProgramRecord record, const Destination& destination, const Seal& seal,
             Database& database)
-      : session_(session),
+      : PatchMode(database),
+        session_(session),
         destination_(destination),
         seal_(seal),
         database_(database),
@@ -41,7 +41,8 @@ class PatchLink {
     if (is_mostly_garbage(record_.symbols, record_.symbols_after_full_link))
       give_up("most of the recorded symbols are out of use");
     if (!same_exports) reconsider_exports(program_);
-    patch();
+    Diagnostics unused;
+    run_steps(program_, placement_, *this, unused, session_.trace);
   }
 
   Catalog release_catalog() { return program_.inputs.release_catalog(); }
@@ -60,30 +61,23 @@ class PatchLink {
       give_up("over a quarter of the input changed, so a full link is cheaper");
   }
 
-  void patch() {
+  void write(Placement& placement, const Render& render) override {
+    // Only members or libraries that are not loaded changed. One that only another library needs can still cause an
+    // export.
+    const bool is_same = placement.layout.inputs_digest == old_layout().inputs_digest &&
+                         program_.rendered().size() == 1 && !placement.has_new_dynamic_symbols;
+    if (is_same) placement.layout.digest = old_layout().digest;
     Diagnostics unused;
-    resolve(program_, unused, session_.trace);
-    before_.load(database_);
-    placement_ = place_changes(program_, before_, session_.trace);
-    // Only members or libraries that are not loaded changed.
-    const bool is_same = placement_.layout.inputs_digest == before_.inputs_digest && program_.rendered().size() == 1 &&
-                         !has_new_symbols();
-    if (is_same) placement_.layout.digest = before_.digest;
-    {
-      const MappedFile old_image(destination_.directory.path_of(kImageFileNames[seal_.current]));
-      rendering_ = render_changes(program_, placement_, before_, old_image.bytes(), image_, session_.trace);
-    }
-    {
-      const auto span = session_.trace.span("write database");
-      save_decisions(database_, program_, placement_, record_.symbols_after_full_link);
-      save_rendering(database_, program_, placement_, rendering_);
-    }
+    const Rendering rendering =
+        render(old_layout(), MappedFile(destination_.directory.path_of(kImageFileNames[seal_.current])).bytes(), image_,
+               unused);
+    session_.trace.step("write database", [&] {
+      save_decisions(database_, program_, placement, record_.symbols_after_full_link);
+      save_rendering(database_, program_, placement, rendering);
+    });
     if (is_same) image_ = Image::staged();
-    publish(is_same ? LinkMode::unchanged : LinkMode::patched, placement_.layout.file_size);
+    publish(is_same ? LinkMode::unchanged : LinkMode::patched, placement.layout.file_size);
   }
-
-  // A library that only another one needs can still cause an export.
-  [[nodiscard]] bool has_new_symbols() const { return !placement_.dynamic_tables.empty(); }
 
   void publish(LinkMode mode, u64 file_size) {
     const auto span = session_.trace.span("publish");
@@ -92,7 +86,7 @@ class PatchLink {
     program_.inputs.catalog().check_unchanged();
     session_.report.mode = mode;
     try {
-      const Published published = write(mode, file_size);
+      const Published published = replace_output(mode, file_size);
       session_.report.bytes_written = published.bytes_written;
       session_.note_unsaved_state(published.why_unsaved);
     } catch (const Error& error) {
@@ -100,7 +94,7 @@ class PatchLink {
     }
   }
 
-  Published write(LinkMode mode, u64 file_size) {
+  Published replace_output(LinkMode mode, u64 file_size) {
     Destination destination = destination_;
     if (mode == LinkMode::unchanged && is_current_image(destination.output, seal_)) {
       if (session_.request.for_watcher) destination.time = seal_.images[seal_.current].modified;
@@ -117,10 +111,9 @@ class PatchLink {
   ProgramRecord record_;
   Workers one_thread_{1};  // The stored tables are read a page at a time, by one thread.
   Program program_;
-  Layout before_;
+
   Placement placement_;
   Image image_ = Image::staged();
-  Rendering rendering_;
 };
 
 }  // namespace

@@ -1,10 +1,7 @@
 sources = files(
-  'frame_index.cc',
-  'place_changes.cc',
-  'render_changes.cc',
+  'patch_mode.cc',
   'runs.cc',
   'sections.cc',
-  'sites.cc',
   'slots.cc',
   'thread_block.cc',
 )

@@ -14,9 +14,7 @@ class Planner {
 
   RunPlan plan() {
     std::vector<std::pair<InputId, Runs>> open_runs;
-    for (u32 index = 0; index < program_.inputs.size(); index++) {
-      if (is_replaced(program_, InputId{index})) take_out(InputId{index});
-    }
+    for (const InputId id : replaced_inputs(program_)) take_out(id);
     for (const OpenInput* input : program_.rendered())
       open_runs.emplace_back(input->id, form_runs(program_, *input, placement_[input->id], layout_));
 
@@ -24,11 +22,11 @@ class Planner {
     for (const auto& [id, runs] : open_runs) {
       if (!stay_in_chains(id, runs)) movers.push_back(&runs);
       for (const auto& [section, run] : runs) {
-        if (!is_chain(section)) run_list(section).push_back(run);
+        if (!is_chain(section)) runs_of(section).push_back(run);
       }
     }
     for (const Runs* runs : movers) append_to_chains(*runs);
-    for (auto& [section, runs] : plan_.run_lists) is_chain(section) ? close_lead(section, runs) : repack(runs);
+    for (auto& [section, runs] : plan_.runs) is_chain(section) ? close_lead(section, runs) : repack(runs);
     return std::move(plan_);
   }
 
@@ -36,8 +34,8 @@ class Planner {
   [[nodiscard]] bool is_chain(SectionId id) const { return layout_[id].packing == Packing::chain; }
   [[nodiscard]] GapRule rule_of(SectionId id) const { return gap_rule(layout_[id].filler, program_.arch.elf_class); }
 
-  RunList& run_list(SectionId id) {
-    const auto [found, is_new] = plan_.run_lists.try_emplace(id);
+  RunList& runs_of(SectionId id) {
+    const auto [found, is_new] = plan_.runs.try_emplace(id);
     if (is_new) found->second = before_.runs(id);
     return found->second;
   }
@@ -45,9 +43,9 @@ class Planner {
   // An input that is still there keeps its places in the chains until it is known whether it fits them.
   void take_out(InputId id) {
     SectionId last = SectionId::none;
-    for (const Slot& slot : stored_record<Slot>(*program_.previous, Table::slots, program_.inputs, id)) {
+    for (const Slot& slot : stored_record<Slot>(program_, Table::slots, id)) {
       if (layout_[slot.output].packing == Packing::slots || slot.output == std::exchange(last, slot.output)) continue;
-      RunList& runs = run_list(slot.output);
+      RunList& runs = runs_of(slot.output);
       if (!is_chain(slot.output) || !program_.inputs[id].loaded)
         std::erase_if(runs, [&](const Run& run) { return run.input == id; });
     }
@@ -55,11 +53,11 @@ class Planner {
 
   // Of a run that is not the last.
   static u64 room_of(const RunList& runs, RunList::const_iterator run) {
-    return run[1].extent.offset - (run == runs.begin() ? 0 : run->extent.offset);
+    return run[1].extent.offset - (run == runs.begin() ? SectionOffset{} : run->extent.offset);
   }
 
   bool fits_in_place(SectionId section, const Run& run) {
-    const RunList& runs = run_list(section);
+    const RunList& runs = runs_of(section);
     const auto old = std::ranges::find(runs, run.input, &Run::input);
     if (old == runs.end()) return false;
     if (old + 1 == runs.end()) return true;
@@ -80,7 +78,7 @@ class Planner {
       return new_size(section) == (old == others.end() ? 0 : old->extent.size);
     };
     if (new_size(SectionId::debug_info) == 0) return true;
-    const RunList& units = run_list(SectionId::debug_info);
+    const RunList& units = runs_of(SectionId::debug_info);
     const auto old = std::ranges::find(units, id, &Run::input);
     return old + 1 == units.end() || room_of(units, old) > new_size(SectionId::debug_info) ||
            (keeps_size(SectionId::debug_info) && std::ranges::all_of(kLocationChains, keeps_size));
@@ -90,7 +88,7 @@ class Planner {
   bool stay_in_chains(InputId id, const Runs& runs) {
     auto fits = [&](const auto& entry) { return !is_chain(entry.first) || fits_in_place(entry.first, entry.second); };
     const bool stays = std::ranges::all_of(runs, fits) && leaves_lists_owned(id, runs);
-    for (auto& [section, others] : plan_.run_lists) {
+    for (auto& [section, others] : plan_.runs) {
       const auto old = is_chain(section) ? std::ranges::find(others, id, &Run::input) : others.end();
       if (old == others.end()) continue;
       const auto now = std::ranges::find(runs, section, &Runs::value_type::first);
@@ -108,11 +106,11 @@ class Planner {
 
   // A file that was edited once is likely to be edited again, so it gets room to grow.
   void append_to_chains(const Runs& runs) {
-    const RunList& units = run_list(SectionId::debug_info);
+    const RunList& units = runs_of(SectionId::debug_info);
     const bool units_get_room = units.empty() || units.back().edited;
     for (auto [section, run] : runs) {
       if (!is_chain(section)) continue;
-      RunList& others = run_list(section);
+      RunList& others = runs_of(section);
       if (!others.empty()) {
         const Run& last = others.back();
         // In whole words, for the units that are tables of offsets or addresses.
@@ -126,8 +124,8 @@ class Planner {
 
   // A gap is covered by the run before it. The first run has none before it, so it slides down instead.
   void close_lead(SectionId section, RunList& runs) {
-    if (runs.empty() || runs.front().extent.offset == 0) return;
-    slide_down(runs.front(), runs.front().extent.offset);
+    if (runs.empty() || runs.front().extent.offset == SectionOffset{}) return;
+    slide_down(runs.front(), raw(runs.front().extent.offset));
     if (is_location_chain(section) && runs.size() > 1 && !runs.front().has_offset_table)
       bring_unit_gap_behind(runs.front().input);
   }
@@ -136,7 +134,7 @@ class Planner {
   // not worth rendering many inputs again.
   void bring_unit_gap_behind(InputId id) {
     constexpr size_t kMostSlid = 8;
-    RunList& units = run_list(SectionId::debug_info);
+    RunList& units = runs_of(SectionId::debug_info);
     const size_t last = std::ranges::find(units, id, &Run::input) - units.begin();
     if (last == units.size() || gap_behind(units, last) != 0) return;
     for (size_t first = last; first > 0 && last - first < kMostSlid; first--) {
@@ -148,12 +146,12 @@ class Planner {
   }
 
   void slide_down(Run& run, u64 distance) {
-    run.extent.offset -= distance;
+    run.extent.offset = run.extent.offset - distance;
     if (program_.find_open(run.input) == nullptr) plan_.displaced.push_back(run.input);
   }
 
   void repack(RunList& runs) {
-    std::map<std::pair<InputId, u32>, u64> pinned;
+    std::map<std::pair<InputId, u32>, SectionOffset> pinned;
     for (const Run& run : runs) {
       if (!run.movable && program_.find_open(run.input) == nullptr)
         pinned[{run.input, run.priority}] = run.extent.offset;

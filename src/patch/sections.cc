@@ -30,7 +30,9 @@ void cut_from_spare(Layout& layout, OutputSection& section, u64 page_size) {
   section.address = section.load_address = spare.address + padding;
   section.offset = spare.offset + padding;
   section.capacity = capacity;
-  for (u64* start : {&spare.address, &spare.load_address, &spare.offset}) *start += padding + capacity;
+  section.segment = spare.segment;
+  spare.address = spare.load_address = section.address + capacity;
+  spare.offset = section.offset + capacity;
   spare.capacity -= padding + capacity;
 }
 
@@ -38,17 +40,17 @@ bool is_overfull(const OutputSection& section) { return section.size + section.t
 
 void move_to_end(Layout& layout, Id id) {
   OutputSection& section = layout[id];
-  const bool is_last = section.capacity != 0 && section.offset + section.capacity == layout.file_size;
+  const bool is_last = section.capacity != 0 && raw(section.offset + section.capacity) == layout.file_size;
   if (!is_last) {
     layout.abandoned_bytes += section.capacity;
-    section.offset = align_up(layout.file_size, section.alignment);
+    section.offset = FileOffset{align_up(layout.file_size, section.alignment)};
   }
   // One that keeps growing must not keep moving.
   OutputSection larger = section;
   const u64 step = std::max<u64>(section.entry_size, 1);
   larger.size += is_last ? 0 : section.size / 8 / step * step;
   section.capacity = capacity_for(larger, id, layout.reserve_scale);
-  layout.file_size = section.offset + (section.is_in_file() ? section.capacity : 0);
+  layout.file_size = raw(section.offset) + (section.is_in_file() ? section.capacity : 0);
 }
 
 // This copies the followers, which is still far less than a full link does.
@@ -83,7 +85,7 @@ void make_room(Layout& layout, std::initializer_list<Id> parts) {
 // Slides the sections that are not loaded down over the places that others have left. The file never shrinks.
 void reclaim_abandoned_space(Layout& layout, u64 old_file_size) {
   std::vector<OutputSection*> unloaded;
-  u64 offset = 0;
+  FileOffset offset{};
   u64 bytes = 0;
   for (OutputSection& section : layout.sections) {
     if (!section.present || !section.is_in_file()) continue;
@@ -100,8 +102,8 @@ void reclaim_abandoned_space(Layout& layout, u64 old_file_size) {
     section->offset = align_up(offset, section->alignment);
     offset = section->offset + section->capacity;
   }
-  layout.file_size = std::max(offset, old_file_size);
-  unloaded.back()->capacity += layout.file_size - offset;
+  layout.file_size = std::max(raw(offset), old_file_size);
+  unloaded.back()->capacity += layout.file_size - raw(offset);
   layout.abandoned_bytes = 0;
 }
 
@@ -122,7 +124,7 @@ void admit_section(Layout& layout, OutputSection& section) {
 
 void fit_sections(const Program& program, Layout& layout) {
   const u64 old_file_size = layout.file_size;
-  size_section_tables(program, layout);
+
   if (layout[Id::local_symbols].present &&
       (is_overfull(layout[Id::local_symbols]) || is_overfull(layout[Id::global_symbols]))) {
     make_room(layout, {Id::local_symbols, Id::global_symbols});
@@ -130,8 +132,7 @@ void fit_sections(const Program& program, Layout& layout) {
   for (const Id id : layout.ids()) {
     OutputSection& section = layout[id];
     if (!section.present) {
-      const bool is_stripped = id == Id::local_symbols || id == Id::symbol_strings;
-      if (section.size != 0 && !is_stripped) give_up("the layout has no place for the new section ", section.name);
+      if (section.size != 0) give_up("the layout has no place for the new section ", section.name);
     } else if (section.is_allocated() && section.capacity == 0 && id >= Id::first_named) {
       cut_from_spare(layout, section, program.options.page_size);
     } else if (section.is_allocated() && is_overfull(section)) {

@@ -26,8 +26,7 @@ bool has_shrunk_too_far(const OutputSection& section, u64 old_size, u64 capacity
 void keep_fitting_slots(const Program& program, Placement& placement, InputId id) {
   Layout& layout = placement.layout;
   std::vector<Slot> slots;
-  std::ranges::copy_if(stored_record<Slot>(*program.previous, Table::slots, program.inputs, id),
-                       std::back_inserter(slots),
+  std::ranges::copy_if(stored_record<Slot>(program, Table::slots, id), std::back_inserter(slots),
                        [&](const Slot& slot) { return has_slot(layout, slot.output, slot.capacity); });
   std::ranges::stable_sort(slots, {}, &Slot::key);
 
@@ -43,7 +42,7 @@ void keep_fitting_slots(const Program& program, Placement& placement, InputId id
     const OutputSection& section = layout[contribution.output];
     const bool fits = slot->output == contribution.output && contribution.size <= slot->capacity &&
                       gap_rule(section.filler, program.arch.elf_class).allows(slot->capacity - contribution.size) &&
-                      (section.address + slot->offset) % contribution.alignment() == 0;
+                      is_aligned(section.address + slot->offset, contribution.alignment());
     if (!fits || has_shrunk_too_far(section, old_size, slot->capacity, contribution.size)) continue;
     contribution.offset = slot->offset;
     contribution.capacity = std::exchange(slot->capacity, 0);
@@ -60,22 +59,18 @@ u64 affordable_size(const OutputSection& section, const Contribution& contributi
 
 }  // namespace
 
-bool is_replaced(const Program& program, InputId id) {
-  return program.inputs.before(id).loaded && (program.find_open(id) != nullptr || !program.inputs[id].loaded);
-}
-
 void place_in_slots(const Program& program, Placement& placement) {
   Layout& layout = placement.layout;
   for (u32 index = 0; index < program.inputs.size(); index++) {
     const InputId id{index};
-    if (is_replaced(program, id) || program.find_open(id) != nullptr) keep_fitting_slots(program, placement, id);
+    if (program.find_open(id) != nullptr || !program.inputs[id].loaded) keep_fitting_slots(program, placement, id);
   }
   for (const OpenInput* input : program.rendered()) {
     for (Contribution& contribution : placement[input->id].contributions) {
       if (!has_slot(layout, contribution.output, contribution.size) || contribution.capacity != 0) continue;
       OutputSection& section = layout[contribution.output];
       const GapRule rule = gap_rule(section.filler, program.arch.elf_class);
-      const Extent slot =
+      const SectionExtent slot =
           allocate(section, affordable_size(section, contribution, rule), contribution.alignment(), rule);
       contribution.offset = slot.offset;
       contribution.capacity = slot.size;

@@ -27,17 +27,15 @@ u64 alignment_of_open_inputs(const Program& program, const Placement& placement)
 }
 
 bool had_thread_locals(const Program& program, const Layout& before, InputId id) {
-  return std::ranges::any_of(stored_record<Slot>(*program.previous, Table::slots, program.inputs, id),
+  return std::ranges::any_of(stored_record<Slot>(program, Table::slots, id),
                              [&](const Slot& slot) { return before[slot.output].is_thread_local(); });
 }
 
 // `dlopen` may refuse a stricter alignment than 64, and only the open inputs tell what they ask for.
 bool may_be_overaligned(const Program& program, const Layout& before) {
-  if (before.thread_alignment() <= 64) return false;
-  for (u32 index = 0; index < program.inputs.size(); index++) {
-    if (is_replaced(program, InputId{index}) && had_thread_locals(program, before, InputId{index})) return true;
-  }
-  return false;
+  return before.thread_alignment() > 64 && std::ranges::any_of(replaced_inputs(program), [&](InputId id) {
+           return had_thread_locals(program, before, id);
+         });
 }
 
 void pack(const Program& program, Placement& placement, Id id) {
@@ -49,7 +47,7 @@ void pack(const Program& program, Placement& placement, Id id) {
     part.offset = allocate(section, part.size, part.alignment(), {}).offset;
     part.capacity = part.size;
   });
-  section.capacity = thread_capacity_for(program, section.size);
+  section.capacity = section.size + thread_reserve_of(program);
 }
 
 }  // namespace

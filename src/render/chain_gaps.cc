@@ -6,7 +6,7 @@
 // counterpart, and readelf reports that too. So the gap becomes a list of its own, and the next filler unit in
 // .debug_info refers to it. The last list is lengthened only where that cannot be: a table of offsets admits no further
 // list, but clang, which writes those, writes no views.
-#include "reweld/render/chain_gaps.h"
+#include "reweld/render/render.h"
 
 #include <algorithm>
 
@@ -14,6 +14,17 @@
 
 namespace reweld {
 namespace {
+
+// The gap behind a run of a chain, and all that decides its bytes beside the run itself.
+struct ChainGap {
+  u64 size = 0;
+  // In .debug_info: the location list that the filler unit owns, if any.
+  SectionId list_section = SectionId::none;
+  SectionOffset list_offset{};
+  // In a section of location lists: the gap is a list of its own, which a filler unit owns.
+  bool is_owned = false;
+  bool operator==(const ChainGap&) const = default;
+};
 
 // A gap is named by the index of the run before it.
 struct OwnedList {
@@ -25,9 +36,9 @@ struct OwnedList {
 std::vector<OwnedList> owned_lists(const Layout& layout) {
   std::map<InputId, OwnedList> last_lists;
   for (const SectionId id : kLocationChains) {
-    const RunList& run_list = layout.runs(id);
-    for (size_t i = 0; i < run_list.size(); i++) {
-      if (gap_behind(run_list, i) != 0 && !run_list[i].has_offset_table) last_lists[run_list[i].input] = {0, id, i};
+    const RunList& runs = layout.runs(id);
+    for (size_t i = 0; i < runs.size(); i++) {
+      if (gap_behind(runs, i) != 0 && !runs[i].has_offset_table) last_lists[runs[i].input] = {0, id, i};
     }
   }
   std::vector<OwnedList> owned;
@@ -109,12 +120,11 @@ void lengthen_location_list(MutableBytes from_terminator, ElfClass elf_class) {
   std::ranges::fill(rest.subspan(1, rest.size() - kTailSize), 0x80);
 }
 
-}  // namespace
-
+// One for each run of the chain.
 std::vector<ChainGap> gaps_of(const Layout& layout, SectionId chain) {
-  const RunList& run_list = layout.runs(chain);
-  std::vector<ChainGap> gaps(run_list.size());
-  for (size_t i = 0; i < run_list.size(); i++) gaps[i].size = gap_behind(run_list, i);
+  const RunList& runs = layout.runs(chain);
+  std::vector<ChainGap> gaps(runs.size());
+  for (size_t i = 0; i < runs.size(); i++) gaps[i].size = gap_behind(runs, i);
   if (chain != SectionId::debug_info && !is_location_chain(chain)) return gaps;
   for (const auto& [owner, section, run] : owned_lists(layout)) {
     if (chain == section) gaps[run].is_owned = true;
@@ -125,11 +135,12 @@ std::vector<ChainGap> gaps_of(const Layout& layout, SectionId chain) {
   return gaps;
 }
 
-void cover_gap(const Program& program, const Layout& layout, const OutputSection& section, const Run& run,
-               const ChainGap& gap, Image& image) {
+// Makes a chain valid across the gap behind a run, even one that was covered for another gap before.
+void cover_gap(const Output& output, const OutputSection& section, const Run& run, const ChainGap& gap) {
   if (!run.extensible) return;
-  const ElfClass elf_class = program.arch.elf_class;
-  const u64 start = section.offset + run.extent.offset;
+  Image& image = output.image;
+  const ElfClass elf_class = output.program.arch.elf_class;
+  const FileOffset start = section.offset + run.extent.offset;
   if (has_unit_lengths(section.filler)) {
     const u64 length = run.extent.size + gap.size - run.last_unit - (run.long_length ? 12 : 4);
     image.put(start + run.last_unit + (run.long_length ? 4 : 0), bytes_of(length).first(run.long_length ? 8 : 4));
@@ -142,7 +153,7 @@ void cover_gap(const Program& program, const Layout& layout, const OutputSection
   if (gap.is_owned) bytes = bytes.last(gap.size);
   constexpr u8 kSetBasicBlock = 7;
   switch (section.filler) {
-    case Filler::debug_unit: fill_with_unit(bytes, gap, layout.filler_abbreviation, elf_class); break;
+    case Filler::debug_unit: fill_with_unit(bytes, gap, raw(output.layout.filler_abbreviation), elf_class); break;
     case Filler::macro_unit: fill_with_macro_units(bytes); break;
     case Filler::line_program: std::ranges::fill(bytes, kSetBasicBlock); break;
     case Filler::address_ranges: lengthen_pair_list(bytes, 1, elf_class); break;          // With empty ranges.
@@ -150,6 +161,33 @@ void cover_gap(const Program& program, const Layout& layout, const OutputSection
     case Filler::location_pairs: lengthen_location_pairs(bytes, elf_class); break;
     case Filler::location_list: lengthen_location_list(bytes, elf_class); break;
     default: break;
+  }
+}
+
+bool may_have_other_gaps(const Layout& layout, SectionId id) {
+  auto is_new = [&](SectionId chain) { return layout.has_new_runs(chain); };
+  if (id != SectionId::debug_info && !is_location_chain(id)) return layout[id].packing == Packing::chain && is_new(id);
+  // Gaps in these refer to each other.
+  return is_new(SectionId::debug_info) || std::ranges::any_of(kLocationChains, is_new);
+}
+
+}  // namespace
+
+void cover_chain_gaps(const Output& output) {
+  const Layout& layout = output.layout;
+  for (const SectionId id : layout.ids()) {
+    if (!layout.kind.padded || !may_have_other_gaps(layout, id) || layout.runs(id).empty()) continue;
+    std::vector<ChainGap> covered(output.program.inputs.size());
+    const RunList& old = output.old_layout.runs(id);
+    const std::vector<ChainGap> old_gaps = gaps_of(output.old_layout, id);
+    for (size_t i = 0; i < old.size(); i++) {
+      if (output.program.find_open(old[i].input) == nullptr) covered[index_of(old[i].input)] = old_gaps[i];
+    }
+    const RunList& runs = layout.runs(id);
+    const std::vector<ChainGap> gaps = gaps_of(layout, id);
+    for (size_t i = 0; i < runs.size(); i++) {
+      if (gaps[i] != covered[index_of(runs[i].input)]) cover_gap(output, layout[id], runs[i], gaps[i]);
+    }
   }
 }
 

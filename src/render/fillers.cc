@@ -1,5 +1,8 @@
-// What stands where nothing else does. Each form was checked against gdb, lldb, valgrind, readelf, elfutils and
-// llvm-dwarfdump; plain zeros break most of them.
+// A padded output has gaps: slack behind each contribution, holes where one has left, and reserves. Unwinders, loaders
+// and debuggers walk through sections record by record, and zeros would stop or break most of them. So a gap holds a
+// filler: records that are valid and mean nothing. Each form was checked against gdb, lldb, valgrind, readelf, elfutils
+// and llvm-dwarfdump.
+
 #include <algorithm>
 
 #include "reweld/render/render.h"
@@ -12,25 +15,63 @@ void repeat(MutableBytes bytes, u64 each, ElfClass elf_class, const Record& reco
   for (u64 at = 0; at + each <= bytes.size(); at += each) elf_class.write(&bytes[at], record);
 }
 
+void repeat(MutableBytes bytes, std::string_view pattern) {
+  std::ranges::fill(bytes, pattern[0]);
+  for (u64 at = 0; pattern.size() > 1 && at < bytes.size(); at++) bytes[at] = pattern[at % pattern.size()];
+}
+
 // A zero length would end the unwinder's walk, so a hole is covered by a CIE that nothing uses.
-void fill_with_cie(MutableBytes bytes, ElfClass elf_class) {
+void fill_with_cie(MutableBytes bytes, const Arch& arch) {
   store<u32>(bytes.data(), bytes.size() - 4);
-  const u8 data_alignment = 0x80 - elf_class.word_size();
-  copy_bytes(&bytes[8], std::array<u8, 5>{1, 0, 1, data_alignment, static_cast<u8>(2 * elf_class.word_size())});
+  const u8 data_alignment = 0x80 - arch.elf_class.word_size();
+  copy_bytes(&bytes[8], std::array<u8, 5>{1, 0, 1, data_alignment, arch.return_address_register});
+}
+
+// In a dense section that is the padding between runs, and within those that are rendered anew.
+void fill_between_runs(const Output& output, SectionId id) {
+  const RunList& runs = output.layout.runs(id);
+  for (size_t i = 0; i < runs.size(); i++) {
+    if (output.program.find_open(runs[i].input) != nullptr) fill(output, id, runs[i].extent);
+    fill(output, id, {runs[i].extent.end(), gap_behind(runs, i)});
+  }
+}
+
+void fill_freed_space(const Output& output, SectionId id) {
+  const OutputSection& old = output.old_section(id);
+  const OutputSection& section = output.layout[id];
+  if (section.packing == Packing::dense && output.layout.has_new_runs(id)) fill_between_runs(output, id);
+  for (const SectionExtent hole : section.holes) {
+    if (!std::ranges::binary_search(old.holes, hole)) fill(output, id, hole);
+  }
+  const bool stayed = old.offset == section.offset;
+  if (section.padded) {
+    const bool was_filled = stayed && old.padded && old.capacity == section.capacity;
+    const u64 end = std::max(old.size, was_filled ? section.size : section.capacity);
+    fill(output, id, {section.end(), end - section.size});
+  } else if (const u64 end = old.padded ? old.capacity : old.size; stayed && section.size < end) {
+    std::ignore = output.region(id, {section.end(), end - section.size});
+  }
 }
 
 }  // namespace
+
+void fill_unused_space(const Output& output) {
+  for (const SectionId id : output.layout.ids()) {
+    if (output.layout[id].present && output.layout[id].is_in_file()) fill_freed_space(output, id);
+  }
+  for (const auto& [id, extent, pattern] : output.layout.scripted.fills) repeat(output.region(id, extent), pattern);
+}
 
 void fill(const Program& program, const Layout& layout, const OutputSection& section, MutableBytes bytes) {
   if (bytes.empty()) return;
   const ElfClass elf_class = program.arch.elf_class;
   switch (section.filler) {
-    case Filler::traps: std::ranges::fill(bytes, program.arch.trap); break;
-    case Filler::nops: std::ranges::fill(bytes, program.arch.nop); break;
-    case Filler::frame: fill_with_cie(bytes, elf_class); break;
+    case Filler::traps: repeat(bytes, program.arch.trap); break;
+    case Filler::nops: repeat(bytes, program.arch.nop); break;
+    case Filler::frame: fill_with_cie(bytes, program.arch); break;
     case Filler::relocation:  // A NONE relocation is rejected by some tools, so this one aims at a spare word.
       repeat(bytes, elf_class.relocation_size(), elf_class,
-             Relocation{layout[SectionId::got].address, program.arch.dynamic.relative});
+             Relocation{raw(layout[SectionId::got].address), program.arch.dynamic.relative});
       break;
     case Filler::packed_relocation:  // Empty bitmaps.
       for (u64 at = 0; at < bytes.size(); at += elf_class.word_size()) bytes[at] = 1;
@@ -43,15 +84,15 @@ void fill(const Program& program, const Layout& layout, const OutputSection& sec
   }
 }
 
-void fill(const Program& program, const Layout& layout, const OutputSection& section, Extent extent, Image& image) {
-  if (section.is_in_file()) fill(program, layout, section, image.region(section.offset + extent.offset, extent.size));
+void fill(const Output& output, SectionId id, SectionExtent extent) {
+  fill(output.program, output.layout, output.layout[id], output.region(id, extent));
 }
 
-u8* claim_slot(const Program& program, const Layout& layout, const Contribution& contribution, Image& image) {
-  const OutputSection& section = layout[contribution.output];
+u8* claim_slot(const Output& output, const Contribution& contribution) {
+  const OutputSection& section = output.layout[contribution.output];
   if (!section.is_in_file() || contribution.capacity == 0) return nullptr;
-  const MutableBytes bytes = image.region(section.offset + contribution.offset, contribution.capacity);
-  fill(program, layout, section, bytes.subspan(contribution.size));
+  const MutableBytes bytes = output.region(contribution.output, {contribution.offset, contribution.capacity});
+  fill(output.program, output.layout, section, bytes.subspan(contribution.size));
   return bytes.data();
 }
 

@@ -12,8 +12,8 @@ std::vector<u8> flatten(const Layout& layout, Bytes image) {
   for (const SectionId id : layout.ids()) {
     const OutputSection& section = layout[id];
     // The linker's own notes speak to an ELF loader.
-    if (id > SectionId::package_note && section.present && section.is_allocated() && section.is_in_file() &&
-        section.size != 0) {
+    const bool is_for_loader = id == SectionId::file_header || (section.is_synthetic && section.type == SHT_NOTE);
+    if (!is_for_loader && section.present && section.is_allocated() && section.is_in_file() && section.size != 0) {
       sections.push_back(&section);
     }
   }
@@ -25,7 +25,7 @@ std::vector<u8> flatten(const Layout& layout, Bytes image) {
     if (offset > memory.size() + kLargestGap)
       fail("section ", section->name, " loads over 1 GiB behind the one before it, which is too far for a flat binary");
     memory.resize(std::max(memory.size(), offset + section->visible_size()));
-    copy_bytes(&memory[offset], image.subspan(section->offset, section->visible_size()));
+    copy_bytes(&memory[offset], image.subspan(raw(section->offset), section->visible_size()));
   }
   return memory;
 }

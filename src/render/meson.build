@@ -1,12 +1,12 @@
 sources = files(
+  'carry_over.cc',
   'chain_gaps.cc',
   'fillers.cc',
   'flat_binary.cc',
-  'headers.cc',
   'image.cc',
+  'inputs.cc',
   'object.cc',
-  'relocatable.cc',
-  'render.cc',
   'sites.cc',
+  'stored_sites.cc',
   'symbols.cc',
 )

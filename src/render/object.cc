@@ -9,18 +9,17 @@ namespace {
 
 class ObjectRenderer {
  public:
-  ObjectRenderer(const Program& program, const Placement& placement, const OpenInput& input, Image& image,
-                 Problems& problems)
-      : program_(program),
-        placement_(placement),
-        layout_(placement.layout),
+  ObjectRenderer(const Output& output, const OpenInput& input, Problems& problems)
+      : output_(output),
+        program_(output.program),
+        placement_(output.placement),
+        layout_(output.layout),
         input_(input),
         object_(*input.object),
-        placed_(placement[input.id]),
-        image_(image),
+        placed_(placement_[input.id]),
         problems_(problems),
-        evaluator_(program, layout_),
-        elf_class_(program.arch.elf_class) {}
+        evaluator_(output.evaluator),
+        elf_class_(program_.arch.elf_class) {}
 
   RenderedInput render() {
     locate_locals();
@@ -42,7 +41,7 @@ class ObjectRenderer {
 
  private:
   struct Local {
-    u64 address = 0;
+    Address address{};
     // A section symbol of a pooled section: the addend picks the piece, and `address` is the pool's.
     const PooledSection* pieces = nullptr;
   };
@@ -51,11 +50,11 @@ class ObjectRenderer {
   struct Window {
     u32 section;
     SectionId output;
-    u8* bytes;   // Of the section's offset 0, even if that lies outside the stretch.
-    u64 offset;  // Likewise, in the output section.
+    u8* bytes;             // Of the section's offset 0, even if that lies outside the stretch.
+    SectionOffset offset;  // Likewise, in the output section.
   };
 
-  u8* claim(const Contribution& contribution) { return claim_slot(program_, layout_, contribution, image_); }
+  u8* claim(const Contribution& contribution) { return claim_slot(output_, contribution); }
 
   // The object's slot in a table of dynamic relocations, as it fills up.
   struct RelocationSlot {
@@ -80,7 +79,8 @@ class ObjectRenderer {
         const PooledSection& pieces = placed_.pooled[contribution->pooled];
         locals_[i] = {layout_[contribution->output].address + layout_.pools[pieces.pool].extent.offset, &pieces};
       } else {
-        locals_[i].address = section == 0 ? symbol.value : placement_.locate(input_, section, symbol.value).address;
+        locals_[i].address =
+            section == 0 ? Address{symbol.value} : placement_.locate(input_, section, symbol.value).address;
       }
     }
     is_self_contained_.resize(input_.uses.size());
@@ -91,7 +91,7 @@ class ObjectRenderer {
     }
   }
 
-  [[nodiscard]] u64 local_address(u32 symbol, i64 addend) const {
+  [[nodiscard]] Address local_address(u32 symbol, i64 addend) const {
     const Local& local = locals_[symbol];
     return local.pieces == nullptr ? local.address : local.address + local.pieces->offset_in_pool(addend) - addend;
   }
@@ -104,8 +104,8 @@ class ObjectRenderer {
           std::ranges::lower_bound(input_.local_got, LocalGotEntry{term == Term::got_module ? 0 : symbol, term});
       return {.got = local_got_[entry - input_.local_got.begin()]};
     }
-    const u64 address = local_address(symbol, addend);
-    return {address, address, 0, object_.symbols()[symbol].size};
+    const Address address = local_address(symbol, addend);
+    return {address, address, {}, object_.symbols()[symbol].size};
   }
 
   void render_local_got(const Contribution& contribution) {
@@ -120,7 +120,7 @@ class ObjectRenderer {
   }
 
   // The address of the object's own symbol changes only when the object is rendered again anyway.
-  void record_site(u32 use, SectionId section, u64 offset, Formula formula, i64 addend) {
+  void record_site(u32 use, SectionId section, SectionOffset offset, Formula formula, i64 addend) {
     if (use == kNoUse || !layout_.kind.padded || formula.term == Term::got_base || formula.term == Term::got_module)
       return;
     if (is_self_contained_[use] && !is_got_entry(formula.term)) return;
@@ -130,7 +130,7 @@ class ObjectRenderer {
 
   // Returns the value stored.
   u64 store_relocation(const Window& window, const Relocation& relocation, u64 at, Formula formula, i64 addend) {
-    const u64 address = layout_[window.output].address + window.offset + at;
+    const Address address = layout_[window.output].address + window.offset + at;
     const u64 value = evaluator_.evaluate(formula, target_of(relocation.symbol, formula.term, addend), addend, address);
     if (!store_field(window.bytes + at, formula.field, value)) {
       problems_.add(&Problems::relocations,
@@ -150,7 +150,7 @@ class ObjectRenderer {
     if (reference.rewrite != nullptr) reference.rewrite(window.bytes + relocation.offset);
     if (reference.formula.field == Field::none) return;
     const u64 at = relocation.offset + reference.shift;
-    const u64 address = layout_[window.output].address + window.offset + at;
+    const Address address = layout_[window.output].address + window.offset + at;
     const u32 use = input_.symbols[relocation.symbol].use;
     if (action.at_load == AtLoad::symbolic || action.at_load == AtLoad::resolving) {
       std::ignore =
@@ -159,16 +159,17 @@ class ObjectRenderer {
       u32 type = reference.formula.base == Base::place ? types.displacement : types.word;
       if (reference.formula.term == Term::size) type = relocation.type;
       return append(action.at_load == AtLoad::resolving ? resolving_relocations_ : relocations_,
-                    {address, type, layout_[input_.uses[use].symbol].dynamic, reference.addend});
+                    {raw(address), type, layout_.dynamic_index(input_.uses[use].symbol), reference.addend});
     }
     const u64 value = store_relocation(window, relocation, at, reference.formula, reference.addend);
     if (action.at_load != AtLoad::relative) return;
     RelocationSlot& slot = relative_relocations_.first != nullptr ? relative_relocations_ : relocations_;
     if (elf_class_.has_addends()) {
-      const u64 addend_offset = slot.contribution->offset + (slot.next - slot.first) + offsetof(Relocation, addend);
+      const SectionOffset addend_offset =
+          slot.contribution->offset + (slot.next - slot.first) + offsetof(Relocation, addend);
       record_site(use, slot.contribution->output, addend_offset, reference.formula, reference.addend);
     }
-    append(slot, {address, program_.arch.dynamic.relative, 0, static_cast<i64>(value)});
+    append(slot, {raw(address), program_.arch.dynamic.relative, 0, static_cast<i64>(value)});
   }
 
   void render_section(const Contribution& contribution) {
@@ -204,28 +205,24 @@ class ObjectRenderer {
               ? store_field(place, formula.field, tombstone)
               : target.use == kNoUse && formula.term == Term::address && formula.base == Base::zero &&
                     store_field(place, formula.field,
-                                local_address(relocation.symbol, relocation.addend) + relocation.addend);
+                                raw(local_address(relocation.symbol, relocation.addend)) + relocation.addend);
       if (!stored) store_relocation(window, relocation, relocation.offset, formula, relocation.addend);
     }
   }
 
   void render_pieces(const Contribution& contribution) {
     const PooledSection& section = placed_.pooled[contribution.pooled];
-    const u64 pool = layout_[contribution.output].offset + layout_.pools[section.pool].extent.offset;
+    const FileOffset pool = layout_[contribution.output].offset + layout_.pools[section.pool].extent.offset;
     for (const u32 piece : section.owned) {
-      image_.put(pool + section.targets[piece],
-                 section.bytes.subspan(section.starts[piece], section.starts[piece + 1] - section.starts[piece]));
+      output_.image.put(
+          pool + section.targets[piece],
+          section.bytes.subspan(section.starts[piece], section.starts[piece + 1] - section.starts[piece]));
     }
   }
 
   void render_frames(const Contribution& contribution) {
     u8* const bytes = claim(contribution);
-    std::vector<u32> offsets(input_.frames.size());
-    u32 offset = 0;
-    for (const u32 index : input_.live_frames) {
-      const FrameRecord& record = input_.frames[index];
-      offsets[index] = offset;
-      copy_bytes(bytes + offset, object_.contents(record.section).subspan(record.offset, record.size));
+    copy_frames(input_, input_.live_frames, bytes, [&](const FrameRecord& record, u32 offset) {
       const Window window{record.section, SectionId::frames, bytes + offset - record.offset,
                           contribution.offset + offset - record.offset};
       RelocationRule(program_, input_, record.section)
@@ -236,19 +233,16 @@ class ObjectRenderer {
                         object_.reject(".eh_frame has a relocation that does not suit it");
                       apply(window, relocation, action);
                     });
-      if (record.cie != index) {
-        store<u32>(bytes + offset + 4, offset + 4 - offsets[record.cie]);
-        if (layout_[SectionId::frame_index].present) index_frame(record, placement_.address_of(contribution) + offset);
-      }
-      offset += record.size;
-    }
+      if (record.function != 0 && layout_[SectionId::frame_index].present)
+        index_frame(record, placement_.address_of(contribution) + offset);
+    });
   }
 
-  void index_frame(const FrameRecord& record, u64 address) {
+  void index_frame(const FrameRecord& record, Address address) {
     const Relocation& start = object_.relocations(record.section)[record.first_relocation];
-    const u64 function =
+    const Address function =
         placement_.locate(input_, record.function, object_.symbols()[start.symbol].value + start.addend).address;
-    const u64 origin = layout_[SectionId::frame_index].address;
+    const Address origin = layout_[SectionId::frame_index].address;
     if (elf_class_.is_wide() &&
         !(range_of(Field::signed32).holds(function - origin) && range_of(Field::signed32).holds(address - origin))) {
       object_.reject("a function lies more than 2 GiB from .eh_frame_hdr");
@@ -259,25 +253,26 @@ class ObjectRenderer {
   void render_packed_relocations(const Contribution& contribution) {
     u8* next = claim(contribution);
     encode_packed_relocations(input_.packed_relocations, elf_class_.word_size(), [&](u32 section, u64 word) {
-      elf_class_.write_word(next, word % 2 != 0 ? word : placement_.locate(input_, section, word).address);
+      elf_class_.write_word(next, word % 2 != 0 ? word : raw(placement_.locate(input_, section, word).address));
       next += elf_class_.word_size();
     });
   }
 
+  const Output& output_;
   const Program& program_;
   const Placement& placement_;
   const Layout& layout_;
   const OpenInput& input_;
   const ObjectFile& object_;
   const InputPlacement& placed_;
-  Image& image_;
+
   Problems& problems_;
   Evaluator evaluator_;
   ElfClass elf_class_;
 
   std::vector<Local> locals_;
   std::vector<bool> is_self_contained_;  // By use.
-  std::vector<u64> local_got_;
+  std::vector<Address> local_got_;
   RelocationSlot relocations_;
   RelocationSlot relative_relocations_;
   RelocationSlot resolving_relocations_;
@@ -286,9 +281,22 @@ class ObjectRenderer {
 
 }  // namespace
 
-RenderedInput render_object(const Program& program, const Placement& placement, const OpenInput& input, Image& image,
-                            Problems& problems) {
-  return ObjectRenderer(program, placement, input, image, problems).render();
+RenderedInput render_object(const Output& output, const OpenInput& input, Problems& problems) {
+  return ObjectRenderer(output, input, problems).render();
+}
+
+void copy_frames(const OpenInput& input, std::span<const u32> records, u8* to,
+                 const std::function<void(const FrameRecord&, u32)>& copied) {
+  std::vector<u32> offsets(input.frames.size());
+  u32 offset = 0;
+  for (const u32 index : records) {
+    const FrameRecord& record = input.frames[index];
+    offsets[index] = offset;
+    copy_bytes(to + offset, input.object->contents(record.section).subspan(record.offset, record.size));
+    if (record.cie != index) store<u32>(to + offset + 4, offset + 4 - offsets[record.cie]);
+    copied(record, offset);
+    offset += record.size;
+  }
 }
 
 }  // namespace reweld

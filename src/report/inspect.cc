@@ -3,7 +3,7 @@
 #include <set>
 
 #include "reweld/base/directories.h"
-#include "reweld/layout/steps.h"
+#include "reweld/layout/default_layout.h"
 #include "reweld/state/publish.h"
 #include "reweld/state/recorded_command.h"
 #include "reweld/state/records.h"
@@ -40,12 +40,12 @@ std::vector<SectionUsage> usage_of_sections(const Store& store) {
       slack[index_of(slot.output)] += slot.capacity - slot.size;
   }
   std::vector<u64> sizes(layout.sections.size());
-  for (const SectionId id : layout.ids()) sizes[index_of(whole_of(id))] += layout[id].size;
+  for (const SectionId id : layout.ids()) sizes[index_of(layout.whole_of(id))] += layout[id].size;
 
   std::vector<SectionUsage> sections;
-  for (const SectionId id : sections_in_order(layout)) {
+  for (const SectionId id : default_order(layout)) {
     const OutputSection& section = layout[id];
-    if (!section.has_header) continue;
+    if (!section.present || !section.has_header) continue;
     SectionUsage usage{section.name, 0, slack[index_of(id)], section.gap_bytes,
                        (section.capacity - section.size) % kMaxAlignment};
     usage.holes += section.hole_bytes();

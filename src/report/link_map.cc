@@ -38,7 +38,7 @@ class MapWriter {
     for (const OpenInput* input : program_.rendered()) {
       for (u32 i = 1; i < input->states.size(); i++) {
         if (input->states[i] != SectionState::dead && input->states[i] != SectionState::discarded) continue;
-        text_ += concat(row(concat(' ', input->object->section_name(i)), 0, input->object->sections()[i].size), ' ',
+        text_ += concat(row(concat(' ', input->object->section_name(i)), {}, input->object->sections()[i].size), ' ',
                         input->object->name(), '\n');
       }
     }
@@ -98,17 +98,17 @@ class MapWriter {
   static constexpr std::string_view kIndent = "                ";
 
   struct Entry {
-    u64 address;
+    Address address;
     bool is_symbol;
     std::string line;
     auto operator<=>(const Entry&) const = default;
   };
 
   [[nodiscard]] std::string name_of(SymbolId id) const { return program_.readable(program_.symbols.name(id)); }
-  [[nodiscard]] std::string address(u64 value) const {
-    return "0x" + padded_left(hex(value).substr(2), 2 * program_.arch.elf_class.word_size(), '0');
+  [[nodiscard]] std::string address(Address value) const {
+    return "0x" + padded_left(hex(raw(value)).substr(2), 2 * program_.arch.elf_class.word_size(), '0');
   }
-  [[nodiscard]] std::string row(const std::string& name, u64 start, u64 size) const {
+  [[nodiscard]] std::string row(const std::string& name, Address start, u64 size) const {
     return concat(column(name, kIndent.size()), address(start), ' ', padded_left(hex(size), 10, ' '));
   }
 
@@ -149,7 +149,7 @@ class MapWriter {
         default: continue;
       }
       if (part.size == 0) continue;
-      const u64 start = placement.address_of(part);
+      const Address start = placement.address_of(part);
       entries[index_of(part.output)].push_back(
           {start, false, concat(row(concat(' ', name), start, part.size), ' ', program_.inputs.name_of(input.id))});
     }

@@ -70,7 +70,7 @@ void print_traces(const Program& program) {
 }
 
 void print_memory_usage(const Layout& layout) {
-  if (layout.scripted) Terminal(stdout).print(layout.scripted->memory_usage);
+  if (!layout.scripted.memory_usage.empty()) Terminal(stdout).print(layout.scripted.memory_usage);
 }
 
 void note_collected_sections(const Program& program, Diagnostics& diagnostics) {

@@ -18,6 +18,9 @@ bool excludes(const std::vector<FilePattern>& patterns, const InputSectionInfo& 
   });
 }
 
+// Up to the first dot that is not at the start. Empty if there is none.
+std::string_view stem_of(std::string_view name) { return name.substr(0, name.find('.', 1) + 1); }
+
 bool takes(const ScriptMatch& candidate, const InputSectionInfo& info) {
   const InputSectionRule& rule = *candidate.rule;
   if (!candidate.pattern->name.matches(info.name)) return false;
@@ -35,7 +38,13 @@ ScriptMatcher::ScriptMatcher(std::span<const OutputSectionRule* const> outputs) 
       const auto* rule = std::get_if<InputSectionRule>(&output->commands[command]);
       if (rule == nullptr) continue;
       for (const SectionPattern& pattern : rule->sections) {
-        (pattern.name.is_literal() ? by_name_[pattern.name.pattern()] : globs_).push_back(patterns_.size());
+        const std::string_view text = pattern.name.pattern();
+        const std::string_view stem = stem_of(text.substr(0, text.find_first_of("*?[\\")));
+        if (pattern.name.is_literal()) longest_name_ = std::max(longest_name_, text.size());
+        (pattern.name.is_literal() ? by_name_[text]
+         : stem.empty()            ? globs_
+                                   : by_stem_[stem])
+            .push_back(patterns_.size());
         patterns_.push_back({output, command, rule, &pattern});
       }
     }
@@ -50,7 +59,9 @@ const ScriptMatch* ScriptMatcher::match(const InputSectionInfo& info) const {
       if (takes(patterns_[position], info)) best = position;
     }
   };
-  if (const auto named = by_name_.find(info.name); named != by_name_.end()) improve(named->second);
+  const auto named = info.name.size() <= longest_name_ ? by_name_.find(info.name) : by_name_.end();
+  if (named != by_name_.end()) improve(named->second);
+  if (const auto stem = by_stem_.find(stem_of(info.name)); stem != by_stem_.end()) improve(stem->second);
   improve(globs_);
   return best == patterns_.size() ? nullptr : &patterns_[best];
 }

@@ -1,3 +1,5 @@
 sources = files(
+  'fresh_mode.cc',
   'resolve.cc',
+  'steps.cc',
 )

@@ -61,6 +61,10 @@ class RecordAuditor {
     require(decisions(fresh) == decisions(stored), name, "facts");
     require(xrefs_of(program_.symbols, id) == xrefs_of(symbols_, old), name, "cross references");
     require(layout_[id] == stored_layout_[old], name, "addresses");
+    if (layout_[id].dynamic == 0) return;
+    DynamicPlace place = layout_.dynamic_places[layout_[id].dynamic - 1];
+    place.symbol = old;
+    require(place == stored_layout_.dynamic_places[layout_[id].dynamic - 1], name, "places in .dynsym");
   }
 
   template <class T>

@@ -1,7 +1,7 @@
 sources = files(
-  'adopt.cc',
   'audit_image.cc',
   'audit_records.cc',
+  'recorded_mode.cc',
   'replay.cc',
   'verify.cc',
 )

@@ -3,8 +3,8 @@
 #include "reweld/options/command_line.h"
 #include "reweld/report/side_outputs.h"
 #include "reweld/state/seal.h"
-#include "reweld/steps/resolve.h"
-#include "reweld/verify/adopt.h"
+
+#include "reweld/verify/recorded_mode.h"
 
 namespace reweld {
 namespace {
@@ -18,14 +18,13 @@ std::string sealed_database_of(const StateDirectory& directory) {
 }  // namespace
 
 Replay::Replay(const StateDirectory& directory, std::span<const std::string> arguments, Diagnostics& diagnostics)
-    : database_(sealed_database_of(directory)),
+    : diagnostics_(diagnostics),
+      database_(sealed_database_of(directory)),
       record_(load_program(database_)),
       options_(parse_command_line(arguments, diagnostics)),
       workers_(options_.threads),
       program_(options_, same_inputs_afresh(), workers_, nullptr) {
   program_.keeps_state = true;
-  TimeTrace trace;
-  resolve(program_, diagnostics, trace);
 }
 
 // Under the same ids, with nothing known about them.
@@ -43,18 +42,20 @@ Inputs Replay::same_inputs_afresh() {
   return inputs;
 }
 
-Placement Replay::placement(Bytes image) const { return adopt_placement(program_, database_, record_, image); }
+void Replay::run(Bytes image, const std::function<void(const Placement&, const Render&)>& write) {
+  run_steps_as_recorded(program_, database_, record_, image, diagnostics_, write);
+}
 
 void describe_patched_output(const StateDirectory& directory, std::span<const std::string> arguments,
                              const Options& options, Diagnostics& diagnostics) try {
   const bool wants_map = options.map_file || options.cross_reference;
   if (!wants_map && !(options.print_gc_sections && options.gc_sections)) return;
   Diagnostics repeated;
-  const Replay replay(directory, arguments, repeated);
-  note_collected_sections(replay.program(), diagnostics);
-  if (!wants_map) return;
-  const Placement placement = replay.placement(MappedFile(options.output).bytes());
-  write_link_map(replay.program(), &placement);
+  Replay replay(directory, arguments, repeated);
+  replay.run(MappedFile(options.output).bytes(), [&](const Placement& placement, const Render& /*render*/) {
+    note_collected_sections(replay.program(), diagnostics);
+    write_link_map(replay.program(), &placement);
+  });
 } catch (const Mismatch& mismatch) {
   fail("cannot write the map of ", options.output, ": ", mismatch.explanation);
 } catch (const ErrorsReported&) {

@@ -6,11 +6,10 @@
 #include <algorithm>
 #include <boost/filesystem/operations.hpp>
 
-#include "reweld/layout/contents.h"
 #include "reweld/report/side_outputs.h"
 #include "reweld/state/recorded_command.h"
-#include "reweld/verify/adopt.h"
 #include "reweld/verify/audit.h"
+#include "reweld/verify/recorded_mode.h"
 #include "reweld/verify/replay.h"
 
 namespace reweld {
@@ -19,7 +18,7 @@ namespace {
 // Names what an offset within an output section belongs to.
 class Explainer {
  public:
-  Explainer(const Program& program, const Placement& placement, SectionId id, u64 offset)
+  Explainer(const Program& program, const Placement& placement, SectionId id, SectionOffset offset)
       : program_(program), placement_(placement), layout_(placement.layout), id_(id), offset_(offset) {}
 
   [[nodiscard]] std::string explain() const {
@@ -37,7 +36,7 @@ class Explainer {
   }
 
  private:
-  [[nodiscard]] bool covers(u64 start, u64 size) const { return offset_ - start < size; }
+  [[nodiscard]] bool covers(SectionOffset start, u64 size) const { return offset_ - start < size; }
 
   [[nodiscard]] std::string within(const OpenInput& input, const Contribution& part) const {
     if (part.content != Content::section) return "";
@@ -62,20 +61,25 @@ class Explainer {
   [[nodiscard]] bool has_entry_here(SymbolId id) const {
     const SymbolPlace& place = layout_[id];
     const u64 each = layout_[id_].entry_size;
-    auto is_entry = [&](u32 number, u64 index) { return number != 0 && covers(index * each, each); };
+    const PltShape& plt = layout_.kind.plt;
+    auto is_entry = [&](u32 number, u64 first) {
+      return number != 0 && covers(SectionOffset{first + (number - 1) * each}, each);
+    };
     switch (id_) {
-      case SectionId::got: return covers(place.got, got_word_count(place.got_entries) * each);
-      case SectionId::dynamic_relocations: return covers(place.relocations, place.relocation_count * each);
-      case SectionId::plt: return is_entry(place.plt, place.plt);
+      case SectionId::got: return covers(*place.got, got_word_count(place.got_entries) * each);
+      case SectionId::dynamic_relocations: return covers(*place.relocations, place.relocation_count * each);
+      case SectionId::plt: return is_entry(place.plt, plt.header_size);
       case SectionId::plt_calls:
-      case SectionId::plt_relocations: return is_entry(place.plt, place.plt - 1);
-      case SectionId::plt_got: return is_entry(place.plt, kReservedPltSlots + place.plt - 1);
-      case SectionId::dynamic_symbols: return is_entry(place.dynamic, place.dynamic);
-      case SectionId::global_symbols: return is_entry(place.symtab, place.symtab - 1);
+      case SectionId::plt_relocations: return is_entry(place.plt, 0);
+      case SectionId::plt_got: return is_entry(place.plt, plt.reserved_slots * each);
+      case SectionId::dynamic_symbols: return is_entry(layout_.dynamic_index(id), each);
+      case SectionId::global_symbols: return is_entry(place.symtab, 0);
       case SectionId::dynamic_strings:
-        return place.dynamic != 0 && covers(place.dynamic_name, dynamic_name_of(program_, id).size() + 1);
+        return place.dynamic != 0 &&
+               covers(SectionOffset{layout_.dynamic_places[place.dynamic - 1].name},
+                      placement_.new_dynamic_symbols[layout_.dynamic_index(id) - 1].name.size() + 1);
       case SectionId::symbol_strings:
-        return place.symtab != 0 && covers(place.symtab_name, program_.symbols[id].name_size + 1);
+        return place.symtab != 0 && covers(*place.symtab_name, program_.symbols[id].name_size + 1);
       default: return false;
     }
   }
@@ -84,7 +88,7 @@ class Explainer {
   const Placement& placement_;
   const Layout& layout_;
   SectionId id_;
-  u64 offset_;
+  SectionOffset offset_;
 };
 
 void compare(const Program& program, const Placement& placement, Bytes expected, Bytes found) {
@@ -96,10 +100,11 @@ void compare(const Program& program, const Placement& placement, Bytes expected,
   const Layout& layout = placement.layout;
   for (const SectionId id : layout.ids()) {
     const OutputSection& section = layout[id];
-    if (!section.present || !section.is_in_file() || at - section.offset >= section.capacity) continue;
-    const std::string& name = layout[whole_of(id)].name;
-    place = concat(name.empty() ? "in the headers or a reserve" : "in section " + name, " at ",
-                   hex(at - section.offset), Explainer(program, placement, id, at - section.offset).explain());
+    const u64 within = FileOffset{at} - section.offset;
+    if (!section.present || !section.is_in_file() || within >= section.capacity) continue;
+    const std::string& name = layout[layout.whole_of(id)].name;
+    place = concat(name.empty() ? "in the headers or a reserve" : "in section " + name, " at ", hex(within),
+                   Explainer(program, placement, id, SectionOffset{within}).explain());
   }
   throw Mismatch{
       concat("the byte at ", hex(at), " is ", hex(found[at]), " instead of ", hex(expected[at]), ", ", place)};
@@ -107,23 +112,23 @@ void compare(const Program& program, const Placement& placement, Bytes expected,
 
 void check(const StateDirectory& directory, const std::string& output, std::span<const std::string> arguments,
            const std::string& map_file, Diagnostics& diagnostics) {
-  const Replay replay(directory, arguments, diagnostics);
+  Replay replay(directory, arguments, diagnostics);
   const Program& program = replay.program();
   const MappedFile found(output);
-  const Placement placement = replay.placement(found.bytes());
-  Image image = Image::whole(placement.layout.file_size);
-  for (const Pool& pool : placement.layout.pools) {
-    const u64 offset = placement.layout[pool.section].offset + pool.extent.offset;
-    image.put(offset, found.bytes().subspan(offset, pool.extent.size));
-  }
-  TimeTrace trace;
-  const Rendering rendering = render(program, placement, image, diagnostics, trace);
-  compare(program, placement, image.bytes(), found.bytes());
-  audit_image(program.arch, output, found.bytes());
-  audit_records(program, placement, rendering, replay.store(), replay.record());
-  if (!std::ranges::equal(program.warnings, replay.record().warnings, {}, &Warning::text, &Warning::text))
-    throw Mismatch{"the recorded warnings are not those of a full link"};
-  if (!map_file.empty()) write_file(map_file, link_map_of(program, &placement));
+  replay.run(found.bytes(), [&](const Placement& placement, const Render& render) {
+    Image image = Image::whole(placement.layout.file_size);
+    for (const Pool& pool : placement.layout.pools) {
+      const FileOffset offset = placement.layout[pool.section].offset + pool.extent.offset;
+      image.put(offset, found.bytes().subspan(raw(offset), pool.extent.size));
+    }
+    const Rendering rendering = render({}, {}, image, diagnostics);
+    compare(program, placement, image.bytes(), found.bytes());
+    audit_image(program.arch, output, found.bytes());
+    audit_records(program, placement, rendering, replay.store(), replay.record());
+    if (!std::ranges::equal(program.warnings, replay.record().warnings, {}, &Warning::text, &Warning::text))
+      throw Mismatch{"the recorded warnings are not those of a full link"};
+    if (!map_file.empty()) write_file(map_file, link_map_of(program, &placement));
+  });
 }
 
 }  // namespace

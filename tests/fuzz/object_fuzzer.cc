@@ -1,9 +1,9 @@
 // Links the object in memory, in each of several ways.
 #include "reweld/options/command_line.h"
-#include "reweld/render/relocatable.h"
-#include "reweld/render/render.h"
+#include "reweld/relocatable/relocatable.h"
+
 #include "reweld/resolve/steps.h"
-#include "reweld/steps/resolve.h"
+#include "reweld/steps/steps.h"
 #include "target.h"
 
 namespace reweld {
@@ -11,6 +11,18 @@ namespace {
 
 // A valid object can ask for gigabytes of padding, which would only slow the search.
 constexpr u64 kLargestOutput = 16 * kMiB;
+
+class InMemory final : public FreshMode {
+ public:
+  using FreshMode::FreshMode;
+
+  void write(Placement& placement, const Render& render) override {
+    if (placement.layout.file_size > kLargestOutput) return;
+    Image image = Image::whole(placement.layout.file_size);
+    Diagnostics diagnostics;
+    render({}, {}, image, diagnostics);
+  }
+};
 
 // As a member its records are not aligned.
 std::string archive_of(Bytes member) {
@@ -30,11 +42,9 @@ void link_in_memory(std::vector<std::string> arguments, const std::string& archi
     make_relocatable(program, diagnostics, trace);
     return;
   }
-  resolve(program, diagnostics, trace);
-  const Placement placement = place(program, padded, trace);
-  if (placement.layout.file_size > kLargestOutput) return;
-  Image image = Image::whole(placement.layout.file_size);
-  render(program, placement, image, diagnostics, trace);
+  Placement placement;
+  InMemory mode(padded);
+  run_steps(program, placement, mode, diagnostics, trace);
 } catch (const Error&) {
 } catch (const ErrorsReported&) {
 } catch (const NeedsPlugin&) {

@@ -3,6 +3,7 @@
 #include <string>
 
 #include "reweld/arch/formula.h"
+#include "reweld/base/positions.h"
 #include "reweld/elf/object_file.h"
 #include "reweld/options/options.h"
 
@@ -36,21 +37,33 @@ struct DynamicRelocationTypes {
   u32 displacement = 0;  // If the loader can patch a call in code that is not position-independent.
 };
 
+struct PltShape {
+  u32 header_size = 0;
+  u32 entry_size = 0;
+  u32 call_entry_size = 0;  // If calls go to the entries of a second table.
+  u32 reserved_slots = 0;   // The words at the start of .got.plt that belong to the loader.
+  u32 landing_pads = 0;     // Non-zero if the entries are marked as targets of indirect branches.
+};
+
 // The addresses that one PLT entry, or the header, is made from.
 struct PltEntry {
   u64 header;
   u64 entry;
-  u64 call_entry;  // With IBT calls go to an entry in a second table; otherwise the same as `entry`.
+  u64 call_entry;  // The same as `entry`, unless there is a second table.
   u64 got_base;
   u64 got_slot;
   u32 index;
   bool position_independent;
-  bool ibt;
+  bool landing_pads;
   bool indirect = false;  // For an IFUNC of the output's own, which is never bound lazily.
 };
 
-inline constexpr u64 kPltEntrySize = 16;  // The header's too.
-inline constexpr u64 kReservedPltSlots = 3;
+// The versions by which glibc's older loaders refuse what they would get wrong. Empty if the target has none.
+struct LoaderVersions {
+  std::string_view descriptors;
+  std::string_view thread_calls;
+  std::string_view thread_call;  // The function whose import calls for `thread_calls`.
+};
 
 // Everything that differs between targets.
 struct Arch {
@@ -61,8 +74,13 @@ struct Arch {
   std::string_view interpreter;
   u64 image_base;
   DynamicRelocationTypes dynamic;
-  u8 trap;
-  u8 nop;
+  LoaderVersions loader_versions;
+  std::string_view trap;  // Instructions, repeated to fill gaps in code.
+  std::string_view nop;
+  u8 return_address_register;  // As DWARF numbers it.
+
+  // Where the thread pointer stands, for the thread-local block of an executable.
+  Address (*thread_pointer)(AddressRange block, u64 alignment);
 
   AddendReader read_addend;  // Null if addends are explicit.
   std::string (*relocation_name)(u32 type);
@@ -72,8 +90,9 @@ struct Arch {
   // type 0 means that it needs the GOT or is not supported. Those that count from their place are never relaxed.
   std::span<const Formula> plain_formulas;
 
+  PltShape (*plt_shape)(const GnuProperties& properties, const Options& options);
   void (*write_plt_header)(u8* to, const PltEntry& plt);
-  // Returns what the GOT slot holds until the symbol is bound. `call_entry` is null without IBT.
+  // Returns what the GOT slot holds until the symbol is bound. `call_entry` is null without a second table.
   u64 (*write_plt_entry)(u8* entry, u8* call_entry, const PltEntry& plt);
 
   [[nodiscard]] Field word_field() const { return elf_class.is_wide() ? Field::wrapping64 : Field::wrapping32; }

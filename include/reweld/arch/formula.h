@@ -1,6 +1,6 @@
 #pragma once
 
-#include "reweld/base/types.h"
+#include "reweld/base/positions.h"
 
 // Every relocation of every target comes down to `term + addend - base`, stored in a field. Once a relocation is
 // reduced to that, it can be stored again for a new address without the bytes that it came from.
@@ -27,6 +27,10 @@ constexpr bool is_got_entry(Term term) { return term >= Term::got_address; }
 constexpr bool is_thread_local(Term term) { return term >= Term::thread_offset && term != Term::got_address; }
 
 enum class Base : u8 { zero, place, got };
+
+constexpr u64 relative_to(Base base, u64 value, Address place, Address got) {
+  return value - (base == Base::zero ? 0 : raw(base == Base::place ? place : got));
+}
 
 // `any` fields take signed and unsigned values alike; a `wrapping` one takes everything.
 enum class Field : u8 { none, any8, signed8, any16, signed16, signed32, unsigned32, wrapping32, wrapping64 };
@@ -79,6 +83,12 @@ constexpr FieldRange range_of(Field field) {
     default: break;
   }
   return range_of(field).holds(value);
+}
+
+// The same into blank bytes, for a field that the old image has at `old`. Every field so far fills its bytes; one that
+// shares them with an instruction would take the rest from there.
+[[nodiscard]] inline bool store_field_again(u8* blank, const u8* /*old*/, Field field, u64 value) {
+  return store_field(blank, field, value);
 }
 
 }  // namespace reweld

@@ -27,6 +27,7 @@ enum class Table : u32 {
   plt_symbols,
   symtab_symbols,
   dynamic_symbols,
+  dynamic_places,
 };
 
 // A store holds one record for each table and index. `content` says which version of an input that one describes.

@@ -30,6 +30,12 @@ class TimeTrace {
   // `name` must outlive the trace, as a literal does. Any thread may call this.
   Span span(std::string_view name);
 
+  template <class Step>
+  auto step(std::string_view name, Step run) {
+    const Span timed = span(name);
+    return run();
+  }
+
   // Since the trace was made.
   [[nodiscard]] double milliseconds() const;
 

@@ -4,7 +4,7 @@
 
 #include "reweld/layout/layout.h"
 
-// What the linker's own parts of the output consist of. Layout asks in order to size them, and rendering to fill them.
+// What the linker adds for each input. Layout asks in order to size them, and rendering to fill them.
 namespace reweld {
 
 // An entry in the local half of .symtab: one of an object's local symbols, or a global one that was made local.
@@ -22,19 +22,6 @@ void encode_packed_relocations(std::span<const SectionPlace> sorted, u64 word_si
 
 // The IFUNCs that the input defines, and whose GOT entries the loader fills by calling their resolvers.
 std::vector<SymbolId> resolved_got_entries(const Program& program, const OpenInput& input);
-// .rela.dyn with all its parts, by address.
-Extent dynamic_relocation_table(const Layout& layout);
-
-std::vector<DynamicEntry> dynamic_entries(const Program& program, const Layout& layout, u64 relative_count);
-std::vector<ProgramHeader> program_headers(const Program& program, const Layout& layout);
-
-// PT_PHDR, for `count` program headers.
-ProgramHeader program_header_segment(ElfClass elf_class, const OutputSection& file_header, u64 count);
-std::vector<u8> property_note(const Program& program);
-std::vector<u8> build_id_note(const BuildIdStyle& style, Hash digest);
-// The digest itself, unless the style asks for a random id.
-Hash with_chance(const BuildIdStyle& style, Hash digest);
-std::vector<u8> package_note(std::string_view metadata);
 std::string linker_signature(const Layout& layout);
 // Two abbreviations for a childless compile unit with a description. The second has a location list too, as the value
 // of DW_AT_segment, which no debugger evaluates.
@@ -43,14 +30,8 @@ inline constexpr u8 kListOwnerFillerCode = 2;
 inline constexpr std::array<u8, 17> kFillerAbbreviation{
     kPlainFillerCode, 0x11, 0, 0x5a, 0x08, 0, 0, kListOwnerFillerCode, 0x11, 0, 0x46, 0x17, 0x5a, 0x08, 0, 0, 0};
 
-inline constexpr u64 kFrameIndexHeaderSize = 12;
-inline constexpr u64 kFrameIndexEntrySize = 8;
-
 // What debug information gets as the address of code that is not in the output: 0, or 1 in the lists that a 0 would
 // end.
 constexpr u64 tombstone_in(SectionId id) { return id == SectionId::debug_ranges || id == SectionId::debug_loc ? 1 : 0; }
-
-// Without its version.
-std::string_view dynamic_name_of(const Program& program, SymbolId id);
 
 }  // namespace reweld

@@ -8,22 +8,43 @@
 
 namespace reweld {
 
+// A section offset in 32 bits, for the records that every symbol has.
+class ShortOffset {
+ public:
+  ShortOffset() = default;
+  explicit ShortOffset(SectionOffset offset);
+  SectionOffset operator*() const { return SectionOffset{value_}; }
+  bool operator==(const ShortOffset&) const = default;
+
+ private:
+  u32 value_ = 0;
+};
+
 // Where a symbol and its table entries are. Indices that may be absent count from 1.
 struct SymbolPlace {
-  u64 value = 0;    // Of its definition or copy.
-  u64 address = 0;  // What references get, which may be its PLT entry instead.
+  Address value{};    // Of its definition or copy.
+  Address address{};  // What references get, which may be its PLT entry instead.
   Roles got_entries;
-  u32 got = 0;          // An offset in .got.
-  u32 relocations = 0;  // The offset of those entries' dynamic relocations.
+  ShortOffset got;
+  ShortOffset relocations;  // Those entries' dynamic relocations.
+  ShortOffset symtab_name;
   u32 plt = 0;
   u32 symtab = 0;
-  u32 symtab_name = 0;
-  u32 dynamic = 0;
-  u32 dynamic_name = 0;
-  u32 dynamic_shape = 0;  // Everything about it that the order of .dynsym and the version tables depend on.
-  SectionId section = SectionId::none;
-  u16 relocation_count = 0;
+  u32 dynamic = 0;  // In `dynamic_symbols` and `dynamic_places`.
+  SectionId section : 24 = SectionId::none;
+  u32 relocation_count : 8 = 0;
+
   bool operator==(const SymbolPlace&) const = default;
+};
+
+// One new import changes this for all dynamic symbols. So it stands apart from SymbolPlace, in a few pages.
+struct DynamicPlace {
+  SymbolId symbol{};
+  u32 index = 0;  // In .dynsym.
+  u32 name = 0;
+  u32 shape = 0;  // A hash of all about it that the order of .dynsym and the version tables depend on.
+
+  bool operator==(const DynamicPlace&) const = default;
 };
 
 // Merged strings or constants of one kind. A patch never changes a pool: what it renders gets private copies.
@@ -32,7 +53,7 @@ struct Pool {
   bool strings = false;
   u64 entry_size = 0;
   u64 alignment = 0;
-  Extent extent;
+  SectionExtent extent;
   Hash content;
 };
 
@@ -40,7 +61,7 @@ struct Pool {
 struct Run {
   InputId input{};
   u32 priority = 0;
-  Extent extent;
+  SectionExtent extent;
   u64 last_unit = 0;  // In a chain, from the run's start to its last unit.
   u8 alignment_log2 = 0;
   bool movable = false;           // It can be shifted by moving its bytes, since nothing points into it.
@@ -63,25 +84,24 @@ inline u64 gap_behind(const RunList& run_list, size_t index) {
 struct LayoutKind {
   bool padded = false;
   bool dynamic = false;
-  bool ibt_plt = false;
+  PltShape plt;
 
-  // A PLT that is ready for indirect branch tracking works just as well without it.
+  // Landing pads do no harm where they are not needed.
   [[nodiscard]] bool serves(const LayoutKind& needed) const {
-    return padded == needed.padded && dynamic == needed.dynamic && (ibt_plt || !needed.ibt_plt);
+    return padded == needed.padded && dynamic == needed.dynamic && plt.landing_pads >= needed.plt.landing_pads;
   }
 };
 
 // Bytes that a script writes itself: `pattern`, repeated.
 struct ScriptedBytes {
   SectionId section = SectionId::none;
-  Extent extent;
+  SectionExtent extent;
   std::string pattern;
 };
 
-// What a link that chooses addresses adds to a layout. Such a link keeps no state.
+// What only a script adds to a layout. Such a link keeps no state.
 struct ScriptedParts {
-  std::vector<ProgramHeader> segments;  // Those that load, or all that PHDRS lists.
-  bool lists_all_segments = false;
+  std::optional<std::vector<ProgramHeader>> segments;  // From PHDRS.
   std::vector<ScriptedBytes> fills;
   std::string memory_usage;  // For --print-memory-usage.
 };
@@ -97,8 +117,9 @@ class Layout {
   u64 first_file_size = 0;
   u64 reserve_scale = 1;
   u64 patch_count = 0;
-  u64 abandoned_bytes = 0;      // Left behind by sections that moved within the file.
-  u64 filler_abbreviation = 0;  // In .debug_abbrev.
+  u64 abandoned_bytes = 0;  // Left behind by sections that moved within the file.
+  u64 frame_count = 0;
+  SectionOffset filler_abbreviation{};  // In .debug_abbrev.
   Hash inputs_digest;
   Hash digest;  // Of every link since the last full one; the build id is made from it.
 
@@ -106,12 +127,13 @@ class Layout {
   u32 version_definition_count = 0;
   u32 version_need_count = 0;
   u32 indirect_plt_count = 0;  // The entries at the PLT's end that are for IFUNCs of the output.
-  std::optional<ScriptedParts> scripted;
+  ScriptedParts scripted;
 
   PagedVector<SymbolPlace> symbols{Table::symbol_places};
   PagedVector<SymbolId> plt_symbols{Table::plt_symbols};
   PagedVector<SymbolId> symtab_symbols{Table::symtab_symbols};
-  PagedVector<SymbolId> dynamic_symbols{Table::dynamic_symbols};  // Without the null symbol.
+  PagedVector<SymbolId> dynamic_symbols{Table::dynamic_symbols};  // In no order.
+  PagedVector<DynamicPlace> dynamic_places{Table::dynamic_places};
 
   const OutputSection& operator[](SectionId id) const { return sections[index_of(id)]; }
   OutputSection& operator[](SectionId id) { return sections[index_of(id)]; }
@@ -126,12 +148,17 @@ class Layout {
   void set_runs(SectionId id, RunList run_list) { new_run_lists_[id] = std::move(run_list); }
   [[nodiscard]] bool has_new_runs(SectionId id) const { return new_run_lists_.contains(id); }
 
-  // The thread-local block, by address.
-  [[nodiscard]] Extent thread_block() const;
+  [[nodiscard]] SectionId whole_of(SectionId id) const {
+    return (*this)[id].part_of == SectionId::none ? id : (*this)[id].part_of;
+  }
+  [[nodiscard]] u32 dynamic_index(SymbolId id) const {
+    return (*this)[id].dynamic == 0 ? 0 : dynamic_places[(*this)[id].dynamic - 1].index;
+  }
+  [[nodiscard]] AddressRange thread_block() const;
   [[nodiscard]] u64 thread_alignment() const;
   // The entry that calls go to.
-  [[nodiscard]] u64 plt_address(u32 plt) const;
-  [[nodiscard]] u64 address_for_references(const Symbol& symbol, const SymbolPlace& place) const {
+  [[nodiscard]] Address plt_address(u32 plt) const;
+  [[nodiscard]] Address address_for_references(const Symbol& symbol, const SymbolPlace& place) const {
     return symbol.needs.has(Role::canonical_plt) ? plt_address(place.plt) : place.value;
   }
 
@@ -141,8 +168,8 @@ class Layout {
 
   static void fields(auto& self, auto& visit) {
     visit(self.kind, self.sections, self.pools, self.uses_pools, self.file_size, self.first_file_size,
-          self.reserve_scale, self.patch_count, self.abandoned_bytes, self.filler_abbreviation, self.inputs_digest,
-          self.digest, self.library_names, self.version_definition_count, self.version_need_count,
+          self.reserve_scale, self.patch_count, self.abandoned_bytes, self.frame_count, self.filler_abbreviation,
+          self.inputs_digest, self.digest, self.library_names, self.version_definition_count, self.version_need_count,
           self.indirect_plt_count);
   }
 

@@ -4,18 +4,19 @@
 #include <string>
 #include <vector>
 
+#include "reweld/base/positions.h"
 #include "reweld/elf/format.h"
 
 namespace reweld {
 
-// The sections that the linker knows by name have fixed ids. Any others follow them.
-enum class SectionId : u16 {
+// The sections that the linker knows have fixed ids, and others follow. Their order is in layout/default_layout.cc.
+enum class SectionId : u32 {
   none,
   file_header,
   property_note,
   build_id_note,
   package_note,
-  interpreter,  // Behind the notes, or `objcopy --only-keep-debug` trips over the room for more program headers.
+  interpreter,
   sysv_hash,
   gnu_hash,
   dynamic_symbols,
@@ -23,11 +24,8 @@ enum class SectionId : u16 {
   symbol_versions,
   version_definitions,
   version_needs,
-  // The start of a padded .rela.dyn, which the loader takes a fast path through. Like a pool, only a full link fills
-  // it.
-  relative_relocations,
+  relative_relocations,  // These three are the parts of .rela.dyn.
   dynamic_relocations,
-  // The end of a padded .rela.dyn: the relocations that run a resolver, which may read whatever the others relocate.
   resolving_relocations,
   packed_relocations,
   plt_relocations,
@@ -36,7 +34,7 @@ enum class SectionId : u16 {
   plt_calls,
   text,
   fini,
-  spare_code,  // A spare is room from which a patch cuts new sections.
+  spare_code,
   rodata,
   frame_index,
   frames,
@@ -44,7 +42,7 @@ enum class SectionId : u16 {
   spare_constants,
   tdata,
   tbss,
-  spare_thread_data,  // For .tdata to grow into. No thread pays for it.
+  spare_thread_data,
   preinit_array,
   init_array,
   fini_array,
@@ -80,13 +78,6 @@ enum class SectionId : u16 {
   debug_str,
   first_named,
 };
-
-// The section whose header covers this one.
-constexpr SectionId whole_of(SectionId id) {
-  if (id == SectionId::relative_relocations || id == SectionId::resolving_relocations)
-    return SectionId::dynamic_relocations;
-  return id == SectionId::global_symbols ? SectionId::local_symbols : id;
-}
 
 inline constexpr std::array kLocationChains{SectionId::debug_loc, SectionId::debug_loclists};
 constexpr bool is_location_chain(SectionId id) { return id == kLocationChains[0] || id == kLocationChains[1]; }
@@ -124,13 +115,6 @@ constexpr bool has_unit_lengths(Filler filler) {
   return filler >= Filler::line_program && filler <= Filler::unit_padding;
 }
 
-struct Extent {
-  u64 offset = 0;
-  u64 size = 0;
-  [[nodiscard]] u64 end() const { return offset + size; }
-  auto operator<=>(const Extent&) const = default;
-};
-
 // What section headers call room that nothing uses yet.
 inline constexpr std::string_view kPlaceholderName = ".reserve";
 
@@ -148,14 +132,16 @@ struct SectionFacts {
   Filler filler = Filler::zeros;
   bool present = false;
   bool has_header = true;
+  bool is_synthetic = false;  // The linker makes it, and no input section can join it.
   bool relro = false;
   bool padded = false;  // Its header covers the reserve too.
   // Without a header of its own, that of a neighbour, which serves for the symbols that mark its place.
   u16 header_index = 0;
-
-  u64 address = 0;
-  u64 load_address = 0;
-  u64 offset = 0;
+  u32 segment = 0;                      // The PT_LOAD that it is in, from 1.
+  SectionId part_of = SectionId::none;  // The section whose header covers it.
+  Address address{};
+  Address load_address{};
+  FileOffset offset{};
   u64 size = 0;
   u64 capacity = 0;
   u64 gap_bytes = 0;  // Of a chain.
@@ -163,11 +149,14 @@ struct SectionFacts {
 
 struct OutputSection : SectionFacts {
   std::string name;
-  std::vector<Extent> holes;  // Sorted, and never touching each other or the end.
+  std::vector<SectionExtent> holes;  // Sorted, and never touching each other or the end.
 
   [[nodiscard]] bool is_allocated() const { return (flags & SHF_ALLOC) != 0; }
   [[nodiscard]] bool is_in_file() const { return type != SHT_NOBITS; }
   [[nodiscard]] bool is_thread_local() const { return (flags & SHF_TLS) != 0; }
+  // .tbss is only a pattern for each thread's block, and shares its addresses with what follows.
+  [[nodiscard]] bool takes_addresses() const { return is_allocated() && (is_in_file() || !is_thread_local()); }
+  [[nodiscard]] SectionOffset end() const { return SectionOffset{size}; }
   // As a segment's flags.
   [[nodiscard]] u32 permissions() const {
     return PF_R | ((flags & SHF_WRITE) != 0 ? PF_W : 0) | ((flags & SHF_EXECINSTR) != 0 ? PF_X : 0);
@@ -200,7 +189,7 @@ u64 list_terminator_size(Filler filler, ElfClass elf_class);
 
 // Takes space in a section of slots: the first hole that fits, or else the end. The result may be larger than asked,
 // so as to leave no hole too small for its filler.
-Extent allocate(OutputSection& section, u64 size, u64 alignment, GapRule rule);
-void release(OutputSection& section, Extent extent);
+SectionExtent allocate(OutputSection& section, u64 size, u64 alignment, GapRule rule);
+void release(OutputSection& section, SectionExtent extent);
 
 }  // namespace reweld

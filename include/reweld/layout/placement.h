@@ -27,7 +27,7 @@ enum class Content : u8 {
 struct Contribution {
   u64 key = 0;  // Tells which of its previous slots it continues.
   u64 size = 0;
-  u64 offset = 0;
+  SectionOffset offset{};
   u64 capacity = 0;
   u32 index = 0;  // Of the section, use or copy.
   u32 priority = 0;
@@ -77,17 +77,34 @@ struct InputPlacement {
 
 struct Location {
   SectionId section = SectionId::none;  // None for an absolute value.
-  u64 address = 0;
+  Address address{};
+};
+
+// An entry of .dynsym, while the tables that describe it are made.
+struct DynamicSymbol {
+  SymbolId id;
+  std::string_view name;  // Without its version.
+  Hash name_hash;
+  u32 gnu_hash = 0;
+  u32 bucket = 0;  // In .gnu.hash, from 1; 0 if it is not hashed.
+  u16 version = VER_NDX_GLOBAL;
 };
 
 // Where everything goes: the layout, and the details for the inputs that are open.
 struct Placement {
+  Placement() = default;
+  Placement(const Program& program, Layout start) : layout(std::move(start)), inputs(program.inputs.size()) {
+    layout.symbols.grow_to(program.symbols.size());
+  }
+
   Layout layout;
   std::vector<InputPlacement> inputs;  // By id.
 
-  // The tables that hold no address, if this link makes them anew. Then all of .dynsym is written too.
-  std::map<SectionId, std::vector<u8>> dynamic_tables;
-
+  // The bytes of the linker-made sections that hold no address, if this link makes them anew.
+  std::map<SectionId, std::vector<u8>> tables;
+  bool has_new_dynamic_symbols = false;
+  std::vector<DynamicSymbol> new_dynamic_symbols;       // Then all of .dynsym, in order and without the null symbol.
+  std::vector<std::pair<SymbolId, Location>> assigned;  // By a script.
   // In a patch: the symbols whose table entries are to be written, and those of them whose users must follow.
   std::vector<SymbolId> stale_symbols;
   std::vector<SymbolId> moved_symbols;
@@ -96,14 +113,21 @@ struct Placement {
   const InputPlacement& operator[](InputId id) const { return inputs[index_of(id)]; }
   InputPlacement& operator[](InputId id) { return inputs[index_of(id)]; }
 
-  [[nodiscard]] u64 address_of(const Contribution& contribution) const {
+  [[nodiscard]] Address address_of(const Contribution& contribution) const {
     return layout[contribution.output].address + contribution.offset;
   }
   // Of a byte in an input section. Nowhere if the section is not in the output.
   [[nodiscard]] Location locate(const OpenInput& input, u32 section, u64 offset) const;
 };
 
-// Lays out a whole program, `padded` for later patches or else compactly.
-Placement place(const Program& program, bool padded, TimeTrace& trace);
+// A record of an input as the previous link left it. Empty unless the input was loaded.
+template <class T>
+std::span<const T> stored_record(const Program& program, Table table, InputId id) {
+  if (!program.inputs.before(id).loaded) return {};
+  return program.previous->get_array<T>({table, static_cast<u32>(id), program.inputs.before(id).content});
+}
+
+// The inputs that had contributions in the previous layout which no longer count.
+std::vector<InputId> replaced_inputs(const Program& program);
 
 }  // namespace reweld

@@ -1,29 +1,37 @@
 #pragma once
 
 #include "reweld/state/records.h"
+#include "reweld/steps/steps.h"
 
 // A patch runs the steps of a full link over the open inputs and touched symbols. What is here is only what a full
-// link has no need of: finding room in a layout that exists, and mending what the closed inputs left in the image.
-// Any of it may give up.
+// link has no need of: finding room in a layout that exists. Any of it may give up.
 namespace reweld {
 
-// Takes over the stored layout, and places the open inputs in it. It may open more.
-Placement place_changes(Program& program, const Layout& before, TimeTrace& trace);
+class PatchMode : public Mode {
+ public:
+  explicit PatchMode(const Store& store) : store_(store) {}
 
-// Stages the writes that turn `old_image` into the new one.
-Rendering render_changes(const Program& program, const Placement& placement, const Layout& before, Bytes old_image,
-                         Image& image, TimeTrace& trace);
+  Layout start(const Program& program) override;
+  void admit(Layout& layout, OutputSection& section, const SectionHeader& input) override;
+  std::vector<InputId> place_contributions(const Program& program, Placement& placement) override;
+  void place_sections(const Program& program, Placement& placement) override;
 
-// The parts of those.
+ protected:
+  [[nodiscard]] const Layout& old_layout() const { return before_; }
 
-// It had contributions in the old layout, and they no longer count.
-bool is_replaced(const Program& program, InputId id);
+ private:
+  const Store& store_;
+  Layout before_;
+  bool repacks_thread_block_ = false;
+};
+
+// Its parts.
 
 // Keeps each slot that still fits, and finds room for the rest.
 void place_in_slots(const Program& program, Placement& placement);
 
 struct RunPlan {
-  std::map<SectionId, RunList> run_lists;
+  std::map<SectionId, RunList> runs;
   std::vector<InputId> displaced;  // Closed inputs that would have to move, and can only if they are opened.
 };
 RunPlan plan_runs(const Program& program, Placement& placement, const Layout& before);
@@ -38,11 +46,5 @@ void repack_thread_block(const Program& program, Placement& placement);
 void admit_section(Layout& layout, OutputSection& section);
 // Moves or extends the sections that outgrew their reserves.
 void fit_sections(const Program& program, Layout& layout);
-
-void patch_frame_index(const Program& program, const Layout& layout, const Layout& before, const Rendering& rendering,
-                       Bytes old_image, Image& image);
-void rewrite_sites(const Program& program, const Placement& placement, Image& image);
-// Adds the closed inputs to `size_users`.
-void rewrite_size_sites(const Program& program, const Layout& layout, std::vector<InputId>& size_users, Image& image);
 
 }  // namespace reweld

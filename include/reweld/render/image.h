@@ -3,6 +3,7 @@
 #include <vector>
 
 #include "reweld/base/mapped_file.h"
+#include "reweld/base/positions.h"
 
 namespace reweld {
 
@@ -20,8 +21,10 @@ class Image {
   static Image staged() { return {}; }
 
   // Zeroed, to be filled in. Of two staged regions the later one counts. Only a whole image serves several threads.
-  MutableBytes region(u64 offset, u64 size) { return is_whole_ ? whole_.subspan(offset, size) : stage(offset, size); }
-  void put(u64 offset, Bytes bytes) { copy_bytes(region(offset, bytes.size()).data(), bytes); }
+  MutableBytes region(FileOffset offset, u64 size) {
+    return is_whole_ ? whole_.subspan(raw(offset), size) : stage(raw(offset), size);
+  }
+  void put(FileOffset offset, Bytes bytes) { copy_bytes(region(offset, bytes.size()).data(), bytes); }
 
   [[nodiscard]] bool is_whole() const { return is_whole_; }
   [[nodiscard]] MutableBytes bytes() const { return whole_; }

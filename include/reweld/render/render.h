@@ -25,30 +25,52 @@ struct Rendering {
   std::vector<InputId> size_users;    // All that use sizes, closed ones too. Sorted.
 };
 
-// Renders a whole image. Relocations that overflow are reported, and ErrorsReported is thrown.
-Rendering render(const Program& program, const Placement& placement, Image& image, Diagnostics& diagnostics,
-                 TimeTrace& trace);
+// What rendering works from and into. A whole image is rendered as a patch of an empty one.
+struct Output {
+  const Program& program;
+  const Placement& placement;
+  const Layout& old_layout;
+  Bytes old_image;
+  Image& image;
+  const Layout& layout = placement.layout;
+  const Evaluator evaluator{program, layout};
 
-// The parts, which a patch applies to what changed.
+  // All blank, if the old image did not have it.
+  [[nodiscard]] const OutputSection& old_section(SectionId id) const;
+  // Zeroed, to be filled in.
+  [[nodiscard]] MutableBytes region(SectionId id, SectionExtent extent) const {
+    return image.region(layout[id].offset + extent.offset, extent.size);
+  }
+  [[nodiscard]] MutableBytes all_of(SectionId id) const { return region(id, {{}, layout[id].size}); }
+  [[nodiscard]] u8* entry(SectionId table, u64 index) const {
+    return region(table, {SectionOffset{index * layout[table].entry_size}, layout[table].entry_size}).data();
+  }
+};
 
-Rendering render_inputs(const Program& program, const Placement& placement, Image& image, Problems& problems);
-RenderedInput render_object(const Program& program, const Placement& placement, const OpenInput& input, Image& image,
-                            Problems& problems);
-void render_local_symbols(const Program& program, const Placement& placement, const OpenInput& input, Image& image);
-void render_symbol_entries(const Program& program, const Layout& layout, const Evaluator& evaluator, SymbolId id,
-                           Image& image);
-// The tables in `dynamic_tables`, with all of .dynsym.
-void render_dynamic_tables(const Program& program, const Placement& placement, Image& image);
-// The file's headers, and the small tables that are written whole every time.
-void render_headers(const Program& program, const Layout& layout, Image& image, u64 relative_count);
-void render_frame_index_header(const Layout& layout, Image& image);
-// With only the fields that the header and all entries share.
-PltEntry plt_header_of(const Program& program, const Layout& layout);
+// The steps, in order. Of two writes to one place the later counts.
 
+// Copies what has moved from the old image, and mends the dynamic relocations of closed inputs.
+void carry_over(const Output& output);
+void fill_unused_space(const Output& output);
+Rendering render_inputs(const Output& output, Problems& problems);
+// Stores again the sites in closed inputs whose symbols moved or changed their size, and adds those to `size_users`.
+void rewrite_stored_sites(const Output& output, Rendering& rendering);
+void cover_chain_gaps(const Output& output);
+
+// Their parts.
+
+RenderedInput render_object(const Output& output, const OpenInput& input, Problems& problems);
+// As both symbol tables have it, but for its name.
+ElfSymbol symbol_table_entry(const Output& output, SymbolId id);
+void render_local_symbols(const Output& output, const OpenInput& input);
 // The zeroed bytes for a contribution's content, with its slack filled. Null if it has none in the file.
-u8* claim_slot(const Program& program, const Layout& layout, const Contribution& contribution, Image& image);
+u8* claim_slot(const Output& output, const Contribution& contribution);
 // Fills zeroed bytes with the section's filler.
 void fill(const Program& program, const Layout& layout, const OutputSection& section, MutableBytes bytes);
-void fill(const Program& program, const Layout& layout, const OutputSection& section, Extent extent, Image& image);
+void fill(const Output& output, SectionId id, SectionExtent extent);
+// Copies some of an input's .eh_frame records end to end, each FDE pointing to its CIE's new place. Calls
+// `copied(record, offset)` after each.
+void copy_frames(const OpenInput& input, std::span<const u32> records, u8* to,
+                 const std::function<void(const FrameRecord&, u32)>& copied);
 
 }  // namespace reweld

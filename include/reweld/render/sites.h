@@ -7,9 +7,9 @@ namespace reweld {
 
 // Everything that a formula can ask about a symbol.
 struct Target {
-  u64 address = 0;
-  u64 plt = 0;  // The address, if it has no PLT entry.
-  u64 got = 0;  // Of its first GOT entry.
+  Address address{};
+  Address plt{};  // The address, if it has no PLT entry.
+  Address got{};  // Of its first GOT entry.
   u64 size = 0;
   Roles got_entries;
 };
@@ -18,16 +18,16 @@ struct Target {
 // so this is what a patch needs in order to store it again.
 struct Site {
   SymbolId symbol{};
-  u32 offset = 0;
+  ShortOffset offset;
   i32 addend = 0;
-  SectionId section = SectionId::none;  // None stands for a site that does not fit this record.
+  SectionId section : 16 = SectionId::none;  // None stands for a site that does not fit this record.
   Term term = Term::address;
   u8 base_and_field = 0;
 
-  static Site of(SymbolId symbol, SectionId section, u64 offset, Formula formula, i64 addend) {
-    if (offset > UINT32_MAX || addend != static_cast<i32>(addend)) return {.symbol = symbol, .term = formula.term};
+  static Site of(SymbolId symbol, SectionId section, SectionOffset offset, Formula formula, i64 addend) {
+    if (raw(offset) > UINT32_MAX || addend != static_cast<i32>(addend)) return {.symbol = symbol, .term = formula.term};
     const u8 packed = index_of(formula.base) << 4 | index_of(formula.field);
-    return {symbol, static_cast<u32>(offset), static_cast<i32>(addend), section, formula.term, packed};
+    return {symbol, ShortOffset(offset), static_cast<i32>(addend), section, formula.term, packed};
   }
   [[nodiscard]] Formula formula() const {
     return {term, static_cast<Base>(base_and_field >> 4), static_cast<Field>(base_and_field & 15)};
@@ -40,7 +40,7 @@ class Evaluator {
 
   [[nodiscard]] Target target_of(SymbolId id) const {
     const SymbolPlace& place = layout_[id];
-    return {place.address, place.plt != 0 ? layout_.plt_address(place.plt) : place.address, got_ + place.got, 0,
+    return {place.address, place.plt != 0 ? layout_.plt_address(place.plt) : place.address, got_ + *place.got, 0,
             place.got_entries};
   }
   [[nodiscard]] Target target_of(SymbolId id, Term term) const {
@@ -50,31 +50,31 @@ class Evaluator {
   }
 
   // `place` is the field's address.
-  [[nodiscard]] u64 evaluate(Formula formula, const Target& target, i64 addend, u64 place) const {
+  [[nodiscard]] u64 evaluate(Formula formula, const Target& target, i64 addend, Address place) const {
     const u64 value =
-        formula.term == Term::address ? target.address + addend : evaluate_term(formula.term, target, addend);
-    return value - (formula.base == Base::zero ? 0 : (formula.base == Base::place ? place : got_base_));
+        formula.term == Term::address ? raw(target.address) + addend : evaluate_term(formula.term, target, addend);
+    return relative_to(formula.base, value, place, got_base_);
   }
 
   // Writes a GOT entry at `address`, and its dynamic relocations, past which it moves `relocations`.
-  void write_got_entry(Term term, Traits traits, u64 target, u32 dynamic_index, u64 address, u8* entry,
+  void write_got_entry(Term term, Traits traits, Address target, u32 dynamic_index, Address address, u8* entry,
                        u8*& relocations) const;
   // As the symbol tables give it.
-  [[nodiscard]] u64 symbol_value(u64 address, bool is_thread_local) const {
-    return is_thread_local ? from(thread_block_, address) : address;
+  [[nodiscard]] u64 symbol_value(Address address, bool is_thread_local) const {
+    return is_thread_local ? from(thread_block_, address) : raw(address);
   }
 
  private:
   // A thread-local that is not in the output has the address 0, and so gets the offset 0.
-  static u64 from(u64 origin, u64 address) { return address == 0 ? 0 : address - origin; }
+  static u64 from(Address origin, Address address) { return address == Address{} ? 0 : address - origin; }
   [[nodiscard]] u64 evaluate_term(Term term, const Target& target, i64 addend) const;
 
   const Program& program_;
   const Layout& layout_;
-  u64 got_;
-  u64 got_base_;
-  u64 thread_block_;
-  u64 thread_pointer_;
+  Address got_;
+  Address got_base_;
+  Address thread_block_;
+  Address thread_pointer_;
 };
 
 }  // namespace reweld

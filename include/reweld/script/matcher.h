@@ -35,9 +35,12 @@ class ScriptMatcher {
 
  private:
   std::vector<ScriptMatch> patterns_;
-  // Positions in `patterns_`. A generated script may name every function, so names are not tried one by one.
+  // Positions in `patterns_`. A program may have a section for every function, and a generated script a pattern for
+  // each, so patterns are not tried one by one.
   std::unordered_map<std::string_view, std::vector<u32>> by_name_;
+  std::unordered_map<std::string_view, std::vector<u32>> by_stem_;  // `.text.*` is under `.text.`.
   std::vector<u32> globs_;
+  size_t longest_name_ = 0;
 };
 
 }  // namespace reweld

@@ -7,11 +7,11 @@ namespace reweld {
 // Where one contribution lies.
 struct Slot {
   u64 key = 0;
-  u64 offset = 0;  // Out of date in a dense section or a chain, where the section's runs count.
+  SectionOffset offset{};  // Out of date in a dense section or a chain, where the section's runs count.
   u64 size = 0;
   u64 capacity = 0;
   u32 index = 0;
-  SectionId output = SectionId::none;
+  SectionId output : 16 = SectionId::none;
   Content content = Content::section;
   u8 permissions = 0;
 };
@@ -34,13 +34,6 @@ struct ProgramRecord {
 
 std::vector<FileRecord> load_catalog(const Store& store);
 ProgramRecord load_program(const Store& store);
-
-// A record of an input as the previous link left it. Empty unless the input was loaded.
-template <class T>
-std::span<const T> stored_record(const Store& store, Table table, const Inputs& inputs, InputId id) {
-  if (!inputs.before(id).loaded) return {};
-  return store.get_array<T>({table, static_cast<u32>(id), inputs.before(id).content});
-}
 
 // Enough for a link that changed nothing but names and stamps.
 void save_inputs(Store& store, const Program& program, const SymbolTable::Extent& after_full_link);

@@ -1,7 +1,7 @@
 #pragma once
 
 #include "reweld/render/render.h"
-#include "reweld/verify/adopt.h"
+#include "reweld/verify/recorded_mode.h"
 
 // What rendering again cannot show: faults that a fresh link would share, and records that only the next patch reads.
 // Both throw Mismatch.

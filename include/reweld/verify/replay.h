@@ -4,6 +4,7 @@
 #include "reweld/state/database.h"
 #include "reweld/state/records.h"
 #include "reweld/state/state_directory.h"
+#include "reweld/steps/steps.h"
 
 namespace reweld {
 
@@ -11,18 +12,19 @@ namespace reweld {
 // whatever needs the whole program. The caller holds the lock and is in the link's directory.
 class Replay {
  public:
-  // Finds the inputs and resolves them. Throws InputChanged if they are not those of the link.
+  // Finds the inputs. Throws InputChanged if they are not those of the link.
   Replay(const StateDirectory& directory, std::span<const std::string> arguments, Diagnostics& diagnostics);
 
   [[nodiscard]] const Program& program() const { return program_; }
   [[nodiscard]] const Store& store() const { return database_; }
   [[nodiscard]] const ProgramRecord& record() const { return record_; }
   // Throws Mismatch if the stored placement does not suit the program.
-  [[nodiscard]] Placement placement(Bytes image) const;
+  void run(Bytes image, const std::function<void(const Placement&, const Render&)>& write);
 
  private:
   Inputs same_inputs_afresh();
 
+  Diagnostics& diagnostics_;
   Database database_;
   ProgramRecord record_;
   Options options_;

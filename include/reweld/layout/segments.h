@@ -1,0 +1,18 @@
+#pragma once
+
+#include <span>
+#include "reweld/layout/layout.h"
+
+namespace reweld {
+
+// Cuts loaded sections, which are in order, into segments.
+using Sections = std::vector<OutputSection*>;
+std::vector<Sections> group_into_loads(const Options& options, const Sections& sections);
+
+// The segment that spans some sections, which have their offsets.
+ProgramHeader segment_spanning(u32 type, std::span<const OutputSection* const> sections, const Options& options);
+// PT_PHDR, for `count` program headers.
+ProgramHeader program_header_segment(ElfClass elf_class, const OutputSection& file_header, u64 count);
+std::vector<ProgramHeader> program_headers(const Program& program, const Layout& layout);
+
+}  // namespace reweld

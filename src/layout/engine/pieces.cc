@@ -1,0 +1,101 @@
+// What a script's patterns can take, under the names that GNU ld gives it, and how SORT orders it.
+#include <algorithm>
+
+#include "plan.h"
+#include "reweld/layout/steps.h"
+
+namespace reweld {
+namespace {
+
+using Id = SectionId;
+
+Piece piece_like(const Layout& layout, Id id, std::string_view name) {
+  const OutputSection& section = layout[id];
+  return {.info = {.name = name, .flags = section.flags},
+          .type = section.type,
+          .alignment = section.alignment,
+          .entry_size = section.entry_size,
+          .usual_section = id};
+}
+
+std::string_view name_for_script(const OpenInput& input, const Contribution& contribution) {
+  switch (contribution.content) {
+    case Content::common:
+      return contribution.output == Id::tbss        ? ".tcommon"
+             : contribution.output == Id::large_bss ? "LARGE_COMMON"
+                                                    : "COMMON";
+    case Content::copy: return contribution.output == Id::bss ? ".dynbss" : ".data.rel.ro";
+    case Content::signature: return ".comment";
+    default: return input.object->section_name(contribution.index);
+  }
+}
+
+void list_contributions_of(const Program& program, const OpenInput& input, Placement& placement,
+                           std::vector<Piece>& pieces) {
+  const InputSectionInfo origin = section_info_in(program.inputs, input.id);
+  for (Contribution& contribution : placement[input.id].contributions) {
+    if (placement.layout[contribution.output].is_synthetic) continue;
+    Piece piece = piece_like(placement.layout, contribution.output, name_for_script(input, contribution));
+    if (contribution.content == Content::section || contribution.content == Content::pooled_section) {
+      const SectionHeader& header = input.object->sections()[contribution.index];
+      piece.info.flags = header.flags;
+      piece.type = header.type;
+      piece.entry_size = header.entry_size;
+    }
+    piece.info.archive = origin.archive;
+    piece.info.file = origin.file;
+    piece.alignment = contribution.alignment();
+    piece.input = &input;
+    piece.contribution = &contribution;
+    pieces.push_back(piece);
+  }
+}
+
+std::strong_ordering compare(SortKey key, const Piece& a, const Piece& b) {
+  const auto priority = [](const Piece& piece) {
+    const bool is_section = !piece.is_table() && piece.contribution->content == Content::section;
+    return is_section ? priority_of(*piece.input->object, piece.contribution->index, Id::init_array) : kDefaultPriority;
+  };
+  switch (key) {
+    case SortKey::name: return a.info.name <=> b.info.name;
+    case SortKey::alignment: return b.alignment <=> a.alignment;
+    case SortKey::init_priority: return std::pair(priority(a), a.info.name) <=> std::pair(priority(b), b.info.name);
+    default: return std::strong_ordering::equal;
+  }
+}
+
+}  // namespace
+
+std::vector<Piece> list_pieces(const Program& program, Placement& placement) {
+  const Layout& layout = placement.layout;
+  std::vector<Piece> pieces;
+  for (const Id id : layout.ids()) {
+    if (!layout[id].is_synthetic || ends_file(id) || !layout[id].has_header) continue;
+    pieces.push_back(piece_like(layout, id, layout[id].name));
+    pieces.back().is_void = !layout[id].present;
+  }
+  for (const OpenInput* input : program.rendered()) list_contributions_of(program, *input, placement, pieces);
+  return pieces;
+}
+
+// Neighbouring patterns that sort alike are sorted together. Others keep the order in which they are written.
+void sort_pieces(const InputSectionRule& rule, std::vector<Piece>& pieces) {
+  const auto keys_of = [](const SectionPattern& pattern) { return std::pair(pattern.first_key, pattern.second_key); };
+  std::vector<size_t> batches{0};
+  for (size_t i = 1; i < rule.sections.size(); i++) {
+    batches.push_back(batches.back() + (keys_of(rule.sections[i]) == keys_of(rule.sections[i - 1]) ? 0 : 1));
+  }
+  const auto leading_key = [&](const Piece& piece) {
+    const InputSectionInfo info = rule.sort_files ? piece.info : InputSectionInfo{};
+    return std::tuple(info.archive.empty() ? info.file : info.archive, info.file,
+                      batches[piece.pattern - rule.sections.data()]);
+  };
+  std::ranges::stable_sort(pieces, [&](const Piece& a, const Piece& b) {
+    std::strong_ordering order = leading_key(a) <=> leading_key(b);
+    if (std::is_eq(order)) order = compare(a.pattern->first_key, a, b);
+    if (std::is_eq(order)) order = compare(a.pattern->second_key, a, b);
+    return std::is_lt(order);
+  });
+}
+
+}  // namespace reweld

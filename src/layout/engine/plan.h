@@ -1,0 +1,86 @@
+#pragma once
+
+#include <deque>
+#include <list>
+#include <variant>
+
+#include "reweld/layout/steps.h"
+#include "reweld/script/layout_script.h"
+
+// What the engine carries out: a script's commands or the default layout, joined with the sections that they place.
+// Nothing here has an address yet.
+namespace reweld {
+
+// Something that takes room in an output section: an input's contribution, or one of the linker's tables.
+struct Piece {
+  InputSectionInfo info;
+  u32 type = SHT_PROGBITS;
+  u64 alignment = 1;
+  u64 entry_size = 0;
+  const OpenInput* input = nullptr;
+  Contribution* contribution = nullptr;
+  SectionId usual_section = SectionId::none;  // Where it would be without a script. A table is that section.
+  const SectionPattern* pattern = nullptr;
+  bool is_void = false;  // A table that the link does not need: it gets an address, and changes nothing.
+
+  [[nodiscard]] bool is_table() const { return contribution == nullptr; }
+};
+
+struct PlannedSection {
+  const OutputSectionRule* rule = nullptr;
+  // By the rule's command. One more list at the end holds what no pattern took.
+  std::vector<std::vector<Piece>> pieces;
+  SectionId id = SectionId::none;
+  std::vector<SectionId> tables;  // Those among the pieces.
+  // A table that is all the content keeps its own header, since that says more than a script can.
+  SectionId sole_table = SectionId::none;
+  bool is_packed = false;  // It has no pieces: its contributions keep the offsets that they have.
+  bool is_orphan = false;
+  bool is_usual = false;            // It is from the default layout, which starts a page where permissions change.
+  bool is_among_protected = false;  // A script has inserted it between two sections that RELRO covers.
+  // SHT_NULL while it has no content.
+  u32 type = SHT_NULL;
+  u64 flags = 0;
+
+  template <class Visit>
+  void for_each_piece(Visit visit) const {
+    for (const std::vector<Piece>& list : pieces) {
+      for (const Piece& piece : list) visit(piece);
+    }
+  }
+};
+
+using Step = std::variant<const ScriptAssignment*, PlannedSection*>;
+
+struct Plan {
+  std::list<Step> steps;
+  std::vector<SectionId> discarded_tables;
+  bool places_headers = false;  // Otherwise they go in front of the first section, if there is room.
+
+  [[nodiscard]] std::vector<PlannedSection*> sections() const;
+  // Neither adds a step.
+  PlannedSection& add_section(const OutputSectionRule& rule);
+  PlannedSection& add_section_named(std::string_view name);
+
+ private:
+  std::deque<PlannedSection> sections_;
+  std::deque<OutputSectionRule> made_rules_;
+};
+
+// Also gives each contribution its output section, and each of those its type and flags.
+Plan make_plan(const Program& program, const LayoutScript& script, Placement& placement);
+
+// Everything that takes room, in link order, apart from the tables that end the file.
+std::vector<Piece> list_pieces(const Program& program, Placement& placement);
+void sort_pieces(const InputSectionRule& rule, std::vector<Piece>& pieces);
+
+// Updates the section's type and flags for one more piece.
+void take_traits(PlannedSection& section, const Piece& piece);
+// In a padded output the thread-local block may grow from nothing.
+inline bool takes_room(const Layout& layout, const OutputSection& section) {
+  return section.is_allocated() && (section.capacity != 0 || (layout.kind.padded && section.is_thread_local()));
+}
+
+void place_orphans(Plan& plan, const std::vector<Piece>& orphans);
+
+}  // namespace reweld

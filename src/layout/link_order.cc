@@ -1,0 +1,92 @@
+// Packs sections from scratch: everything in link order.
+
+#include "reweld/layout/steps.h"
+
+namespace reweld {
+namespace {
+
+// Appends to sections of slots. Padding for alignment goes to the slot before it, so that there are no holes yet.
+class SlotAppender {
+ public:
+  SlotAppender(Layout& layout, ElfClass elf_class)
+      : layout_(layout), elf_class_(elf_class), last_(layout.sections.size()) {}
+
+  void append(Pool& pool) { pool.extent.offset = take(pool.section, pool.extent.size, pool.alignment); }
+
+  void append(Contribution& contribution) {
+    const bool padded = layout_.kind.padded;
+    const GapRule rule = gap_rule(layout_[contribution.output].filler, elf_class_);
+    // Its neighbours may go, and the section's start is the one place that stays.
+    if (padded && contribution.size == 0) return;
+    contribution.capacity = contribution.size + (padded ? slack_for(contribution, rule, false) : 0);
+    contribution.offset = take(contribution.output, contribution.capacity, contribution.alignment());
+    last_[index_of(contribution.output)] = &contribution;
+  }
+
+ private:
+  SectionOffset take(SectionId id, u64 size, u64 alignment) {
+    OutputSection& section = layout_[id];
+    const SectionExtent padding{section.end(), align_up(section.size, alignment) - section.size};
+    if (Contribution* last = last_[index_of(id)]) {
+      last->capacity += padding.size;
+    } else if (padding.size != 0 && layout_.kind.padded) {
+      section.holes.push_back(padding);
+    }
+    section.alignment = std::max(section.alignment, alignment);
+    section.size = raw(padding.end() + size);
+    if (section.size > kMaxSectionSize)
+      fail("section ", section.name, " is larger than the limit of ", hex(kMaxSectionSize), " bytes");
+    return padding.end();
+  }
+
+  Layout& layout_;
+  ElfClass elf_class_;
+  std::vector<Contribution*> last_;
+};
+
+void append_slots(const Program& program, Placement& placement) {
+  Layout& layout = placement.layout;
+  SlotAppender appender(layout, program.arch.elf_class);
+  for (Pool& pool : layout.pools) appender.append(pool);
+  for (const OpenInput* input : program.rendered()) {
+    for (Contribution& contribution : placement[input->id].contributions) {
+      if (layout[contribution.output].packing != Packing::slots || contribution.content == Content::pooled_section)
+        continue;
+      appender.append(contribution);
+      if (contribution.content == Content::filler_abbreviation) layout.filler_abbreviation = contribution.offset;
+    }
+  }
+}
+
+void append_runs(const Program& program, Placement& placement) {
+  Layout& layout = placement.layout;
+  const std::vector<const OpenInput*> inputs = program.rendered();
+  std::vector<Runs> runs(inputs.size());
+  program.workers.for_each(
+      inputs.size(), [&](size_t i) { runs[i] = form_runs(program, *inputs[i], placement[inputs[i]->id], layout); });
+  std::map<SectionId, RunList> run_lists;
+  for (const Runs& of_input : runs) {
+    for (const auto& [id, run] : of_input) {
+      run_lists[id].push_back(run);
+      layout[id].alignment = std::max(layout[id].alignment, u64{1} << run.alignment_log2);
+    }
+  }
+  for (auto& [id, run_list] : run_lists) {
+    layout[id].size = pack_densely(program, run_list);
+    layout.set_runs(id, std::move(run_list));
+  }
+  settle_in_runs(program, placement, layout.ids());
+}
+
+}  // namespace
+
+LayoutKind layout_kind_of(const Program& program, bool padded) {
+  return {padded, program.is_dynamic, program.arch.plt_shape(program.demands().properties, program.options)};
+}
+
+void pack_in_link_order(const Program& program, Placement& placement) {
+  append_slots(program, placement);
+  append_runs(program, placement);
+}
+
+}  // namespace reweld

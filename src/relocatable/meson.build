@@ -1,0 +1,4 @@
+sources = files(
+  'relocatable.cc',
+  'sections.cc',
+)

@@ -1,0 +1,247 @@
+// -r. Relocations are not carried out but passed on, with their places and symbols renumbered. Whatever is undefined
+// or common stays so.
+#include "reweld/relocatable/relocatable.h"
+
+#include <algorithm>
+
+#include "reweld/errors/errors.h"
+#include "reweld/layout/contents.h"
+#include "reweld/layout/default_layout.h"
+#include "reweld/resolve/linker_symbols.h"
+#include "reweld/resolve/resolve.h"
+#include "reweld/resolve/steps.h"
+#include "reweld/scan/relocation_rule.h"
+#include "reweld/scan/steps.h"
+#include "reweld/synthetic/synthetic.h"
+#include "sections.h"
+
+namespace reweld {
+namespace {
+
+class RelocatableWriter {
+ public:
+  RelocatableWriter(const Program& program, Problems& problems)
+      : program_(program),
+        problems_(problems),
+        output_(program.arch.elf_class, program.arch.elf_machine),
+        sections_(program, output_),
+        numbers_(program.inputs.size()),
+        globals_(program.symbols.size()) {
+    std::ranges::copy_if(program.rendered(), std::back_inserter(objects_), [](auto* input) { return !!input->object; });
+  }
+
+  std::vector<u8> write() {
+    add_section_symbols();
+    for (const OpenInput* input : objects_) add_locals(*input);
+    for (const OpenInput* input : objects_) add_definitions(*input);
+    add_from_options();
+    for (const OpenInput* input : objects_) add_relocations(*input);
+    for (const RelocatableSections::Group& group : sections_.groups()) {
+      output_[group.section].header.info = number_of(*group.input, group.signature);
+    }
+
+    const InputDemands demands = program_.demands();
+    if (demands.declares_stack) output_.add_stack_note(demands.executable_stack);
+    if (std::vector<u8> note = property_note(program_); !note.empty()) {
+      const SectionHeader header{
+          .type = SHT_NOTE, .flags = SHF_ALLOC, .alignment = program_.arch.elf_class.word_size()};
+      output_[output_.add_section(".note.gnu.property", header)].content = std::move(note);
+    }
+    const BuildIdStyle& style = program_.options.build_id;
+    const u32 id_note =
+        style.kind == BuildIdStyle::Kind::none
+            ? 0
+            : output_.add_section(".note.gnu.build-id", {.type = SHT_NOTE, .flags = SHF_ALLOC, .alignment = 4});
+    if (id_note != 0) output_[id_note].content = build_id_note(style, {});
+    std::vector<u8> file = std::move(output_).finish(demands.gnu_abi ? ELFOSABI_GNU : ELFOSABI_NONE);
+    if (id_note != 0) {
+      const u64 offset = ElfFile(program_.options.output, file).sections()[id_note].offset;
+      copy_bytes(&file[offset], build_id_note(style, with_chance(style, hash_bytes(file))));
+    }
+    return file;
+  }
+
+ private:
+  // So a section's symbol has the section's own number.
+  void add_section_symbols() {
+    for (u32 i = 1; i < output_.section_count(); i++) output_.add_symbol("", {.info = STT_SECTION}, i);
+  }
+
+  // 0 if its section is left out.
+  u32 add_symbol(const OpenInput& input, u32 index, ElfSymbol symbol, std::string_view name) {
+    const u32 section = input.object->section_of(index);
+    if (section == 0) return output_.add_symbol(name, symbol);
+    const SectionPlace start = sections_.start_of(input, section);
+    symbol.value += start.offset;
+    return start.section == 0 ? 0 : output_.add_symbol(name, symbol, start.section);
+  }
+
+  [[nodiscard]] bool is_dispensable(std::string_view name) const {
+    const Options& options = program_.options;
+    return options.strip == Strip::all || options.discard_locals == DiscardLocals::all ||
+           (options.discard_locals == DiscardLocals::temporary && name.starts_with(".L"));
+  }
+
+  void add_locals(const OpenInput& input) {
+    const ObjectFile& object = *input.object;
+    std::vector<bool> is_needed(object.symbols().size());
+    for (u32 section = 1; section < object.sections().size(); section++) {
+      for (const Relocation& relocation : object.relocations(section)) {
+        if (relocation.symbol < is_needed.size()) is_needed[relocation.symbol] = true;
+      }
+    }
+    std::vector<u32>& numbers = numbers_[index_of(input.id)];
+    numbers.resize(object.symbols().size());
+    for (const SectionGroup& group : object.groups()) {
+      if (group.signature != 0) is_needed[group.signature] = true;
+    }
+    for (u32 i = 1; i < object.first_global(); i++) {
+      if (object.symbols()[i].type() == STT_SECTION) {
+        numbers[i] = sections_.start_of(input, object.section_of(i)).section;
+      } else if (is_needed[i] || !is_dispensable(object.symbol_name(i))) {
+        numbers[i] = add_symbol(input, i, object.symbols()[i], object.symbol_name(i));
+      }
+    }
+  }
+
+  static u8 visibility_of(const Symbol& symbol) {
+    if (symbol.is(Trait::hidden)) return STV_HIDDEN;
+    return symbol.is(Trait::is_protected) ? STV_PROTECTED : STV_DEFAULT;
+  }
+
+  void add_definitions(const OpenInput& input) {
+    const ObjectFile& object = *input.object;
+    std::vector<u32>& numbers = numbers_[index_of(input.id)];
+    for (u32 use = 0; use < input.uses.size(); use++) {
+      const u32 origin = input.origins[use];
+      if (origin == kNoUse || !program_.wins(input, use)) continue;
+      const SymbolId id = input.uses[use].symbol;
+      // Uses past the global symbols are further names for one that is there already.
+      if (origin == object.first_global() + use) {
+        ElfSymbol symbol = object.symbols()[origin];
+        symbol.other = visibility_of(program_.symbols[id]);
+        if (symbol.is_common()) symbol.value = u64{1} << program_.symbols[id].common_alignment_log2;
+        numbers[origin] = add_symbol(input, origin, symbol, object.symbol_name(origin));
+      }
+      globals_[index_of(id)] = numbers[origin];
+    }
+    // An undefined symbol has a meaning even if no relocation names it: it loads an archive's member.
+    for (u32 i = object.first_global(); i < object.symbols().size(); i++) {
+      const SymbolId id = input.uses[input.use_of(i)].symbol;
+      const Symbol& symbol = program_.symbols[id];
+      if (!symbol.is(Trait::defined) || symbol.is(Trait::provided)) add_undefined(id, object.symbols()[i].type());
+    }
+  }
+
+  void add_undefined(SymbolId id, u8 type) {
+    const Symbol& symbol = program_.symbols[id];
+    if (globals_[index_of(id)] != 0 || is_assigned(id)) return;
+    const u8 binding = symbol.is(Trait::strongly_referenced) ? STB_GLOBAL : STB_WEAK;
+    globals_[index_of(id)] = output_.add_symbol(program_.symbols.name(id),
+                                                {.info = symbol_info(binding, type), .other = visibility_of(symbol)});
+  }
+
+  // For -r the linker defines nothing else.
+  [[nodiscard]] bool is_assigned(SymbolId id) const { return program_.symbols[id].winner == InputId::linker; }
+
+  void add_from_options() {
+    const OpenInput& linker = *program_.find_open(InputId::linker);
+    for (u32 use = 0; use < linker.uses.size(); use++) {
+      const SymbolId id = linker.uses[use].symbol;
+      if (program_.wins(linker, use)) {
+        globals_[index_of(id)] = add_assigned(id, program_.options.assignments[linker.origins[use]]);
+      } else if (linker.uses[use].roles.has(Role::strong_reference)) {
+        add_undefined(id, STT_NOTYPE);
+      }
+    }
+  }
+
+  u32 add_assigned(SymbolId id, const SymbolAssignment& assignment) {
+    const AssignedValue value = follow_assignment(program_.options, assignment);
+    ElfSymbol symbol{.info = symbol_info(STB_GLOBAL, STT_NOTYPE),
+                     .other = visibility_of(program_.symbols[id]),
+                     .section = SHN_ABS,
+                     .value = static_cast<u64>(value.offset)};
+    if (value.base.empty()) return output_.add_symbol(assignment.name, symbol);
+    const Symbol& base = program_.symbols[*program_.symbols.find(value.base)];
+    const OpenInput* definer = program_.find_open(base.winner);
+    const u32 origin = definer != nullptr && definer->object ? definer->origins[base.definition.use] : kNoUse;
+    if (origin == kNoUse || definer->object->symbols()[origin].is_common()) {
+      fail("cannot assign to ", assignment.name, " with -r: ", value.base, " is undefined or common");
+    }
+    symbol.info = symbol_info(STB_GLOBAL, base.definition.type);
+    symbol.value += definer->object->symbols()[origin].value;
+    return add_symbol(*definer, origin, symbol, assignment.name);
+  }
+
+  [[nodiscard]] u32 number_of(const OpenInput& input, u32 symbol) const {
+    const u32 use = input.use_of(symbol);
+    return use != kNoUse ? globals_[index_of(input.uses[use].symbol)] : numbers_[index_of(input.id)][symbol];
+  }
+
+  void add_relocations(const OpenInput& input) {
+    for (u32 section = 1; section < input.states.size(); section++) {
+      for (const Relocation& relocation : input.object->relocations(section)) {
+        const std::optional<SectionPlace> place = sections_.find(input, {section, relocation.offset});
+        const RelocationFault fault = place ? pass_on(input, section, relocation, *place) : RelocationFault::none;
+        if (fault != RelocationFault::none) problems_.relocations.push_back({fault, input.id, section, relocation});
+      }
+    }
+  }
+
+  RelocationFault pass_on(const OpenInput& input, u32 section, const Relocation& from, SectionPlace place) {
+    const ObjectFile& object = *input.object;
+    const std::span<const Formula> formulas = program_.arch.plain_formulas;
+    const Field field = from.type < formulas.size() ? formulas[from.type].field : Field::none;
+    ObjectBuilder::Section& to = output_[place.section];
+    if (from.symbol >= object.symbols().size() || from.offset > object.contents(section).size() ||
+        place.offset + size_of(field) > to.content.size()) {
+      return RelocationFault::malformed;
+    }
+    u8* const bytes = to.content.data() + place.offset;
+    Relocation relocation{place.offset, from.type, number_of(input, from.symbol), from.addend};
+    if (relocation.symbol == 0 && from.symbol != 0) {
+      if (to.header.is_allocated() && !may_refer_to_discarded(input, section)) return RelocationFault::discarded;
+      std::ignore = store_field(bytes, field, tombstone_in(default_output_of(object, section)));
+      return RelocationFault::none;
+    }
+    if (from.symbol != 0 && object.symbols()[from.symbol].type() == STT_SECTION &&
+        input.use_of(from.symbol) == kNoUse) {
+      relocation.addend += sections_.start_of(input, object.section_of(from.symbol)).offset;
+    }
+    // An addend that has not changed is where it belongs already, unless the input kept it elsewhere.
+    const i64 stored = object.elf_class().has_addends()
+                           ? relocation.addend
+                           : program_.arch.read_addend(from.type, object.contents(section).subspan(from.offset));
+    if (stored != relocation.addend && from.type != 0 &&
+        (field == Field::none || !store_field(bytes, field, relocation.addend)))
+      object.reject("an addend in ", to.name, " cannot be stored in its field once the sections are joined");
+    to.relocations.push_back(relocation);
+    return RelocationFault::none;
+  }
+
+  const Program& program_;
+  Problems& problems_;
+  ObjectBuilder output_;
+  RelocatableSections sections_;
+  std::vector<const OpenInput*> objects_;
+  // Numbers in the output's symbol table: by input and its own number, and by id.
+  std::vector<std::vector<u32>> numbers_;
+  std::vector<u32> globals_;
+};
+
+}  // namespace
+
+std::vector<u8> make_relocatable(Program& program, Diagnostics& diagnostics, TimeTrace& trace) {
+  if (program.options.layout_script) fail("-r cannot be combined with a script that has SECTIONS");
+  Problems problems;
+  resolve_names(program, problems, trace);
+  claim_definitions(program);
+  add_optional_warnings(program);
+  const auto span = trace.span("write the object");
+  std::vector<u8> object = RelocatableWriter(program, problems).write();
+  stop_if_any(problems, program, diagnostics);
+  return object;
+}
+
+}  // namespace reweld

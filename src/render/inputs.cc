@@ -1,0 +1,66 @@
+// All that the open inputs contribute.
+
+#include "reweld/layout/contents.h"
+#include "reweld/render/render.h"
+
+namespace reweld {
+namespace {
+
+void render_copies(const Output& output, const OpenInput& input) {
+  if (input.copies.empty()) return;
+  const Arch& arch = output.program.arch;
+  const InputPlacement& placed = output.placement[input.id];
+  u8* next = claim_slot(output, *placed.find(Content::dynamic_relocations));
+  for (const Contribution& contribution : placed.contributions) {
+    if (contribution.content != Content::copy) continue;
+    claim_slot(output, contribution);
+    const SymbolId leader = input.uses[input.copies[contribution.index].leader].symbol;
+    arch.elf_class.write(next, Relocation{raw(output.placement.address_of(contribution)), arch.dynamic.copy,
+                                          output.layout.dynamic_index(leader)});
+    next += arch.elf_class.relocation_size();
+  }
+}
+
+void render_resolving_got_relocations(const Output& output, const OpenInput& input) {
+  const Contribution* contribution = output.placement[input.id].find(Content::resolving_got_relocations);
+  if (contribution == nullptr) return;
+  const Arch& arch = output.program.arch;
+  u8* next = claim_slot(output, *contribution);
+  for (const SymbolId id : resolved_got_entries(output.program, input)) {
+    arch.elf_class.write(next, Relocation{raw(output.evaluator.target_of(id).got), arch.dynamic.got_entry,
+                                          output.layout.dynamic_index(id)});
+    next += arch.elf_class.relocation_size();
+  }
+}
+
+void render_linker_parts(const Output& output) {
+  const std::string signature = linker_signature(output.layout);
+  for (const auto& [content, bytes] : {std::pair(Content::signature, as_bytes(signature)),
+                                       std::pair(Content::filler_abbreviation, Bytes(kFillerAbbreviation))}) {
+    const Contribution* contribution = output.placement[InputId::linker].find(content);
+    if (u8* to = contribution != nullptr ? claim_slot(output, *contribution) : nullptr) copy_bytes(to, bytes);
+  }
+}
+
+}  // namespace
+
+Rendering render_inputs(const Output& output, Problems& problems) {
+  const Program& program = output.program;
+  Rendering rendering{std::vector<RenderedInput>(program.inputs.size())};
+  const std::vector<const OpenInput*> inputs = program.rendered();
+  program.workers.for_each(inputs.size(), [&](size_t i) {
+    const OpenInput& input = *inputs[i];
+    if (input.object) rendering.inputs[index_of(input.id)] = render_object(output, input, problems);
+    render_copies(output, input);
+    render_resolving_got_relocations(output, input);
+    render_local_symbols(output, input);
+    if (input.object && output.image.is_whole()) program.inputs.let_go(input.id);
+  });
+  render_linker_parts(output);
+  for (u32 index = 0; index < rendering.inputs.size(); index++) {
+    if (rendering.inputs[index].uses_sizes) rendering.size_users.push_back(InputId{index});
+  }
+  return rendering;
+}
+
+}  // namespace reweld

@@ -1,0 +1,30 @@
+#include "reweld/layout/steps.h"
+#include "reweld/steps/steps.h"
+#include "reweld/synthetic/synthetic.h"
+
+namespace reweld {
+
+Layout FreshMode::start(const Program& program) {
+  Layout layout = empty_layout(program, layout_kind_of(program, padded_));
+  layout.uses_pools.assign(program.inputs.size(), 1);
+  return layout;
+}
+
+void FreshMode::admit(Layout& /*layout*/, OutputSection& section, const SectionHeader& input) {
+  section.present = true;
+  widen_to_hold(section, input);
+}
+
+std::vector<InputId> FreshMode::place_contributions(const Program& program, Placement& placement) {
+  // Only strings of one output section merge, and a script has yet to choose those.
+  if (!program.options.chooses_addresses()) fill_pools(program, placement, {});
+  pack_in_link_order(program, placement);
+  return {};
+}
+
+void FreshMode::place_sections(const Program& program, Placement& placement) {
+  choose_synthetic_sections(program, placement.layout);
+  assign_addresses(program, placement, [&] { size_synthetic_sections(program, placement.layout); });
+}
+
+}  // namespace reweld

@@ -1,0 +1,59 @@
+#include "reweld/steps/steps.h"
+#include "reweld/errors/errors.h"
+#include "reweld/layout/steps.h"
+#include "reweld/resolve/steps.h"
+#include "reweld/steps/resolve.h"
+#include "reweld/synthetic/synthetic.h"
+
+namespace reweld {
+namespace {
+
+bool open_inputs(Program& program, const std::vector<InputId>& ids) {
+  for (const InputId id : ids) reopen(program, id);
+  return !ids.empty();
+}
+
+void advance_digest(const Program& program, Layout& layout) {
+  std::vector<Hash> parts{program.options.fingerprint, program.options.exports_fingerprint};
+  for (const InputId id : program.inputs.in_order()) {
+    if (program.inputs[id].loaded) parts.push_back(program.inputs[id].content);
+  }
+  layout.inputs_digest = hash_bytes(bytes_of_all(parts));
+  layout.digest = with_chance(program.options.build_id, combine(layout.digest, layout.inputs_digest));
+}
+
+}  // namespace
+
+void run_steps(Program& program, Placement& placement, Mode& mode, Diagnostics& diagnostics, TimeTrace& trace) {
+  do {
+    resolve(program, diagnostics, trace);
+    placement = Placement(program, mode.start(program));
+    trace.step("list contributions", [&] {
+      list_contributions(program, placement, std::bind_front(&Mode::admit, &mode, std::ref(placement.layout)));
+    });
+  } while (open_inputs(
+      program, trace.step("place contributions", [&] { return mode.place_contributions(program, placement); })));
+
+  trace.step("assign addresses", [&] {
+    update_symbol_entries(program, placement);
+    build_synthetic_sections(program, placement);
+    mode.place_sections(program, placement);
+    locate_symbols(program, placement);
+    advance_digest(program, placement.layout);
+  });
+
+  mode.write(placement, [&](const Layout& old_layout, Bytes old_image, Image& image, Diagnostics& errors) {
+    const Output output{program, placement, old_layout, old_image, image};
+    Problems problems;
+    carry_over(output);
+    fill_unused_space(output);
+    Rendering rendering = trace.step("render inputs", [&] { return render_inputs(output, problems); });
+    stop_if_any(problems, program, errors);
+    rewrite_stored_sites(output, rendering);
+    cover_chain_gaps(output);
+    trace.step("render tables", [&] { write_synthetic_sections(output, rendering); });
+    return rendering;
+  });
+}
+
+}  // namespace reweld

@@ -1,0 +1,115 @@
+// .dynsym lists what the loader binds. Its order is that of .gnu.hash's buckets, and it has no filler. So whenever the
+// set of dynamic symbols changes, it and the tables that describe it are made anew, from nothing but that set.
+
+#include "reweld/resolve/steps.h"
+#include "sections.h"
+
+namespace reweld {
+namespace {
+
+// The loader looks up only symbols that have an address here.
+bool is_hashed(const Symbol& symbol) {
+  return symbol.is(Trait::defined) || symbol.copied || symbol.needs.has(Role::canonical_plt);
+}
+
+u32 shape_of(const Program& program, SymbolId id) {
+  const Symbol& symbol = program.symbols[id];
+  u64 version = symbol.is(Trait::imported) ? index_of(symbol.winner) << 16 | symbol.definition.version : symbol.version;
+  if (symbol.is(Trait::implicit_version)) version = hash_text(implicit_version_of(program, id)).low;
+  return combine(Hash{version, symbol.is(Trait::hidden_version) ? 1U : 0U}, is_hashed(symbol) ? 1 : 0).low;
+}
+
+void order_dynamic_symbols(const Program& program, Placement& placement) {
+  Layout& layout = placement.layout;
+  std::vector<DynamicSymbol>& symbols = placement.new_dynamic_symbols;
+  symbols.resize(layout.dynamic_symbols.size());
+  program.workers.for_each_in_batches(symbols.size(), [&](size_t i) {
+    const SymbolId id = layout.dynamic_symbols[i];
+    const std::string_view name = program.symbols.name(id);
+    symbols[i] = {id, name.substr(0, name.find('@')), program.symbols[id].name_hash};
+    if (!is_hashed(program.symbols[id])) return;
+    symbols[i].gnu_hash = gnu_hash(symbols[i].name);
+    symbols[i].bucket = 1;
+  });
+  const u32 bucket_count = gnu_hash_bucket_count(symbols);
+  for (DynamicSymbol& symbol : symbols) symbol.bucket += symbol.gnu_hash % bucket_count;
+  std::ranges::sort(symbols, [](const DynamicSymbol& a, const DynamicSymbol& b) {
+    return std::tie(a.bucket, a.name_hash) < std::tie(b.bucket, b.name_hash);
+  });
+  layout.dynamic_places.clear();
+  layout.dynamic_places.grow_to(symbols.size());
+  for (u32 i = 0; i < symbols.size(); i++) {
+    const SymbolId id = symbols[i].id;
+    layout.dynamic_places.edit(layout[id].dynamic - 1) = {id, i + 1, add_dynamic_string(placement, symbols[i].name),
+                                                          shape_of(program, id)};
+  }
+}
+
+void write_dynamic_symbol(const Output& output, SymbolId id) {
+  const Layout& layout = output.layout;
+  const SymbolPlace& place = layout[id];
+  if (place.dynamic == 0) return;
+  ElfSymbol entry = symbol_table_entry(output, id);
+  // Others must see the address that this output uses for its own IFUNC.
+  if (entry.type() == STT_GNU_IFUNC && place.address != place.value) {
+    const SectionId plt = layout.kind.plt.call_entry_size != 0 ? SectionId::plt_calls : SectionId::plt;
+    entry = {0, symbol_info(entry.binding(), STT_FUNC), entry.other, layout[plt].header_index, raw(place.address), 0};
+  }
+  entry.name = layout.dynamic_places[place.dynamic - 1].name;
+  output.program.arch.elf_class.write(output.entry(SectionId::dynamic_symbols, layout.dynamic_index(id)), entry);
+}
+
+void write_dynamic_symbols(const Output& output, const Rendering& /*rendering*/) {
+  if (!output.placement.has_new_dynamic_symbols)
+    return for_each_stale_symbol(output, [&](SymbolId id) { write_dynamic_symbol(output, id); });
+  const std::vector<DynamicSymbol>& symbols = output.placement.new_dynamic_symbols;
+  output.program.workers.for_each_in_batches(symbols.size(),
+                                             [&](size_t i) { write_dynamic_symbol(output, symbols[i].id); });
+}
+
+}  // namespace
+
+bool dynamic_symbols_changed(const Program& program, const Layout& layout) {
+  if (program.previous == nullptr || program.exports_changed ||
+      layout.dynamic_symbols.size() != layout.dynamic_places.size())
+    return true;
+  for (size_t i = 0; i < program.inputs.size(); i++) {
+    const Input& now = program.inputs[static_cast<InputId>(i)];
+    const Input& before = program.inputs.before(static_cast<InputId>(i));
+    const bool is_library = now.kind == InputKind::shared_library || before.kind == InputKind::shared_library;
+    if (is_library && (now.loaded != before.loaded || (now.loaded && now.content != before.content))) return true;
+    if ((now.loaded && now.demands.thread_descriptors) != (before.loaded && before.demands.thread_descriptors))
+      return true;
+  }
+  bool changed = false;
+  program.symbols.for_each_touched(Workers(1), [&](SymbolId id) {
+    if (layout[id].dynamic == 0) return;
+    const DynamicPlace& old = layout.dynamic_places[layout[id].dynamic - 1];
+    changed = changed || old.symbol != id || old.shape != shape_of(program, id);
+  });
+  return changed;
+}
+
+const SyntheticSection kDynamicSymbols{
+    .id = SectionId::dynamic_symbols,
+    .describe =
+        [](const Program& program, const LayoutKind&) {
+          return section_called(".dynsym", SHT_DYNSYM, SHF_ALLOC, word_size_of(program),
+                                program.arch.elf_class.symbol_size());
+        },
+    .is_needed = never_when_empty,
+    .build = order_dynamic_symbols,
+    .follows_dynamic_symbols = true,
+    .size =
+        [](const Program& program, const Layout& layout) {
+          return program.is_dynamic ? (layout.dynamic_symbols.size() + 1) * program.arch.elf_class.symbol_size() : 0;
+        },
+    .finish_header =
+        [](const Layout& layout, SectionHeader& header) {
+          link_to<SectionId::dynamic_strings>(layout, header);
+          header.info = 1;
+        },
+    .write = write_dynamic_symbols,
+};
+
+}  // namespace reweld

@@ -1,0 +1,42 @@
+// .got holds what code cannot know until the program is loaded. An object writes its local symbols' entries itself.
+
+#include "sections.h"
+
+namespace reweld {
+namespace {
+
+void write_got_entries(const Output& output, SymbolId id) {
+  const SymbolPlace& place = output.layout[id];
+  if (place.got_entries.empty()) return;
+  const ElfClass elf_class = output.program.arch.elf_class;
+  u8* relocations = output
+                        .region(SectionId::dynamic_relocations,
+                                {*place.relocations, place.relocation_count * elf_class.relocation_size()})
+                        .data();
+  SectionExtent entry{*place.got};
+  for_each_got_entry(place.got_entries, [&](Term term) {
+    entry = {entry.end(), got_word_count(term) * elf_class.word_size()};
+    output.evaluator.write_got_entry(
+        term, output.program.symbols[id].traits, place.address, output.layout.dynamic_index(id),
+        output.layout[SectionId::got].address + entry.offset, output.region(SectionId::got, entry).data(), relocations);
+  });
+}
+
+}  // namespace
+
+const SyntheticSection kGot{
+    .id = SectionId::got,
+    .describe =
+        [](const Program& program, const LayoutKind& kind) {
+          const u64 word = word_size_of(program);
+          // A padded one begins with the word that filler relocations aim at.
+          return made_of_slots(section_called(".got", SHT_PROGBITS, SHF_ALLOC | SHF_WRITE, word, word), Filler::zeros,
+                               kind.padded ? word : 0);
+        },
+    .write =
+        [](const Output& output, const Rendering&) {
+          for_each_stale_symbol(output, [&](SymbolId id) { write_got_entries(output, id); });
+        },
+};
+
+}  // namespace reweld

@@ -1,0 +1,47 @@
+// .note.gnu.property says what the code needs of the machine, and .note.package which package it is from.
+
+#include "sections.h"
+
+namespace reweld {
+
+std::vector<u8> make_note(u32 type, std::string_view owner, Bytes description) {
+  const Elf32_Nhdr header{static_cast<u32>(owner.size() + 1), static_cast<u32>(description.size()), type};
+  const u64 description_offset = sizeof header + align_up(header.n_namesz, 4);
+  std::vector<u8> bytes(description_offset + align_up(description.size(), 4));
+  store(bytes.data(), header);
+  copy_bytes(&bytes[sizeof header], as_bytes(owner));
+  copy_bytes(bytes.data() + description_offset, description);
+  return bytes;
+}
+
+std::vector<u8> property_note(const Program& program) {
+  const std::vector<u32> words = program.demands().properties.encode(program.arch.elf_class);
+  return words.empty() ? std::vector<u8>{} : make_note(NT_GNU_PROPERTY_TYPE_0, "GNU", bytes_of_all(words));
+}
+
+const SyntheticSection kPropertyNote{
+    .id = SectionId::property_note,
+    .describe =
+        [](const Program& program, const LayoutKind&) {
+          return section_called(".note.gnu.property", SHT_NOTE, SHF_ALLOC, word_size_of(program));
+        },
+    .build = [](const Program& program,
+                Placement& placement) { placement.tables[SectionId::property_note] = property_note(program); },
+};
+
+const SyntheticSection kPackageNote{
+    .id = SectionId::package_note,
+    .describe = [](const Program&,
+                   const LayoutKind&) { return section_called(".note.package", SHT_NOTE, SHF_ALLOC, 4); },
+    .is_needed = never_when_empty,
+    .build =
+        [](const Program& program, Placement& placement) {
+          constexpr u32 kPackagingMetadata = 0xcafe1a7e;
+          const std::string& metadata = program.options.package_metadata;
+          if (metadata.empty()) return;
+          placement.tables[SectionId::package_note] =
+              make_note(kPackagingMetadata, "FDO", as_bytes(concat(metadata, '\0')));
+        },
+};
+
+}  // namespace reweld

@@ -1,0 +1,118 @@
+// .rela.dyn. Inputs and GOT entries write their own relocations into it. The loader takes a fast path through leading
+// relative ones, and those that run an IFUNC's resolver must come last, since that may read whatever the others
+// relocate. A compact table is sorted to that end. A padded one has three parts instead, of which only a full link
+// fills the first.
+
+#include "sections.h"
+
+namespace reweld {
+namespace {
+
+OutputSection part_of_relocations(const Program& program) {
+  OutputSection part =
+      section_called("", SHT_PROGBITS, SHF_ALLOC, word_size_of(program), program.arch.elf_class.relocation_size());
+  part.part_of = SectionId::dynamic_relocations;
+  return made_of_slots(part, Filler::relocation);
+}
+
+// The loader also remembers the symbol that it looked up last. Those that run a resolver stay in link order.
+void sort_dynamic_relocations(const Output& output, const Rendering& /*rendering*/) {
+  if (output.layout.kind.padded) return;
+  const Program& program = output.program;
+  const ElfClass elf_class = program.arch.elf_class;
+  const u64 each = elf_class.relocation_size();
+  const MutableBytes bytes = output.all_of(SectionId::dynamic_relocations);
+  std::vector<Relocation> others;
+  u64 count = 0;
+  for (u64 at = 0; at < bytes.size(); at += each) {
+    const Relocation relocation = elf_class.read_relocation(&bytes[at]);
+    relocation.type == program.arch.dynamic.relative ? elf_class.write(&bytes[count++ * each], relocation)
+                                                     : others.push_back(relocation);
+  }
+  std::ranges::stable_sort(others, {}, [&](const Relocation& relocation) -> u32 {
+    const bool resolves =
+        relocation.symbol != 0 &&
+        is_resolved_by_name(program.symbols[output.placement.new_dynamic_symbols[relocation.symbol - 1].id].traits);
+    return resolves ? UINT32_MAX : relocation.symbol;
+  });
+  for (const Relocation& relocation : others) elf_class.write(&bytes[count++ * each], relocation);
+}
+
+}  // namespace
+
+OutputSection relocation_section(const Program& program, std::string_view suffix) {
+  const ElfClass elf_class = program.arch.elf_class;
+  return section_called(concat(elf_class.has_addends() ? ".rela" : ".rel", suffix),
+                        elf_class.has_addends() ? SHT_RELA : SHT_REL, SHF_ALLOC, elf_class.word_size(),
+                        elf_class.relocation_size());
+}
+
+AddressRange dynamic_relocation_table(const Layout& layout) {
+  const OutputSection& middle = layout[SectionId::dynamic_relocations];
+  // A fresh layout has no capacities yet, and after a patch the size may be less.
+  const u64 leading =
+      std::max(layout[SectionId::relative_relocations].size, layout[SectionId::relative_relocations].capacity);
+  return {middle.address - leading,
+          leading + std::max(middle.size, middle.visible_size()) + layout[SectionId::resolving_relocations].size};
+}
+
+u64 leading_relative_relocations(const Output& output) {
+  const Arch& arch = output.program.arch;
+  const u64 each = arch.elf_class.relocation_size();
+  if (output.layout.kind.padded) return output.layout[SectionId::relative_relocations].capacity / each;
+  const MutableBytes bytes = output.all_of(SectionId::dynamic_relocations);
+  u64 count = 0;
+  while (count * each < bytes.size() &&
+         arch.elf_class.read_relocation(&bytes[count * each]).type == arch.dynamic.relative)
+    count++;
+  return count;
+}
+
+const SyntheticSection kRelativeRelocations{
+    .id = SectionId::relative_relocations,
+    .describe =
+        [](const Program& program, const LayoutKind& kind) {
+          OutputSection part = part_of_relocations(program);
+          part.padded = kind.padded;
+          return part;
+        },
+    .is_needed = if_padded_and_dynamic,
+};
+
+const SyntheticSection kDynamicRelocations{
+    .id = SectionId::dynamic_relocations,
+    .describe =
+        [](const Program& program, const LayoutKind&) {
+          return made_of_slots(relocation_section(program, ".dyn"), Filler::relocation);
+        },
+    .is_needed = if_padded_and_dynamic,
+    // The loader walks over the reserve to reach the last part.
+    .build =
+        [](const Program&, Placement& placement) {
+          placement.layout[SectionId::dynamic_relocations].padded =
+              placement.layout[SectionId::resolving_relocations].size != 0;
+        },
+    .finish_header =
+        [](const Layout& layout, SectionHeader& header) {
+          link_to<SectionId::dynamic_symbols>(layout, header);
+          const AddressRange table = dynamic_relocation_table(layout);
+          header.offset -= header.address - raw(table.start);
+          header.address = raw(table.start);
+          header.size = table.size;
+        },
+    .write = sort_dynamic_relocations,
+};
+
+const SyntheticSection kResolvingRelocations{
+    .id = SectionId::resolving_relocations,
+    .describe =
+        [](const Program& program, const LayoutKind&) {
+          OutputSection part = part_of_relocations(program);
+          part.packing = Packing::dense;
+          return part;
+        },
+    .is_needed = [](const Program& program,
+                    const Layout& layout) { return layout.kind.padded && program.options.is_shared_library(); },
+};
+
+}  // namespace reweld

@@ -1,0 +1,65 @@
+#pragma once
+
+#include <algorithm>
+#include "reweld/synthetic/synthetic.h"
+
+// What the files of this folder share.
+namespace reweld {
+
+extern const SyntheticSection kFileHeader, kSectionHeaders, kSectionNames, kInterpreter, kPropertyNote, kPackageNote,
+    kBuildIdNote, kDynamicStrings, kDynamicSymbols, kGnuHash, kSysvHash, kVersionDefinitions, kVersionNeeds,
+    kSymbolVersions, kGot, kPlt, kPltCalls, kPltGot, kPltRelocations, kRelativeRelocations, kDynamicRelocations,
+    kResolvingRelocations, kPackedRelocations, kDynamicSection, kFrames, kFrameIndex, kLocalSymbols, kGlobalSymbols,
+    kSymbolStrings;
+
+// In the order in which they are built and written.
+std::span<const SyntheticSection* const> synthetic_sections();
+
+inline OutputSection section_called(std::string name, u32 type, u64 flags, u64 alignment = 1, u64 entry_size = 0) {
+  const bool has_header = !name.empty();
+  return {{.type = type, .flags = flags, .alignment = alignment, .entry_size = entry_size, .has_header = has_header},
+          std::move(name)};
+}
+inline OutputSection made_of_slots(OutputSection section, Filler filler, u64 first_free = 0) {
+  section.packing = Packing::slots;
+  section.filler = filler;
+  section.size = first_free;
+  return section;
+}
+// .rela.NAME, or .rel.NAME where addends are implicit.
+OutputSection relocation_section(const Program& program, std::string_view suffix);
+inline u64 word_size_of(const Program& program) { return program.arch.elf_class.word_size(); }
+
+inline bool never_when_empty(const Program& /*program*/, const Layout& /*layout*/) { return false; }
+inline bool if_padded_and_dynamic(const Program& program, const Layout& layout) {
+  return layout.kind.padded && program.is_dynamic;
+}
+
+inline u32 header_index_if_present(const Layout& layout, SectionId id) {
+  return layout[id].present ? layout[id].header_index : 0;
+}
+template <SectionId kOther>
+void link_to(const Layout& layout, SectionHeader& header) {
+  header.link = header_index_if_present(layout, kOther);
+}
+
+inline void append_bytes(std::vector<u8>& table, Bytes bytes) { table.insert(table.end(), bytes.begin(), bytes.end()); }
+
+// The symbols whose entries are to be written: all, in parallel, or in a patch the stale ones.
+template <class Visit>
+void for_each_stale_symbol(const Output& output, Visit visit) {
+  if (output.image.is_whole()) return output.program.symbols.for_each_touched(output.program.workers, visit);
+  std::ranges::for_each(output.placement.stale_symbols, visit);
+}
+
+std::vector<u8> make_note(u32 type, std::string_view owner, Bytes description);
+bool dynamic_symbols_changed(const Program& program, const Layout& layout);
+u32 add_dynamic_string(Placement& placement, std::string_view text);
+// The shared libraries, in the order of their DT_NEEDED entries, with which `Layout::library_names` begins.
+std::vector<InputId> needed_libraries(const Program& program);
+u32 gnu_hash_bucket_count(std::span<const DynamicSymbol> symbols);
+// .rela.dyn with all its parts.
+AddressRange dynamic_relocation_table(const Layout& layout);
+u64 leading_relative_relocations(const Output& output);
+
+}  // namespace reweld

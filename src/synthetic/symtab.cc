@@ -1,0 +1,70 @@
+// .symtab and its names. Local symbols have to come first, so it has two halves: each input writes its own symbols into
+// the first, and the second has one entry for each global symbol.
+
+#include "sections.h"
+
+namespace reweld {
+namespace {
+
+bool has_symbol_table(const Program& program) { return program.options.strip != Strip::all; }
+
+void write_global_symbol(const Output& output, SymbolId id) {
+  const SymbolPlace& place = output.layout[id];
+  if (place.symtab == 0) return;
+  ElfSymbol entry = symbol_table_entry(output, id);
+  entry.name = raw(*place.symtab_name);
+  output.program.arch.elf_class.write(output.entry(SectionId::global_symbols, place.symtab - 1), entry);
+  const std::string_view name = output.program.symbols.name(id);
+  copy_bytes(output.region(SectionId::symbol_strings, {*place.symtab_name, name.size() + 1}).data(), as_bytes(name));
+}
+
+}  // namespace
+
+const SyntheticSection kLocalSymbols{
+    .id = SectionId::local_symbols,
+    .describe =
+        [](const Program& program, const LayoutKind& kind) {
+          const u64 each = program.arch.elf_class.symbol_size();
+          OutputSection section = section_called(".symtab", SHT_SYMTAB, 0, word_size_of(program), each);
+          section.padded = kind.padded;  // So that the second half seldom moves.
+          return made_of_slots(section, Filler::symbol, has_symbol_table(program) ? each : 0);
+        },
+    .is_needed = never_when_empty,
+    .finish_header =
+        [](const Layout& layout, SectionHeader& header) {
+          link_to<SectionId::symbol_strings>(layout, header);
+          header.info = header.size / header.entry_size;
+          header.size += layout[SectionId::global_symbols].size;
+        },
+};
+
+const SyntheticSection kGlobalSymbols{
+    .id = SectionId::global_symbols,
+    .describe =
+        [](const Program& program, const LayoutKind&) {
+          OutputSection half =
+              section_called("", SHT_PROGBITS, 0, word_size_of(program), program.arch.elf_class.symbol_size());
+          half.part_of = SectionId::local_symbols;
+          return half;
+        },
+    .is_needed = [](const Program& program,
+                    const Layout& layout) { return layout.kind.padded && has_symbol_table(program); },
+    .size = [](const Program& program,
+               const Layout& layout) { return layout.symtab_symbols.size() * program.arch.elf_class.symbol_size(); },
+    .write =
+        [](const Output& output, const Rendering&) {
+          for_each_stale_symbol(output, [&](SymbolId id) { write_global_symbol(output, id); });
+        },
+};
+
+const SyntheticSection kSymbolStrings{
+    .id = SectionId::symbol_strings,
+    .describe =
+        [](const Program& program, const LayoutKind&) {
+          return made_of_slots(section_called(".strtab", SHT_STRTAB, 0), Filler::zeros,
+                               has_symbol_table(program) ? 1 : 0);
+        },
+    .is_needed = never_when_empty,
+};
+
+}  // namespace reweld

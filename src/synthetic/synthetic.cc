@@ -1,0 +1,68 @@
+#include "reweld/layout/default_layout.h"
+#include "sections.h"
+
+namespace reweld {
+
+std::span<const SyntheticSection* const> synthetic_sections() {
+  static constexpr std::array kAll{
+      &kInterpreter, &kPropertyNote, &kPackageNote,
+      // Each of these builds on those before it.
+      &kDynamicStrings, &kDynamicSymbols, &kGnuHash, &kSysvHash, &kVersionDefinitions, &kVersionNeeds, &kSymbolVersions,
+      &kGot, &kPlt, &kPltCalls, &kPltGot, &kPltRelocations, &kFrames, &kFrameIndex, &kLocalSymbols, &kGlobalSymbols,
+      &kSymbolStrings,
+      // Behind all that add dynamic relocations.
+      &kRelativeRelocations, &kDynamicRelocations, &kResolvingRelocations, &kPackedRelocations,
+      // These describe the others, and the build id may be a hash of them all.
+      &kDynamicSection, &kFileHeader, &kSectionNames, &kSectionHeaders, &kBuildIdNote};
+  return kAll;
+}
+
+Layout empty_layout(const Program& program, const LayoutKind& kind) {
+  Layout layout;
+  layout.kind = kind;
+  layout.sections = default_sections(program, kind.padded);
+  for (const SyntheticSection* synthetic : synthetic_sections()) {
+    OutputSection& section = layout[synthetic->id];
+    const bool relro = section.relro;
+    section = synthetic->describe(program, kind);
+    section.relro = section.relro || relro;
+    section.is_synthetic = true;
+  }
+  return layout;
+}
+
+void build_synthetic_sections(const Program& program, Placement& placement) {
+  placement.has_new_dynamic_symbols = program.is_dynamic && dynamic_symbols_changed(program, placement.layout);
+  for (const SyntheticSection* synthetic : synthetic_sections()) {
+    if (synthetic->build != nullptr && (placement.has_new_dynamic_symbols || !synthetic->follows_dynamic_symbols))
+      synthetic->build(program, placement);
+  }
+  for (const auto& [id, bytes] : placement.tables) placement.layout[id].size = bytes.size();
+  size_synthetic_sections(program, placement.layout);
+}
+
+void size_synthetic_sections(const Program& program, Layout& layout) {
+  for (const SyntheticSection* synthetic : synthetic_sections()) {
+    if (synthetic->size != nullptr) layout[synthetic->id].size = synthetic->size(program, layout);
+  }
+}
+
+void choose_synthetic_sections(const Program& program, Layout& layout) {
+  for (const SyntheticSection* synthetic : synthetic_sections()) {
+    const bool is_needed = synthetic->is_needed != nullptr ? synthetic->is_needed(program, layout) : layout.kind.padded;
+    layout[synthetic->id].present = is_needed;
+  }
+  for (OutputSection& section : layout.sections) section.present = section.present || section.size != 0;
+}
+
+void write_synthetic_sections(const Output& output, const Rendering& rendering) {
+  for (const auto& [id, bytes] : output.placement.tables) {
+    if (output.layout[id].present) output.image.put(output.layout[id].offset, bytes);
+  }
+  for (const SyntheticSection* synthetic : synthetic_sections()) {
+    const auto write = !output.image.is_whole() && synthetic->update != nullptr ? synthetic->update : synthetic->write;
+    if (write != nullptr && output.layout[synthetic->id].present) write(output, rendering);
+  }
+}
+
+}  // namespace reweld
