@@ -8,6 +8,7 @@
 #include <new>
 
 #include "reweld/base/types.h"
+#include <malloc.h>
 
 // AddressSanitizer sees overruns and uses after free only in memory that its own operators hand out.
 #ifdef __has_feature
@@ -48,6 +49,8 @@ bool is_in_arena(const void* memory) {
 void start_with_huge_pages() {
   arena_used = -reinterpret_cast<uintptr_t>(arena.data()) % kHugePageSize;
   madvise(&arena[arena_used], kArenaSize, MADV_HUGEPAGE);
+  // LMDB frees its pages one by one, and giving each back to the kernel would take a tenth of a patch.
+  mallopt(M_TRIM_THRESHOLD, kArenaSize);
 }
 
 }  // namespace reweld

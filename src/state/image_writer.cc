@@ -113,12 +113,11 @@ void ImageWriter::claim_pages() const {
     u64 last_page = ~u64{0};
     for (const Image::Write& staged : patch_.writes()) {
       if (file_system_.overwrites_in_place && !goes_through_mapping(staged)) continue;
-      const u64 end = staged.offset + staged.bytes.size();
-      for (u64 at = staged.offset; at < end; at = align_up(at + 1, kSmallestPage)) {
-        // An atomic operation faults once, where a load and a store would fault twice.
-        if (std::exchange(last_page, at / kSmallestPage) != at / kSmallestPage)
-          __atomic_fetch_or(&bytes[at], 0, __ATOMIC_RELAXED);
-      }
+      for_each_differing_part(mapping_->bytes(), staged, [&](u64 offset, Bytes part) {
+        for (u64 at = offset; at < offset + part.size(); at = align_up(at + 1, kSmallestPage)) {
+          if (std::exchange(last_page, at / kSmallestPage) != at / kSmallestPage) bytes[at] = bytes[at];
+        }
+      });
     }
   });
   if (!has_room) fail("cannot write ", file_.path(), ": the disk is full or failing");
