@@ -230,8 +230,14 @@ u64 write_plt_entry(u8* entry, u8* call_entry, const PltEntry& plt) {
 }
 
 constexpr Arch kArch{
-    .machine = Machine::i386,
     .name = "i386",
+    .emulation = "elf_i386",
+    .format = "elf32-i386",
+    .script_name = "i386",
+    .processors = "i[3-6]86",
+    .library_path =
+        "/usr/local/lib/i386-linux-gnu:/lib/i386-linux-gnu:/usr/lib/i386-linux-gnu:"
+        "/usr/local/lib32:/lib32:/usr/lib32:/usr/local/lib:/lib:/usr/lib",
     .elf_machine = EM_386,
     .elf_class = ElfClass(false),
     .interpreter = "/lib/ld-linux.so.2",
@@ -257,6 +263,9 @@ constexpr Arch kArch{
     .relocation_name = [](u32 type) { return name_among(kTypes, "R_386_", type); },
     .decode = decode,
     .plain_formulas = kPlainFormulas,
+    .property_types = kX86Properties,
+    .force_protections = force_x86_protections,
+    .missing_protection = missing_x86_protection,
     .plt_shape = x86_plt_shape,
     .write_plt_header = write_plt_header,
     .write_plt_entry = write_plt_entry,

@@ -1,5 +1,6 @@
 sources = files(
   'arch.cc',
   'i386.cc',
+  'properties.cc',
   'x86_64.cc',
 )

@@ -196,8 +196,14 @@ u64 write_plt_entry(u8* entry, u8* call_entry, const PltEntry& plt) {
 }
 
 constexpr Arch kArch{
-    .machine = Machine::x86_64,
     .name = "x86-64",
+    .emulation = "elf_x86_64",
+    .format = "elf64-x86-64",
+    .script_name = "i386",
+    .processors = "@(x86_64|amd64)",
+    .library_path =
+        "/usr/local/lib/x86_64-linux-gnu:/lib/x86_64-linux-gnu:/usr/lib/x86_64-linux-gnu:"
+        "/usr/local/lib64:/lib64:/usr/lib64:/usr/local/lib:/lib:/usr/lib",
     .elf_machine = EM_X86_64,
     .elf_class = ElfClass(true),
     .interpreter = "/lib64/ld-linux-x86-64.so.2",
@@ -222,6 +228,9 @@ constexpr Arch kArch{
     .relocation_name = [](u32 type) { return name_among(kTypes, "R_X86_64_", type); },
     .decode = decode,
     .plain_formulas = kPlainFormulas,
+    .property_types = kX86Properties,
+    .force_protections = force_x86_protections,
+    .missing_protection = missing_x86_protection,
     .plt_shape = x86_plt_shape,
     .write_plt_header = write_plt_header,
     .write_plt_entry = write_plt_entry,

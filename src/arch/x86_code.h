@@ -22,11 +22,34 @@ inline constexpr u8 kSubtract = 0x2b;
 
 inline constexpr u32 kPltEntrySize = 16;
 
+inline constexpr auto kX86Properties = [] {
+  using enum PropertyType::Merging;
+  return std::array<PropertyType, 6>{{kNeededFeatures,
+                                      {GNU_PROPERTY_X86_FEATURE_1_AND, common_bits},
+                                      {0xc0008001, any_bits},                   // GNU_PROPERTY_X86_FEATURE_2_NEEDED
+                                      {0xc0008002, any_bits},                   // GNU_PROPERTY_X86_ISA_1_NEEDED
+                                      {0xc0010001, any_bits_if_all_have_it},    // GNU_PROPERTY_X86_FEATURE_2_USED
+                                      {0xc0010002, any_bits_if_all_have_it}}};  // GNU_PROPERTY_X86_ISA_1_USED
+}();
+inline constexpr size_t kX86Features = 1;  // Its position among those.
+
+inline void force_x86_protections(Protections asked, GnuProperties& properties) {
+  if (asked.landing_pads) properties.add(kX86Features, GNU_PROPERTY_X86_FEATURE_1_IBT);
+  if (asked.shadow_stack) properties.add(kX86Features, GNU_PROPERTY_X86_FEATURE_1_SHSTK);
+}
+
+inline std::string_view missing_x86_protection(const GnuProperties& properties) {
+  constexpr u32 kBoth = GNU_PROPERTY_X86_FEATURE_1_IBT | GNU_PROPERTY_X86_FEATURE_1_SHSTK;
+  return (properties.values[kX86Features] & kBoth) == kBoth
+             ? ""
+             : "is missing the IBT or SHSTK property; compile it with -fcf-protection";
+}
+
 // With indirect branch tracking (IBT) an entry has to begin with `endbr`, and then no longer has room for both its
 // halves. So calls go to .plt.sec, and .plt keeps the half that binds lazily.
-inline PltShape x86_plt_shape(const GnuProperties& properties, const Options& options) {
+inline PltShape x86_plt_shape(const GnuProperties& properties, Protections asked) {
   const bool has_ibt =
-      options.ibt_plt || (properties[GNU_PROPERTY_X86_FEATURE_1_AND] & GNU_PROPERTY_X86_FEATURE_1_IBT) != 0;
+      asked.plt_landing_pads || (properties.values[kX86Features] & GNU_PROPERTY_X86_FEATURE_1_IBT) != 0;
   return {kPltEntrySize, kPltEntrySize, has_ibt ? kPltEntrySize : 0, 3, has_ibt ? 1U : 0U};
 }
 

@@ -38,11 +38,9 @@ bool accepts(const std::vector<std::string>& arguments) {
 
 bool has_triple(std::string_view triple) {
   const std::string processor(triple.substr(0, triple.find('-')));
-  const char* emulation = processor == "x86_64" || processor == "amd64"    ? "elf_x86_64"
-                          : fnmatch("i[3-6]86", processor.c_str(), 0) == 0 ? "elf_i386"
-                          : processor == "aarch64"                         ? "aarch64linux"
-                                                                           : nullptr;
-  return emulation != nullptr && triple.find("-linux") != std::string_view::npos && accepts({"-m", emulation});
+  return triple.find("-linux") != std::string_view::npos && std::ranges::any_of(all_archs(), [&](const Arch* arch) {
+           return fnmatch(std::string(arch->processors).c_str(), processor.c_str(), FNM_EXTMATCH) == 0;
+         });
 }
 
 // `joined` is the spelling that has the value in the same word.

@@ -16,13 +16,6 @@ FileFormat format_of(Bytes content) {
   return type == ET_DYN ? FileFormat::shared_library : FileFormat::other_elf;
 }
 
-u16 elf_machine_of(Bytes content) {
-  if (content.size() < sizeof(Elf32_Ehdr) || !as_text(content).starts_with(ELFMAG)) return 0;
-  const u16 machine = load<u16>(&content[offsetof(Elf32_Ehdr, e_machine)]);
-  const u8 expected_class = machine == EM_386 ? ELFCLASS32 : ELFCLASS64;
-  return content[EI_DATA] == ELFDATA2LSB && content[EI_CLASS] == expected_class ? machine : 0;
-}
-
 ElfFile::ElfFile(std::string name, Bytes content) : name_(std::move(name)), content_(content) {
   if (!as_text(content).starts_with(ELFMAG)) reject("not an ELF file");
   class_ = ElfClass(content.size() <= EI_CLASS || content[EI_CLASS] != ELFCLASS32);

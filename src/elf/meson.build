@@ -10,7 +10,6 @@ sources = files(
   'format.cc',
   'object_builder.cc',
   'object_file.cc',
-  'properties.cc',
   'raw_binary.cc',
   'shared_library.cc',
   'source_map.cc',

@@ -99,8 +99,8 @@ Bytecode ObjectFile::bytecode() const {
   return Bytecode::beside_machine_code;
 }
 
-GnuProperties ObjectFile::properties() const {
-  GnuProperties properties;
+std::vector<Bytes> ObjectFile::property_notes() const {
+  std::vector<Bytes> properties;
   const u64 alignment = elf_class().word_size();
   for (u32 i = 1; i < sections().size(); i++) {
     if (sections()[i].type != SHT_NOTE || section_name(i) != ".note.gnu.property") continue;
@@ -109,8 +109,7 @@ GnuProperties ObjectFile::properties() const {
       const auto note = load<Elf32_Nhdr>(&notes[at]);
       const u64 description = at + sizeof note + align_up(note.n_namesz, 4);
       if (description + note.n_descsz > notes.size()) reject(".note.gnu.property is truncated");
-      if (note.n_type == NT_GNU_PROPERTY_TYPE_0)
-        properties.read(notes.subspan(description, note.n_descsz), elf_class());
+      if (note.n_type == NT_GNU_PROPERTY_TYPE_0) properties.push_back(notes.subspan(description, note.n_descsz));
       at = description + align_up(note.n_descsz, alignment);
     }
   }

@@ -44,7 +44,7 @@ void add_member(FileRecord& file, std::string_view name, u64 offset, u64 size) {
 class Finder {
  public:
   Finder(Options& options, CatalogRequest request) : options_(options), request_(std::move(request)) {
-    catalog_.arch = find_arch(options.machine);
+    catalog_.arch = options.arch;
     known_.reserve(request_.known.size());
     for (FileRecord& record : request_.known) known_.emplace(record.stamp.inode, &record);
   }
@@ -52,7 +52,7 @@ class Finder {
   Catalog find(const Workers& workers) {
     catalog_.files.reserve(options_.inputs.size());
     for (const InputArgument& argument : std::vector(options_.inputs)) add(argument, 0);
-    if (catalog_.arch == nullptr) catalog_.arch = &x86_64_arch();
+    if (catalog_.arch == nullptr) catalog_.arch = all_archs().front();
     add_needed_libraries(true);
     if (options_.unresolved_in_libraries != Reaction::ignore) add_needed_libraries(false);
     for (const size_t index : raw_binaries_) wrap(catalog_.files[index]);

@@ -81,7 +81,8 @@ void append_runs(const Program& program, Placement& placement) {
 }  // namespace
 
 LayoutKind layout_kind_of(const Program& program, bool padded) {
-  return {padded, program.is_dynamic, program.arch.plt_shape(program.demands().properties, program.options)};
+  return {padded, program.is_dynamic,
+          program.arch.plt_shape(program.demands().properties, program.options.protections)};
 }
 
 void pack_in_link_order(const Program& program, Placement& placement) {

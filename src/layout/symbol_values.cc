@@ -89,7 +89,6 @@ class Locator {
     for (const SymbolId id : std::vector(placement_.stale_symbols)) set(id, {layout_[id].section, layout_[id].value});
     locate_section_boundaries();
     locate_linker_symbols(*program_.find_open(InputId::linker));
-    for (const auto& [id, location] : placement_.assigned) set(id, location);
   }
 
  private:
@@ -138,19 +137,20 @@ class Locator {
   }
 
   void locate_linker_symbols(const OpenInput& linker) {
+    std::map<SymbolId, Location> places;
+    for (u32 use = 0; use < linker.uses.size(); use++) {
+      if (program_.wins(linker, use)) places[linker.uses[use].symbol] = {};
+    }
     for (const LinkerSymbol& known : kLinkerSymbols) {
       const std::optional<SymbolId> id = symbols_.find(known.name);
-      if (id && symbols_[*id].winner == InputId::linker && linker.origins[symbols_[*id].definition.use] == kNoUse) {
-        set(*id, boundaries_.locate(known.boundary));
-      }
+      if (id && places.contains(*id)) places[*id] = boundaries_.locate(known.boundary);
     }
-    for (u32 use = 0; use < linker.uses.size(); use++) {
-      if (linker.origins[use] == kNoUse || !program_.wins(linker, use)) continue;
-      const AssignedValue value =
-          follow_assignment(program_.options, program_.options.assignments[linker.origins[use]]);
-      const SymbolPlace base = value.base.empty() ? SymbolPlace{} : layout_[*symbols_.find(value.base)];
-      set(linker.uses[use].symbol, {base.section, base.value + value.offset});
+    // Assignments may read the others, and set their own symbols once they have.
+    for (const auto& [id, location] : places) {
+      if (!symbols_[id].definition.traits.has(Trait::assigned)) set(id, location);
     }
+    if (program_.options.script_only_assigns) placement_.assigned = evaluate_assignments(program_, placement_);
+    for (const auto& [id, location] : placement_.assigned) set(id, location);
   }
 
   const Program& program_;

@@ -128,7 +128,7 @@ class Linker {
     // Verifying reads records that the patch does not, and damage to them must not fail the link.
     if (database && verification_is_wanted()) database->check_all_records();
     Catalog catalog = find({database ? load_catalog(*database) : std::vector<FileRecord>{}, true});
-    if (options_.layout_script) {
+    if (options_.chooses_addresses()) {
       reason = reason_for_one_shot(options_);
       return link_one_shot(session_, Inputs(std::move(catalog), {}, options_));
     }

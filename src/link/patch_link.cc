@@ -121,7 +121,7 @@ class PatchLink final : public PatchMode {
 void link_by_patching(Session& session, Catalog& catalog, const StateDirectory& directory, const Seal& seal,
                       Database& database) {
   ProgramRecord record = load_program(database);
-  if (record.fingerprint != session.options().fingerprint || record.machine != catalog.arch->machine)
+  if (record.fingerprint != session.options().fingerprint || record.machine != catalog.arch->elf_machine)
     give_up("the options changed");
   auto link = std::make_unique<PatchLink>(session, std::move(catalog), std::move(record),
                                           Destination{directory, session.options().output, session.output_time}, seal,

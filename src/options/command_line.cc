@@ -12,14 +12,6 @@
 namespace reweld {
 namespace {
 
-// Debian's directories, with those that other distributions use for the same machine.
-constexpr std::string_view kDirectories64 =
-    "/usr/local/lib/x86_64-linux-gnu:/lib/x86_64-linux-gnu:/usr/lib/x86_64-linux-gnu:"
-    "/usr/local/lib64:/lib64:/usr/lib64:/usr/local/lib:/lib:/usr/lib";
-constexpr std::string_view kDirectories32 =
-    "/usr/local/lib/i386-linux-gnu:/lib/i386-linux-gnu:/usr/lib/i386-linux-gnu:"
-    "/usr/local/lib32:/lib32:/usr/lib32:/usr/local/lib:/lib:/usr/lib";
-
 void add_to_fingerprint(Options& options, const OptionSpec& option, std::string_view value) {
   if (option.role != OptionRole::result && option.role != OptionRole::exports && option.role != OptionRole::script)
     return;
@@ -73,7 +65,7 @@ void settle_paths(CommandState& state) {
   Options& options = state.options;
   if (state.built_in_directories) {
     for (const std::string_view directory :
-         split(options.machine == Machine::i386 ? kDirectories32 : kDirectories64, ':')) {
+         split((options.arch != nullptr ? options.arch : all_archs().front())->library_path, ':')) {
       options.search_directories.push_back(concat(options.sysroot, directory));
     }
   }
@@ -113,7 +105,7 @@ void settle(CommandState& state) {
     options.version_script.add_fallback_version(options.soname.empty() ? std::string(file_name_of(options.output))
                                                                        : options.soname);
   }
-  simplify_layout_script(options);
+  options.script_only_assigns = options.layout_script && options.layout_script->only_assigns();
   if (options.layout_script) sort_patterns(options.layout_script->commands, state.section_order);
 }
 

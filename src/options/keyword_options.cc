@@ -36,6 +36,11 @@ void set_page_size(State& state, Value text) {
   state.options.page_size = size;
 }
 
+template <bool Protections::*kField>
+void protect(State& state, Value /*value*/) {
+  state.options.protections.*kField = true;
+}
+
 void set_cet_report(State& state, Value level) {
   state.options.cet_report =
       choose<Reaction>(level, {{"none", Reaction::ignore}, {"warning", Reaction::warn}, {"error", Reaction::error}});
@@ -76,9 +81,9 @@ constexpr OptionSpec kSupported[] = {
   {"nodelete", "", OptionRole::result, "Set DF_1_NODELETE", add_flags<DF_1_NODELETE>},
   {"nodlopen", "", OptionRole::result, "Set DF_1_NOOPEN", add_flags<DF_1_NOOPEN>},
   {"nodump", "", OptionRole::result, "Set DF_1_NODUMP", add_flags<DF_1_NODUMP>},
-  {"ibt force-ibt", "", OptionRole::result, "Mark the output as ready for IBT", set<&Options::force_ibt, true>},
-  {"ibtplt", "", OptionRole::result, "Write a PLT that is ready for IBT", set<&Options::ibt_plt, true>},
-  {"shstk", "", OptionRole::result, "Mark the output as ready for shadow stacks", set<&Options::force_shadow_stack, true>},
+  {"ibt force-ibt", "", OptionRole::result, "Mark the output as ready for IBT", protect<&Protections::landing_pads>},
+  {"ibtplt", "", OptionRole::result, "Write a PLT that is ready for IBT", protect<&Protections::plt_landing_pads>},
+  {"shstk", "", OptionRole::result, "Mark the output as ready for shadow stacks", protect<&Protections::shadow_stack>},
   {"cet-report", "LEVEL", OptionRole::result, "Report inputs that lack those marks: none, warning or error", set_cet_report},
 };
 

@@ -5,7 +5,6 @@ sources = files(
   'option_table.cc',
   'response_files.cc',
   'scripts.cc',
-  'simple_assignments.cc',
   'supported_options.cc',
   'unsupported_options.cc',
 )

@@ -46,8 +46,8 @@ std::string help_text() {
     for (const OptionSpec& option : group.options) text += help_line(option);
   }
   // Without the first of these lines, libtool builds no shared libraries.
-  return text +
-         "\nreweld: supported targets: elf64-x86-64 elf32-i386\nreweld: supported emulations: elf_x86_64 elf_i386\n";
+  return concat(text, "\nreweld: supported targets: ", list_archs(&Arch::format, " "),
+                "\nreweld: supported emulations: ", list_archs(&Arch::emulation, " "), '\n');
 }
 
 // Meson and libtool look for "GNU". Without the "v", libtool takes the number for that of a very old GNU ld.

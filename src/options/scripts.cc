@@ -34,9 +34,6 @@ bool is_under_sysroot(const Options& options, const std::string& path) {
 LayoutScript& own_layout_script(Options& options) {
   std::shared_ptr<LayoutScript>& script = options.layout_script;
   if (script.use_count() != 1) script = std::make_shared<LayoutScript>(script ? *script : LayoutScript());
-  for (const SymbolAssignment& simple : std::exchange(options.assignments, {})) {
-    script->commands.emplace_back(as_script_assignment(simple));
-  }
   return *script;
 }
 
@@ -85,7 +82,8 @@ class ScriptReader {
       read_output_format();
     } else if (lexer_.accept_call("OUTPUT_ARCH")) {
       const std::string name = last_argument(Words::file_name, "an architecture");
-      if (!name.starts_with("i386")) lexer_.error("architecture ", name, " is not supported");
+      if (std::ranges::none_of(all_archs(), [&](const Arch* arch) { return name.starts_with(arch->script_name); }))
+        lexer_.error("architecture ", name, " is not supported");
     } else {
       return false;
     }
@@ -127,9 +125,9 @@ class ScriptReader {
     lexer_.expect(')');
     if (origin_ == Origin::input) return;  // It describes the library, and has no say in the output.
     options_.flat_binary = options_.flat_binary || format == "binary";
-    const Machine machine = machine_of_format(format);
-    if (machine == Machine::unknown && format != "binary") lexer_.error("output format ", format, " is not supported");
-    if (options_.machine == Machine::unknown) options_.machine = machine;
+    const Arch* arch = find_arch(&Arch::format, format);
+    if (arch == nullptr && format != "binary") lexer_.error("output format ", format, " is not supported");
+    if (options_.arch == nullptr) options_.arch = arch;
     options_.fingerprint = combine(options_.fingerprint, format);
   }
 
@@ -275,7 +273,7 @@ std::vector<InputArgument> read_linker_script(Options& options, std::string_view
 std::vector<InputArgument> apply_input_script(Options& options, const std::string& path, std::string_view text,
                                               const InputArgument& named_as) {
   std::vector<InputArgument> inputs = ScriptReader(options, path, text, named_as, ScriptReader::Origin::input).read();
-  simplify_layout_script(options);
+  options.script_only_assigns = options.layout_script && options.layout_script->only_assigns();
   return inputs;
 }
 
@@ -304,11 +302,6 @@ std::string expand_sysroot(const Options& options, std::string_view path) {
     if (path.starts_with(prefix)) return concat(options.sysroot, path.substr(prefix.size()));
   }
   return std::string(path);
-}
-
-Machine machine_of_format(std::string_view format) {
-  if (format == "elf64-x86-64") return Machine::x86_64;
-  return format == "elf32-i386" ? Machine::i386 : Machine::unknown;
 }
 
 }  // namespace reweld

@@ -28,7 +28,7 @@ void add_dependency_directories(State& state, Value paths) {
 
 void set_input_format(State& state, Value format) {
   state.position.binary = format == "binary";
-  if (format != "binary" && format != "default" && format != "elf" && machine_of_format(format) == Machine::unknown) {
+  if (format != "binary" && format != "default" && format != "elf" && find_arch(&Arch::format, format) == nullptr) {
     fail("input format ", format, " is not supported");
   }
 }
@@ -76,14 +76,15 @@ void set_kind(State& state, Value /*value*/) {
 }
 
 void set_emulation(State& state, Value name) {
-  state.options.machine = choose<Machine>(name, {{"elf_x86_64", Machine::x86_64}, {"elf_i386", Machine::i386}});
+  state.options.arch = find_arch(&Arch::emulation, name);
+  if (state.options.arch == nullptr) fail("'", name, "' is not one of: ", list_archs(&Arch::emulation, ", "));
 }
 
 void set_output_format(State& state, Value format) {
   state.options.flat_binary = format == "binary";
   if (format == "elf" || format == "binary") return;
-  state.options.machine = machine_of_format(format);
-  if (state.options.machine == Machine::unknown) fail("output format ", format, " is not supported");
+  state.options.arch = find_arch(&Arch::format, format);
+  if (state.options.arch == nullptr) fail("output format ", format, " is not supported");
 }
 
 void set_entry(State& state, Value entry) {

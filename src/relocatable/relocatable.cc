@@ -7,7 +7,7 @@
 #include "reweld/errors/errors.h"
 #include "reweld/layout/contents.h"
 #include "reweld/layout/default_layout.h"
-#include "reweld/resolve/linker_symbols.h"
+
 #include "reweld/resolve/resolve.h"
 #include "reweld/resolve/steps.h"
 #include "reweld/scan/relocation_rule.h"
@@ -149,29 +149,26 @@ class RelocatableWriter {
     for (u32 use = 0; use < linker.uses.size(); use++) {
       const SymbolId id = linker.uses[use].symbol;
       if (program_.wins(linker, use)) {
-        globals_[index_of(id)] = add_assigned(id, program_.options.assignments[linker.origins[use]]);
+        globals_[index_of(id)] = add_assigned(id);
       } else if (linker.uses[use].roles.has(Role::strong_reference)) {
         add_undefined(id, STT_NOTYPE);
       }
     }
   }
 
-  u32 add_assigned(SymbolId id, const SymbolAssignment& assignment) {
-    const AssignedValue value = follow_assignment(program_.options, assignment);
-    ElfSymbol symbol{.info = symbol_info(STB_GLOBAL, STT_NOTYPE),
-                     .other = visibility_of(program_.symbols[id]),
-                     .section = SHN_ABS,
-                     .value = static_cast<u64>(value.offset)};
-    if (value.base.empty()) return output_.add_symbol(assignment.name, symbol);
-    const Symbol& base = program_.symbols[*program_.symbols.find(value.base)];
-    const OpenInput* definer = program_.find_open(base.winner);
-    const u32 origin = definer != nullptr && definer->object ? definer->origins[base.definition.use] : kNoUse;
-    if (origin == kNoUse || definer->object->symbols()[origin].is_common()) {
-      fail("cannot assign to ", assignment.name, " with -r: ", value.base, " is undefined or common");
-    }
-    symbol.info = symbol_info(STB_GLOBAL, base.definition.type);
-    symbol.value += definer->object->symbols()[origin].value;
-    return add_symbol(*definer, origin, symbol, assignment.name);
+  u32 add_assigned(SymbolId id) {
+    const Symbol& symbol = program_.symbols[id];
+    const std::string_view name = program_.symbols.name(id);
+    const SectionPlace place = sections_.place_of(id);
+    if (!symbol.definition.traits.has(Trait::assigned)) return 0;  // A PROVIDE that nothing needs.
+    if (place.section == 0 && !symbol.definition.traits.has(Trait::absolute))
+      fail("cannot assign to ", name, " with -r: its value comes from a symbol that is undefined or common");
+    return output_.add_symbol(name,
+                              {.info = symbol_info(STB_GLOBAL, symbol.definition.type),
+                               .other = visibility_of(symbol),
+                               .section = SHN_ABS,
+                               .value = place.offset},
+                              place.section);
   }
 
   [[nodiscard]] u32 number_of(const OpenInput& input, u32 symbol) const {
@@ -233,7 +230,8 @@ class RelocatableWriter {
 }  // namespace
 
 std::vector<u8> make_relocatable(Program& program, Diagnostics& diagnostics, TimeTrace& trace) {
-  if (program.options.layout_script) fail("-r cannot be combined with a script that has SECTIONS");
+  if (program.options.layout_script && !program.options.script_only_assigns)
+    fail("-r cannot be combined with a script that has SECTIONS");
   Problems problems;
   resolve_names(program, problems, trace);
   claim_definitions(program);

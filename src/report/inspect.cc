@@ -37,7 +37,7 @@ std::vector<SectionUsage> usage_of_sections(const Store& store) {
   const ProgramRecord program = load_program(store);
   for (u32 id = 0; id < program.inputs.size(); id++) {
     for (const Slot& slot : store.get_array<Slot>({Table::slots, id, program.inputs[id].content}))
-      slack[index_of(slot.output)] += slot.capacity - slot.size;
+      slack[index_of<SectionId>(slot.output)] += slot.capacity - slot.size;
   }
   std::vector<u64> sizes(layout.sections.size());
   for (const SectionId id : layout.ids()) sizes[index_of(layout.whole_of(id))] += layout[id].size;

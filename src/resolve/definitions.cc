@@ -1,7 +1,7 @@
 // Reads the size, type and version of each symbol from the input that won it.
 #include <algorithm>
 
-#include "reweld/resolve/linker_symbols.h"
+#include "reweld/resolve/assignments.h"
 #include "reweld/resolve/steps.h"
 
 namespace reweld {
@@ -67,13 +67,6 @@ Definition defined_by_linker(const Program& program, const OpenInput& input, u32
   if (input.uses[use].roles.has(Role::versioned)) {
     definition = {.use = use, .traits = {Trait::absolute, Trait::version_node}, .type = STT_OBJECT};
     read_version(program, input.id, name, definition);
-  } else if (input.origins[use] != kNoUse) {
-    const SymbolAssignment& assignment = program.options.assignments[input.origins[use]];
-    const AssignedValue value = follow_assignment(program.options, assignment);
-    const Definition base = value.base.empty() ? Definition{.traits = Trait::absolute}
-                                               : program.symbols[*program.symbols.find(value.base)].definition;
-    definition = assigned_definition(program, name, assignment.default_version, base);
-    definition.use = use;
   } else if (name == "_TLS_MODULE_BASE_") {
     definition = {.use = use, .traits = traits_of_type(STT_TLS), .type = STT_TLS};
   }
@@ -153,7 +146,7 @@ bool describe_definitions(const Program& program, OpenInputs& open, SymbolTable&
   if (!any) return false;
   // Last, because an assigned symbol takes its type from another.
   claim(program, *open.find(InputId::linker), symbols);
-  program.script.claim_symbols(program, symbols);
+  describe_assigned_symbols(program, symbols);
   return true;
 }
 

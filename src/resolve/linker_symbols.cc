@@ -13,18 +13,6 @@ bool is_c_identifier(std::string_view name) {
   return !name.empty() && !is_digit(name[0]) && std::ranges::all_of(name, is_allowed);
 }
 
-AssignedValue follow_assignment(const Options& options, const SymbolAssignment& assignment) {
-  AssignedValue value{assignment.base, assignment.offset};
-  for (size_t steps = 0; steps <= options.assignments.size(); steps++) {
-    const auto next =
-        std::find_if(options.assignments.rbegin(), options.assignments.rend(),
-                     [&](const SymbolAssignment& other) { return other.name == value.base && !other.provide; });
-    if (next == options.assignments.rend()) return value;
-    value = {next->base, static_cast<i64>(static_cast<u64>(value.offset) + next->offset)};
-  }
-  fail("symbol ", assignment.name, " is defined in terms of itself");
-}
-
 std::string_view entry_name(const Options& options) {
   return options.entry ? std::string_view(*options.entry) : "_start";
 }

@@ -1,4 +1,5 @@
 sources = files(
+  'assignments.cc',
   'definitions.cc',
   'exports.cc',
   'intern_all.cc',

@@ -65,7 +65,7 @@ InputDemands Program::demands() const {
     if (previous_properties == nullptr) all.properties = input.demands.properties;
     // Merging is slow beside the rest, and nearly all inputs say the same.
     if (previous_properties == nullptr || *previous_properties != input.demands.properties)
-      all.properties.merge(input.demands.properties);
+      all.properties.merge(arch.property_types, input.demands.properties);
     previous_properties = &input.demands.properties;
     all.declares_stack = all.declares_stack || input.demands.declares_stack;
     all.thread_descriptors = all.thread_descriptors || input.demands.thread_descriptors;
@@ -74,8 +74,7 @@ InputDemands Program::demands() const {
     all.static_thread_locals = all.static_thread_locals || input.demands.static_thread_locals;
     all.gnu_abi = all.gnu_abi || input.demands.gnu_abi;
   }
-  if (options.force_ibt) all.properties.add(GNU_PROPERTY_X86_FEATURE_1_AND, GNU_PROPERTY_X86_FEATURE_1_IBT);
-  if (options.force_shadow_stack) all.properties.add(GNU_PROPERTY_X86_FEATURE_1_AND, GNU_PROPERTY_X86_FEATURE_1_SHSTK);
+  arch.force_protections(options.protections, all.properties);
   const bool is_unknown = all.executable_stack && !all.declares_stack;
   all.executable_stack = options.executable_stack.value_or(all.executable_stack && !is_unknown);
   all.declares_stack = !is_unknown || options.executable_stack || options.stack_size != 0;

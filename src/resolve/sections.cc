@@ -66,8 +66,8 @@ void reverse_entries(ObjectFile& object, u32 section) {
   object.replace_relocations(section, std::move(reversed));
 }
 
-InputDemands demands_of(const ObjectFile& object, bool is_raw_binary) {
-  InputDemands demands{.properties = object.properties(), .executable_stack = true};
+InputDemands demands_of(const Arch& arch, const ObjectFile& object, bool is_raw_binary) {
+  InputDemands demands{.properties = GnuProperties::of(object, arch.property_types), .executable_stack = true};
   for (u32 i = 1; i < object.sections().size(); i++) {
     const SectionHeader& header = object.sections()[i];
     if (header.type != SHT_GROUP && header.size == 0 && object.section_name(i) == ".note.GNU-stack") {
@@ -106,7 +106,7 @@ void prepare_object(const Program& program, OpenInput& input, InputDemands& dema
   object.load_contents(program.arch.read_addend);
   if (!program.options.plugin.empty() && object.has_offload_code()) throw NeedsPlugin{object.name()};
   const InputFile& file = program.inputs.file_of(input.id);
-  demands = demands_of(object, !file.made.empty() && file.mapping);
+  demands = demands_of(program.arch, object, !file.made.empty() && file.mapping);
 
   input.states.assign(object.sections().size(), SectionState::ignored);
   discard_lost_groups(program, input);

@@ -266,15 +266,6 @@ class UseReader {
 
     for (const std::string& name : options_.hidden_symbols) add(name, Role::hidden);
     for (const auto& [name, roles] : program_.script.uses()) add(name, roles);
-    std::set<std::string_view> assigned;
-    for (u32 i = options_.assignments.size(); i-- > 0;) {
-      const SymbolAssignment& assignment = options_.assignments[i];
-      if (!assigned.insert(assignment.name).second) continue;
-      Roles roles = assignment.provide ? Role::provided : Role::assigned;
-      roles.set(assignment.provide ? Role::hidden_if_provided : Role::hidden, assignment.hidden);
-      add(assignment.name, roles, i);
-      if (!assignment.base.empty()) add(assignment.base, kWanted);
-    }
   }
 
   const Program& program_;

@@ -1,6 +1,7 @@
 // Errors and warnings that no single relocation shows.
 #include <algorithm>
 
+#include "reweld/resolve/assignments.h"
 #include "reweld/resolve/linker_symbols.h"
 #include "reweld/scan/steps.h"
 
@@ -54,11 +55,9 @@ struct LinkChecker {
   }
 
   void check_control_flow_protection(InputId id) {
-    constexpr u32 kBoth = GNU_PROPERTY_X86_FEATURE_1_IBT | GNU_PROPERTY_X86_FEATURE_1_SHSTK;
-    if (options.cet_report == Reaction::ignore ||
-        (program.inputs[id].demands.properties[GNU_PROPERTY_X86_FEATURE_1_AND] & kBoth) == kBoth)
-      return;
-    const char* text = "is missing the IBT or SHSTK property; compile it with -fcf-protection";
+    if (options.cet_report == Reaction::ignore) return;
+    const std::string text(program.arch.missing_protection(program.inputs[id].demands.properties));
+    if (text.empty()) return;
     if (options.cet_report == Reaction::warn) return warnings.push_back({id, text});
     problems.others.push_back(concat(program.inputs.name_of(id), ": ", text));
   }
@@ -100,6 +99,16 @@ struct LinkChecker {
     }
   }
 
+  // Other scripts are checked as the layout engine carries them out.
+  void check_assignments() {
+    options.layout_script->for_each_symbol_assignment([&](const ScriptAssignment& assignment, bool /*inside*/) {
+      const std::string base = symbol_offset_by(assignment.value).value_or("");
+      if (base.empty() || !takes_effect(program, assignment) || is_defined(program, base)) return;
+      problems.others.push_back(concat("undefined symbol: ", program.readable(base),
+                                       "\n>>> referenced by the assignment to ", assignment.name));
+    });
+  }
+
   void check_options() {
     if (options.needs_entry() && !is_defined(program, entry_name(options)) && !entry_address(options)) {
       warnings.push_back(
@@ -110,15 +119,7 @@ struct LinkChecker {
         problems.others.push_back(concat("required symbol ", program.readable(name), " is not defined"));
       }
     }
-    for (const SymbolAssignment& assignment : options.assignments) {
-      const Symbol& symbol = program.symbols[*program.symbols.find(assignment.name)];
-      const bool takes_effect =
-          symbol.winner == InputId::linker && (!assignment.provide || symbol.is(Trait::referenced));
-      if (takes_effect && !assignment.base.empty() && !is_defined(program, assignment.base)) {
-        problems.others.push_back(concat("undefined symbol: ", program.readable(assignment.base),
-                                         "\n>>> referenced by the assignment to ", assignment.name));
-      }
-    }
+    if (options.script_only_assigns) check_assignments();
     if (options.allow_undefined_version) return;
     for (const std::string& name : options.version_script.exact_global_names()) {
       if (!is_defined(program, name))

@@ -139,4 +139,14 @@ std::optional<u64> constant_value(const Expression& expression) {
   return context.failed ? std::nullopt : std::optional(value);
 }
 
+std::optional<std::string> symbol_offset_by(const Expression& expression) {
+  if (constant_value(expression)) return "";
+  if (expression.op == Operator::symbol) return expression.name;
+  if (expression.op != Operator::add && expression.op != Operator::subtract) return std::nullopt;
+  if (constant_value(expression.operands[1])) return symbol_offset_by(expression.operands[0]);
+  if (expression.op == Operator::add && constant_value(expression.operands[0]))
+    return symbol_offset_by(expression.operands[1]);
+  return std::nullopt;
+}
+
 }  // namespace reweld

@@ -1,4 +1,6 @@
 #include "reweld/script/layout_script.h"
+#include <algorithm>
+#include <set>
 
 namespace reweld {
 namespace {
@@ -30,6 +32,21 @@ void visit_expressions(const OutputSectionRule& rule, const std::function<void(c
 bool FilePattern::matches(std::string_view archive_path, std::string_view name) const {
   if (archive && (archive->pattern().empty() != archive_path.empty() || !archive->matches(archive_path))) return false;
   return file.matches(name);
+}
+
+bool LayoutScript::only_assigns() const {
+  if (replaces_default_layout || segments || !insertions.empty() || !regions.empty()) return false;
+  std::set<std::string_view> assigned;
+  std::vector<std::string> bases;
+  for (const LayoutCommand& command : commands) {
+    const auto* assignment = std::get_if<ScriptAssignment>(&command);
+    if (assignment == nullptr || !assignment->assigns_symbol() || !assigned.insert(assignment->name).second)
+      return false;
+    std::optional<std::string> base = symbol_offset_by(assignment->value);
+    if (!base) return false;
+    bases.push_back(std::move(*base));
+  }
+  return std::ranges::none_of(bases, [&](const std::string& base) { return assigned.contains(base); });
 }
 
 std::vector<const OutputSectionRule*> LayoutScript::output_sections() const {

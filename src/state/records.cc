@@ -44,7 +44,7 @@ void save_inputs(Store& store, const Program& program, const SymbolTable::Extent
   catalog(program.inputs.catalog().files);
   store.put({Table::catalog}, catalog.bytes());
   RecordWriter record;
-  record(ProgramRecord{program.options.fingerprint, program.options.exports_fingerprint, program.arch.machine,
+  record(ProgramRecord{program.options.fingerprint, program.options.exports_fingerprint, program.arch.elf_machine,
                        program.inputs.rows(), program.symbols.extent(), after_full_link, program.warnings});
   store.put({Table::program}, record.bytes());
 }

@@ -15,7 +15,8 @@ std::vector<u8> make_note(u32 type, std::string_view owner, Bytes description) {
 }
 
 std::vector<u8> property_note(const Program& program) {
-  const std::vector<u32> words = program.demands().properties.encode(program.arch.elf_class);
+  const std::vector<u32> words =
+      program.demands().properties.encode(program.arch.property_types, program.arch.elf_class);
   return words.empty() ? std::vector<u8>{} : make_note(NT_GNU_PROPERTY_TYPE_0, "GNU", bytes_of_all(words));
 }
 

@@ -60,7 +60,7 @@ TEST_CASE("words that begin with -o or -l are never long options") {
 TEST_CASE("a long option beats a letter with a joined value") {
   CHECK(parse("-export-dynamic").export_dynamic);
   CHECK(parse("-emain").entry == "main");
-  CHECK(parse("-melf_i386").machine == Machine::i386);
+  CHECK(parse("-melf_i386").arch == &i386_arch());
   CHECK(parse("-L=/x --sysroot=/root/").search_directories[0] == "/root/x");
 }
 

@@ -6,7 +6,9 @@ using namespace reweld;
 namespace {
 
 i64 value_of(std::string_view expression) {
-  return parse_with_file("-T", concat("a = ", expression, ';')).assignments.at(0).offset;
+  const Options options = parse_with_file("-T", concat("a = ", expression, ';'));
+  return static_cast<i64>(
+      constant_value(std::get<ScriptAssignment>(options.layout_script->commands.at(0)).value).value());
 }
 
 void check_script_refused(std::string_view text, std::string_view message) {
@@ -33,7 +35,7 @@ TEST_CASE("a library's script names inputs, which inherit its flags") {
   CHECK((inputs[2].kind == InputArgument::Kind::library && inputs[2].name == "c"));
   CHECK((inputs[3].name == "d e.a" && inputs[3].whole_archive && inputs[3].group != 0));
   CHECK(options.fingerprint == before);
-  CHECK(options.machine == Machine::unknown);
+  CHECK(options.arch == nullptr);
 }
 
 TEST_CASE("absolute names get the sysroot only in a script that is under it") {
@@ -61,13 +63,14 @@ TEST_CASE("expressions have C's precedence and GNU ld's numbers") {
   CHECK(value_of("(1<<63)/-1") == INT64_MIN);
 }
 
-TEST_CASE("only assignments that need no evaluator leave the layout alone") {
+TEST_CASE("only assignments that a patch can evaluate leave the layout alone") {
   const Options simple = parse_with_file("--defsym=a=4+b-1 -T", "PROVIDE_HIDDEN(\"c d\" = 2);");
-  CHECK_FALSE(simple.layout_script);
-  CHECK((simple.assignments[0].base == "b" && simple.assignments[0].offset == 3));
-  CHECK((simple.assignments[1].name == "c d" && simple.assignments[1].provide && simple.assignments[1].hidden));
+  CHECK_FALSE(simple.chooses_addresses());
+  CHECK(symbol_offset_by(std::get<ScriptAssignment>(simple.layout_script->commands.at(0)).value) == "b");
+  const auto& provided = std::get<ScriptAssignment>(simple.layout_script->commands.at(1));
+  CHECK((provided.name == "c d" && provided.provide && provided.hidden));
   for (const char* text : {"a = b - c;", "a = 1; a += 1;", "a = 1; b = a;", "a = 1/0;", "ASSERT(1, \"x\")"}) {
-    CHECK_MESSAGE(parse_with_file("-T", text).layout_script, text);
+    CHECK_MESSAGE(parse_with_file("-T", text).chooses_addresses(), text);
   }
 }
 

@@ -3,9 +3,9 @@
 #include <string>
 
 #include "reweld/arch/formula.h"
+#include "reweld/arch/properties.h"
 #include "reweld/base/positions.h"
 #include "reweld/elf/object_file.h"
-#include "reweld/options/options.h"
 
 namespace reweld {
 
@@ -65,10 +65,21 @@ struct LoaderVersions {
   std::string_view thread_call;  // The function whose import calls for `thread_calls`.
 };
 
+// What options ask for against the hijacking of control flow.
+struct Protections {
+  bool landing_pads = false;  // Mark the output as having them, whatever its inputs say.
+  bool shadow_stack = false;  // Likewise.
+  bool plt_landing_pads = false;
+};
+
 // Everything that differs between targets.
 struct Arch {
-  Machine machine;
   std::string_view name;
+  std::string_view emulation;     // For -m.
+  std::string_view format;        // For OUTPUT_FORMAT.
+  std::string_view script_name;   // What OUTPUT_ARCH begins with.
+  std::string_view processors;    // An extended glob for the first part of a triple.
+  std::string_view library_path;  // Debian's directories, with those that other distributions use.
   u16 elf_machine;
   ElfClass elf_class;
   std::string_view interpreter;
@@ -90,7 +101,12 @@ struct Arch {
   // type 0 means that it needs the GOT or is not supported. Those that count from their place are never relaxed.
   std::span<const Formula> plain_formulas;
 
-  PltShape (*plt_shape)(const GnuProperties& properties, const Options& options);
+  PropertyTypes property_types;
+  void (*force_protections)(Protections asked, GnuProperties& properties);
+  // What to say of an object that lacks some. Empty if it has all.
+  std::string_view (*missing_protection)(const GnuProperties& properties);
+
+  PltShape (*plt_shape)(const GnuProperties& properties, Protections asked);
   void (*write_plt_header)(u8* to, const PltEntry& plt);
   // Returns what the GOT slot holds until the symbol is bound. `call_entry` is null without a second table.
   u64 (*write_plt_entry)(u8* entry, u8* call_entry, const PltEntry& plt);
@@ -101,8 +117,14 @@ struct Arch {
 const Arch& x86_64_arch();
 const Arch& i386_arch();
 
+// The first is the default.
+std::span<const Arch* const> all_archs();
 // Null if there is no such target.
-const Arch* find_arch(Machine machine);
+const Arch* find_arch(std::string_view Arch::*name, std::string_view value);
 const Arch* find_arch(u16 elf_machine);
+// That of an ELF file, or 0 unless it is for one of the targets, in its class and byte order.
+u16 elf_machine_of(Bytes content);
+// One of their names for each, with `separator` between.
+std::string list_archs(std::string_view Arch::*name, std::string_view separator);
 
 }  // namespace reweld

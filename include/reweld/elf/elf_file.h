@@ -15,8 +15,6 @@ inline constexpr u64 kMaxSectionSize = u64{1} << 44;
 enum class FileFormat : u8 { object, shared_library, other_elf, archive, thin_archive, bitcode, unknown };
 
 FileFormat format_of(Bytes content);
-// EM_*, or 0 if this is no little-endian ELF file of the class that goes with its machine.
-u16 elf_machine_of(Bytes content);
 
 // NUL-terminated strings by offset.
 class StringTable {

@@ -3,7 +3,6 @@
 #include <map>
 
 #include "reweld/elf/elf_file.h"
-#include "reweld/elf/properties.h"
 
 namespace reweld {
 
@@ -60,7 +59,8 @@ class ObjectFile final : public ElfFile {
   [[nodiscard]] Bytecode bytecode() const;
   // Code for a graphics card, which GCC's plugin has compiled.
   [[nodiscard]] bool has_offload_code() const;
-  [[nodiscard]] GnuProperties properties() const;
+  // The descriptions of its NT_GNU_PROPERTY_TYPE_0 notes.
+  [[nodiscard]] std::vector<Bytes> property_notes() const;
 
   // Decompresses sections, which changes their headers, and gives relocations explicit addends.
   void load_contents(AddendReader read_addend);

@@ -8,6 +8,7 @@
 #include "reweld/base/mapped_file.h"
 #include "reweld/base/parallel.h"
 #include "reweld/elf/shared_library.h"
+#include "reweld/options/options.h"
 
 namespace reweld {
 

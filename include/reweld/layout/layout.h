@@ -20,6 +20,16 @@ class ShortOffset {
   u32 value_ = 0;
 };
 
+// Likewise an id in 16 bits. Only -r makes more sections, and it keeps no records.
+class ShortSectionId {
+ public:
+  ShortSectionId(SectionId id = SectionId::none) : value_(index_of(id)) {}
+  operator SectionId() const { return SectionId{value_}; }
+
+ private:
+  u16 value_;
+};
+
 // Where a symbol and its table entries are. Indices that may be absent count from 1.
 struct SymbolPlace {
   Address value{};    // Of its definition or copy.
@@ -31,8 +41,8 @@ struct SymbolPlace {
   u32 plt = 0;
   u32 symtab = 0;
   u32 dynamic = 0;  // In `dynamic_symbols` and `dynamic_places`.
-  SectionId section : 24 = SectionId::none;
-  u32 relocation_count : 8 = 0;
+  SectionId section : 24;
+  u32 relocation_count : 8;
 
   bool operator==(const SymbolPlace&) const = default;
 };

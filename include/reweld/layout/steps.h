@@ -35,6 +35,9 @@ void update_symbol_entries(const Program& program, Placement& placement);
 // `resize` is called after each pass, for the sections whose size depends on the outcome.
 void assign_addresses(const Program& program, Placement& placement, const std::function<void()>& resize);
 
+// For a script that only assigns symbols, which needs no plan.
+std::vector<std::pair<SymbolId, Location>> evaluate_assignments(const Program& program, const Placement& placement);
+
 // Once sections have addresses: the values of the open inputs' symbols and of the linker's.
 void locate_symbols(const Program& program, Placement& placement);
 

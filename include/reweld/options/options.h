@@ -6,6 +6,7 @@
 #include <string>
 #include <vector>
 
+#include "reweld/arch/arch.h"
 #include "reweld/base/hash.h"
 #include "reweld/script/symbol_patterns.h"
 
@@ -13,7 +14,6 @@ namespace reweld {
 
 struct LayoutScript;
 
-enum class Machine : u8 { unknown, x86_64, i386 };
 enum class OutputKind : u8 { executable, position_independent_executable, shared_library, relocatable };
 enum class Symbolic : u8 { none, all, functions, non_weak, non_weak_functions };
 enum class Strip : u8 { nothing, debug, all };
@@ -42,16 +42,6 @@ struct InputArgument {
   u32 group = 0;                  // Equal and not 0 for the inputs of one group.
 };
 
-// `name = base + offset`, from --defsym or a script. Without a base the symbol is absolute.
-struct SymbolAssignment {
-  std::string name;
-  std::string base;
-  i64 offset = 0;
-  bool provide = false;  // Only if something refers to it and nothing else defines it.
-  bool hidden = false;
-  std::string default_version;
-};
-
 struct BuildIdStyle {
   enum class Kind : u8 { none, digest, random, fixed };
   Kind kind = Kind::none;
@@ -73,8 +63,8 @@ struct Options {
   // What to make.
   std::string output = "a.out";
   OutputKind kind = OutputKind::executable;
-  Machine machine = Machine::unknown;  // Unknown: that of the first input.
-  std::optional<std::string> entry;    // A symbol, or an address.
+  const Arch* arch = nullptr;        // Null: that of the first input.
+  std::optional<std::string> entry;  // A symbol, or an address.
   std::string init_function = "_init";
   std::string fini_function = "_fini";
   std::optional<std::string> interpreter;  // Absent: the target's usual one. Empty: --no-dynamic-linker.
@@ -100,7 +90,7 @@ struct Options {
   std::vector<std::string> undefined;  // -u, EXTERN
   std::vector<std::string> required;   // --require-defined
   std::vector<std::string> wrapped;
-  std::vector<SymbolAssignment> assignments;
+
   bool allow_multiple_definition = false;
   Reaction unresolved_in_objects = Reaction::error;
   Reaction unresolved_in_libraries = Reaction::error;
@@ -131,14 +121,13 @@ struct Options {
   u64 page_size = 4096;
   std::optional<u64> image_base;
   std::map<std::string, u64> section_starts;  // -Ttext and the like, --section-start
-  bool force_ibt = false;
-  bool force_shadow_stack = false;
-  bool ibt_plt = false;
+  Protections protections;
   Reaction cet_report = Reaction::ignore;
   Paging paging = Paging::paged;
   Orphans orphans = Orphans::place;
   bool check_section_overlap = true;
-  std::shared_ptr<LayoutScript> layout_script;  // Set if a script chooses addresses or computes with them.
+  std::shared_ptr<LayoutScript> layout_script;  // With the assignments of --defsym.
+  bool script_only_assigns = false;
 
   // How to work, and what to say. None of these changes the output, but those that make it warn or fail count in
   // `fingerprint`.
@@ -179,7 +168,7 @@ struct Options {
 
   // Then the link is one-shot, and laid out as GNU ld would.
   [[nodiscard]] bool chooses_addresses() const {
-    return layout_script || !section_starts.empty() || paging != Paging::paged;
+    return (layout_script && !script_only_assigns) || !section_starts.empty() || paging != Paging::paged;
   }
   // A script's SECTIONS replaces the default layout.
   [[nodiscard]] bool has_own_layout() const;

@@ -20,7 +20,7 @@ struct Site {
   SymbolId symbol{};
   ShortOffset offset;
   i32 addend = 0;
-  SectionId section : 16 = SectionId::none;  // None stands for a site that does not fit this record.
+  ShortSectionId section;  // None stands for a site that does not fit this record.
   Term term = Term::address;
   u8 base_and_field = 0;
 

@@ -69,13 +69,6 @@ inline constexpr std::string_view kSectionStopPrefix = "__stop_";
 
 bool is_c_identifier(std::string_view name);
 
-// An assignment, followed through other assignments to a symbol that is not assigned, or to none.
-struct AssignedValue {
-  std::string_view base;
-  i64 offset = 0;
-};
-AssignedValue follow_assignment(const Options& options, const SymbolAssignment& assignment);
-
 std::string_view entry_name(const Options& options);
 // If the entry point is given as a number.
 std::optional<u64> entry_address(const Options& options);

@@ -53,7 +53,7 @@ struct OpenInput {
 
   // An object's uses begin with its global symbols, in order.
   std::vector<Use> uses;
-  // Each use's index among the object's or library's symbols, or the linker's assignments; else kNoUse.
+  // Each use's index among the object's or library's symbols; else kNoUse.
   std::vector<u32> origins;
   std::vector<u32> xref_positions;  // By use. Only in a full link.
   std::vector<u32> group_uses;      // By group.

@@ -8,9 +8,8 @@
 namespace reweld {
 
 class Program;
-class SymbolTable;
+
 struct OpenInput;
-struct ScriptAssignment;
 
 // With its name and flags still to be filled in.
 InputSectionInfo section_info_in(const Inputs& inputs, InputId id);
@@ -32,27 +31,14 @@ class ScriptRules {
 
   // What the linker's input says of each symbol that the script assigns or reads.
   [[nodiscard]] std::map<std::string_view, Roles> uses() const;
-  // Says which of the assigned symbols are absolute. Relocations depend on that long before there are addresses.
-  void claim_symbols(const Program& program, SymbolTable& symbols) const;
 
  private:
   [[nodiscard]] const ScriptMatch* match(const Inputs& inputs, const OpenInput& input, u32 section) const;
 
   const LayoutScript* script_;
+  bool has_patterns_;
   Orphans orphans_;
   ScriptMatcher matcher_;
 };
-
-// False for a PROVIDE that nothing needs.
-bool takes_effect(const Program& program, const ScriptAssignment& assignment);
-
-// The object's definition of a symbol, which a script's assignment may have displaced. Null if there is none.
-struct ObjectDefinition {
-  const OpenInput* input = nullptr;
-  u32 symbol = 0;
-};
-ObjectDefinition find_object_definition(const Program& program, std::string_view name);
-// As DEFINED answers, apart from the script's own assignments.
-bool is_defined_by_input(const Program& program, std::string_view name);
 
 }  // namespace reweld

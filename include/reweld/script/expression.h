@@ -65,4 +65,7 @@ ScriptValue evaluate(const Expression& expression, ExpressionContext& context);
 // Empty if the value depends on the link.
 std::optional<u64> constant_value(const Expression& expression);
 
+// For a symbol plus or minus constants, its name; for a constant, an empty one. Otherwise nothing.
+std::optional<std::string> symbol_offset_by(const Expression& expression);
+
 }  // namespace reweld

@@ -127,6 +127,10 @@ struct LayoutScript {
   std::optional<std::vector<SegmentRule>> segments;
   bool replaces_default_layout = false;  // -T gave SECTIONS without INSERT.
 
+  // It only gives symbols a constant, or another symbol plus one, and none builds on or replaces another. A patch can
+  // evaluate that without opening any input.
+  [[nodiscard]] bool only_assigns() const;
+
   // These three take the insertions first, as matching does.
   [[nodiscard]] std::vector<const OutputSectionRule*> output_sections() const;
   // `inside` tells those in an output section.

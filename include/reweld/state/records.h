@@ -11,7 +11,7 @@ struct Slot {
   u64 size = 0;
   u64 capacity = 0;
   u32 index = 0;
-  SectionId output : 16 = SectionId::none;
+  ShortSectionId output;
   Content content = Content::section;
   u8 permissions = 0;
 };
@@ -20,7 +20,7 @@ struct Slot {
 struct ProgramRecord {
   Hash fingerprint;
   Hash exports_fingerprint;
-  Machine machine = Machine::unknown;
+  u16 machine = 0;
   std::vector<Input> inputs;
   SymbolTable::Extent symbols;
   SymbolTable::Extent symbols_after_full_link;

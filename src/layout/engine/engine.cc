@@ -12,7 +12,6 @@
 namespace reweld {
 namespace {
 
-constexpr int kMaxPasses = 64;
 constexpr u64 kSpareProgramHeaders = 8;  // For patches to add.
 constexpr u64 kMaxPadding = 4096 * kMiB;
 
@@ -41,9 +40,7 @@ class Engine {
     check();
     anchor_unused_sections();
     open_last_reserve();
-    for (const auto& [name, value] : machine_.symbols)
-      placement_.assigned.push_back(
-          {*program_.symbols.find(name), {static_cast<SectionId>(value.section), Address{value.value}}});
+    placement_.assigned = machine_.assigned_locations();
     if (program_.options.print_memory_usage && program_.options.chooses_addresses()) describe_memory_usage();
   }
 
@@ -71,7 +68,7 @@ class Engine {
     std::vector<u64> numbers;
     for (const OutputSection& section : layout_.sections)
       numbers.insert(numbers.end(), {raw(section.address), raw(section.load_address), section.size});
-    for (const auto& [name, value] : machine_.symbols) numbers.push_back(value.value);
+    for (const auto& [name, assigned] : machine_.symbols) numbers.push_back(assigned.value.value);
     for (const RegionState& region : machine_.regions) numbers.insert(numbers.end(), {region.origin, region.length});
     return numbers;
   }
@@ -255,7 +252,10 @@ class Engine {
 
 void assign_addresses(const Program& program, Placement& placement, const std::function<void()>& resize) {
   const LayoutScript none;
-  Engine(program, program.options.layout_script ? *program.options.layout_script : none, placement, resize).run();
+  const Options& options = program.options;
+  Engine(program, options.layout_script && !options.script_only_assigns ? *options.layout_script : none, placement,
+         resize)
+      .run();
   placement.layout.first_file_size = placement.layout.file_size;
 }
 

@@ -3,8 +3,6 @@
 #include <algorithm>
 #include <bit>
 
-#include "reweld/resolve/script_rules.h"
-
 namespace reweld {
 namespace {
 
@@ -14,16 +12,13 @@ constexpr u64 kCommonPageSize = 4 * kKiB;
 
 ScriptMachine::ScriptMachine(const Program& program, const LayoutScript& script, const Plan& plan,
                              const Placement& placement)
-    : program_(program), placement_(placement), layout_(placement.layout) {
+    : AssignmentEvaluator(program, script), placement_(placement), layout_(placement.layout) {
   for (const PlannedSection* planned : plan.sections()) sections_by_name_.emplace(planned->rule->name, planned);
   for (const MemoryRegion& region : script.regions) regions.push_back({&region});
   regions.emplace_back();
-  script.for_each_symbol_assignment([&](const ScriptAssignment& assignment, bool /*inside*/) {
-    if (takes_effect(program, assignment)) symbols.try_emplace(assignment.name);
-  });
 }
 
-void ScriptMachine::start_pass() {
+void ScriptMachine::rewind() {
   complaints.clear();
   location = 0;
   section = SectionId::file_header;
@@ -37,24 +32,14 @@ void ScriptMachine::start_pass() {
     region.next = region.origin;
     region.last = nullptr;
   }
-  assigned_in_pass_.clear();
+  start_pass();
 }
 
-ScriptValue ScriptMachine::value_of(const Expression& expression, const std::string& where) {
-  where_ = &where;
-  return evaluate(expression, *this);
-}
-
-ScriptValue ScriptMachine::place_of(const ScriptAssignment& assignment) {
-  const ScriptValue value = value_of(assignment.value, assignment.where);
-  if (value.kind != ScriptValue::Kind::number) return value;
-  return is_inside ? relative(section, raw(layout_[section].address) + value.value)
-                   : ScriptValue::of_address(value.value);
-}
-
-void ScriptMachine::assign(std::string_view name, ScriptValue value) {
-  symbols[name] = value;
-  assigned_in_pass_.insert(name);
+std::vector<std::pair<SymbolId, Location>> ScriptMachine::assigned_locations() const {
+  std::vector<std::pair<SymbolId, Location>> found;
+  for (const auto& [name, assigned] : symbols)
+    found.push_back({*program_.symbols.find(name), {SectionId{assigned.value.section}, Address{assigned.value.value}}});
+  return found;
 }
 
 RegionState& ScriptMachine::region_named(std::string_view name, const std::string& where) {
@@ -69,27 +54,14 @@ ScriptValue ScriptMachine::relative(SectionId id, u64 address) const {
   return {ScriptValue::Kind::relative, address, static_cast<u32>(id), raw(layout_[id].address)};
 }
 
-ScriptValue ScriptMachine::ask_symbol(const std::string& name) {
-  const auto value_at = [&](Location place) {
-    return place.section == SectionId::none ? ScriptValue::of_number(raw(place.address))
-                                            : relative(place.section, raw(place.address));
-  };
-  const auto assigned = symbols.find(name);
-  if (assigned == symbols.end()) {
-    reads_other_symbols = true;
-    const SymbolId id = *program_.symbols.find(name);
-    if (!program_.symbols[id].is(Trait::defined)) complain(concat("undefined symbol: ", program_.readable(name)));
-    return value_at({layout_[id].section, layout_[id].value});
-  }
-  // Until the script has assigned it, an object's definition counts: `size = DEFINED(size) ? size : 4K`.
-  const ObjectDefinition displaced =
-      assigned_in_pass_.contains(name) ? ObjectDefinition{} : find_object_definition(program_, name);
-  if (displaced.input == nullptr)
-    return value_at({static_cast<SectionId>(assigned->second.section), Address{assigned->second.value}});
-  const ObjectFile& object = *displaced.input->object;
-  const ElfSymbol& symbol = object.symbols()[displaced.symbol];
-  if (symbol.is_absolute()) return ScriptValue::of_number(symbol.value);
-  return value_at(placement_.locate(*displaced.input, object.section_of(displaced.symbol), symbol.value));
+ScriptValue ScriptMachine::value_at(Location place) const {
+  return place.section == SectionId::none ? ScriptValue::of_number(raw(place.address))
+                                          : relative(place.section, raw(place.address));
+}
+
+ScriptValue ScriptMachine::locate(SymbolId id) {
+  reads_other_symbols = true;
+  return value_at({layout_[id].section, layout_[id].value});
 }
 
 ScriptValue ScriptMachine::ask_section(const Expression& question) {
@@ -131,14 +103,10 @@ ScriptValue ScriptMachine::ask_data_segment(Operator op, const std::vector<Scrip
   return relative(section, align_up(*data.relro_end + data.relro_overhang, data.page_size) - data.relro_overhang);
 }
 
-ScriptValue ScriptMachine::ask(const Expression& question, const std::vector<ScriptValue>& operands) {
+ScriptValue ScriptMachine::ask_layout(const Expression& question, const std::vector<ScriptValue>& operands) {
   const Options& options = program_.options;
   switch (question.op) {
-    case Operator::symbol: return ask_symbol(question.name);
     case Operator::location_counter: return relative(section, location);
-    case Operator::defined:
-      return ScriptValue::of_number(assigned_in_pass_.contains(question.name) ||
-                                    is_defined_by_input(program_, question.name));
     case Operator::size_of_headers:
       reads_header_size = true;
       return ScriptValue::of_number(layout_[SectionId::file_header].size);
@@ -157,6 +125,12 @@ ScriptValue ScriptMachine::ask(const Expression& question, const std::vector<Scr
     case Operator::data_segment_end: return ask_data_segment(question.op, operands);
     default: return ask_section(question);
   }
+}
+
+std::vector<std::pair<SymbolId, Location>> evaluate_assignments(const Program& program, const Placement& placement) {
+  ScriptMachine machine(program, *program.options.layout_script, {}, placement);
+  machine.assign_all();
+  return machine.assigned_locations();
 }
 
 }  // namespace reweld

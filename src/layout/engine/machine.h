@@ -4,6 +4,7 @@
 #include <set>
 
 #include "plan.h"
+#include "reweld/resolve/assignments.h"
 
 namespace reweld {
 
@@ -27,45 +28,43 @@ struct DataSegment {
   std::optional<u64> adjusted_start;
 };
 
-// Evaluates a script's expressions. A pass sees this pass's values for what is behind it, and the previous pass's
-// for what is ahead.
-class ScriptMachine final : public ExpressionContext {
+// Answers what a script asks about the layout.
+class ScriptMachine final : public AssignmentEvaluator {
  public:
   ScriptMachine(const Program& program, const LayoutScript& script, const Plan& plan, const Placement& placement);
 
   u64 location = 0;
   SectionId section = SectionId::file_header;  // The current one, or else the last.
-  bool is_inside = false;
   DataSegment data_segment;
   std::vector<RegionState> regions;  // The script's, and then the rest of the address space.
-  std::map<std::string_view, ScriptValue> symbols;
-  std::vector<std::string> complaints;  // Of this pass.
   bool reads_header_size = false;
   bool reads_other_symbols = false;
 
-  void start_pass();
-  ScriptValue value_of(const Expression& expression, const std::string& where);
-  // Inside an output section a plain number counts from its start.
-  ScriptValue place_of(const ScriptAssignment& assignment);
-  void assign(std::string_view name, ScriptValue value);
+  void rewind();
   RegionState& region_named(std::string_view name, const std::string& where);
-
-  ScriptValue ask(const Expression& question, const std::vector<ScriptValue>& operands) override;
-  [[nodiscard]] bool inside_output_section() const override { return is_inside; }
-  void complain(std::string message) override { complaints.push_back(concat(*where_, ": ", message)); }
+  [[nodiscard]] std::vector<std::pair<SymbolId, Location>> assigned_locations() const;
 
  private:
+  ScriptValue locate(SymbolId id) override;
+  ScriptValue locate(const OpenInput& input, u32 index, u64 offset) override {
+    return value_at(placement_.locate(input, index, offset));
+  }
+  ScriptValue locate_in_current_section(u64 offset) override {
+    return relative(section, raw(layout_[section].address) + offset);
+  }
+  [[nodiscard]] ScriptValue as_of_now(const ScriptValue& value) const override {
+    return relative(SectionId{value.section}, value.value);
+  }
+  ScriptValue ask_layout(const Expression& question, const std::vector<ScriptValue>& operands) override;
+
   [[nodiscard]] ScriptValue relative(SectionId id, u64 address) const;
-  ScriptValue ask_symbol(const std::string& name);
+  [[nodiscard]] ScriptValue value_at(Location place) const;
   ScriptValue ask_section(const Expression& question);
   ScriptValue ask_data_segment(Operator op, const std::vector<ScriptValue>& operands);
 
-  const Program& program_;
   const Placement& placement_;
   const Layout& layout_;
   std::map<std::string_view, const PlannedSection*> sections_by_name_;
-  std::set<std::string_view> assigned_in_pass_;
-  const std::string* where_ = nullptr;
 };
 
 // One pass over the plan, which sets every address and size.

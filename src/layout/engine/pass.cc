@@ -3,7 +3,6 @@
 #include <bit>
 
 #include "machine.h"
-#include "reweld/resolve/script_rules.h"
 
 namespace reweld {
 namespace {
@@ -43,7 +42,7 @@ class Pass {
         placed_pools_(layout_.pools.size()) {}
 
   void run(const Plan& plan) {
-    machine_.start_pass();
+    machine_.rewind();
     layout_.scripted.fills.clear();
     if (!options_.has_own_layout()) {
       const u64 base = options_.image_base.value_or(options_.is_position_independent() ? 0 : program_.arch.image_base);
@@ -79,9 +78,9 @@ class Pass {
 
   void carry_out(const ScriptAssignment& assignment) {
     if (!takes_effect(program_, assignment)) return;
-    const ScriptValue value = machine_.place_of(assignment);
+    const ScriptValue value = machine_.assign(assignment);
     if (assignment.name == ".") move_to(value.value);
-    if (assignment.assigns_symbol()) machine_.assign(assignment.name, value);
+
     has_assignments_ = true;
   }
 
