@@ -42,6 +42,19 @@ void ImageChecksum::add(Bytes image, Extent part) {
   tail_ += sum_between(image, std::max(part.offset, head_size_), part.end());
 }
 
+Extent ImageChecksum::replace(u64 offset, Bytes old, Bytes now) {
+  Extent differing;
+  for (u64 at = 0; at < now.size(); at += kHashedLineSize) {
+    const u64 size = std::min<u64>(kHashedLineSize, now.size() - at);
+    // With a constant size the comparison is inlined.
+    if (size == kHashedLineSize && std::memcmp(&old[at], &now[at], kHashedLineSize) == 0) continue;
+    (offset + at < head_size_ ? head_ : tail_) += sum_of_line_hashes(now.subspan(at, size), offset + at) - sum_of_line_hashes(old.subspan(at, size), offset + at);
+    if (differing.size == 0) differing.offset = offset + at;
+    differing.size = offset + at + size - differing.offset;
+  }
+  return differing;
+}
+
 void ImageChecksum::subtract(Bytes image, Extent part) {
   head_ -= sum_between(image, part.offset, std::min(part.end(), head_size_));
   tail_ -= sum_between(image, std::max(part.offset, head_size_), part.end());

@@ -14,8 +14,7 @@ namespace {
 
 constexpr u64 kSmallestPage = 4096;
 
-// A system call for each small write would cost more than the page faults of a mapping.
-bool goes_through_mapping(const Image::Write& staged) { return staged.bytes.size() < 2 * kSmallestPage; }
+constexpr u64 kPagesAtOnce = 16;
 
 std::vector<Extent> merged(std::vector<Extent> extents) {
   std::ranges::sort(extents);
@@ -32,20 +31,18 @@ Extent pages_around(Extent extent) {
   return {start, align_up(extent.end(), kSmallestPage) - start};
 }
 
-// Most of an edited file's debug strings and code stay as they were, and comparing costs a tenth of writing.
-void for_each_differing_part(Bytes image, const Image::Write& staged, auto visit) {
-  const auto part = [&](u64 start, u64 end) { return staged.bytes.subspan(start - staged.offset, end - start); };
-  const u64 end = staged.offset + staged.bytes.size();
-  u64 start = staged.offset;
-  for (u64 at = start; at < end;) {
-    const u64 next = std::min(end, align_up(at + 1, kSmallestPage));
-    if (std::memcmp(part(at, next).data(), &image[at], next - at) == 0) {
-      if (start < at) visit(start, part(start, at));
-      start = next;
+// Cuts the writes at the pages' borders, and sorts them by page. Within one they keep their order.
+std::vector<Image::Write> sorted_by_page(const Image& patch) {
+  std::vector<Image::Write> pieces;
+  for (auto [offset, bytes] : patch.writes()) {
+    while (!bytes.empty()) {
+      const u64 size = std::min<u64>(bytes.size(), kSmallestPage - offset % kSmallestPage);
+      pieces.push_back({std::exchange(offset, offset + size), bytes.first(size)});
+      bytes = bytes.subspan(size);
     }
-    at = next;
   }
-  if (start < end) visit(start, part(start, end));
+  std::ranges::stable_sort(pieces, {}, [](const Image::Write& piece) { return piece.offset / kSmallestPage; });
+  return pieces;
 }
 
 }  // namespace
@@ -53,7 +50,7 @@ void for_each_differing_part(Bytes image, const Image::Write& staged, auto visit
 ImageWriter::ImageWriter(const StateDirectory& directory, Seal& seal, const Image& patch, u64 file_size)
     : directory_(directory),
       seal_(seal),
-      patch_(patch),
+      pieces_(sorted_by_page(patch)),
       file_system_(file_system_of(directory.path())),
       old_size_(seal.images[seal.current].size),
       new_size_(std::max(file_size, old_size_)),
@@ -108,19 +105,35 @@ void ImageWriter::prepare(const FileAttributes& attributes, const Workers& worke
 
 // A file system that copies on write finds room for a page when it is first dirtied, so that is done beforehand.
 void ImageWriter::claim_pages() const {
+  if (file_system_.overwrites_in_place) return;
   volatile u8* const bytes = mapping_->writable_bytes().data();
   const bool has_room = survives([&] {
-    u64 last_page = ~u64{0};
-    for (const Image::Write& staged : patch_.writes()) {
-      if (file_system_.overwrites_in_place && !goes_through_mapping(staged)) continue;
-      for_each_differing_part(mapping_->bytes(), staged, [&](u64 offset, Bytes part) {
-        for (u64 at = offset; at < offset + part.size(); at = align_up(at + 1, kSmallestPage)) {
-          if (std::exchange(last_page, at / kSmallestPage) != at / kSmallestPage) bytes[at] = bytes[at];
-        }
-      });
-    }
+    // An atomic operation faults once, where a load and a store would fault twice.
+    for (const Image::Write& piece : pieces_) __atomic_fetch_or(&bytes[piece.offset], 0, __ATOMIC_RELAXED);
   });
   if (!has_room) fail("cannot write ", file_.path(), ": the disk is full or failing");
+}
+
+// Reading and writing pages costs less than faulting them in. But the old bytes may be half gone by now, so a system
+// call that fails is not the end while the mapping works.
+void ImageWriter::edit_pages(Extent pages, std::span<const Image::Write> pieces, std::vector<Extent>& changed) {
+  std::array<u8, kPagesAtOnce * kSmallestPage> old_buffer;
+  std::array<u8, kPagesAtOnce * kSmallestPage> new_buffer;
+  const MutableBytes old(old_buffer.data(), std::min<u64>(pages.size, old_buffer.size()));
+ const MutableBytes now(new_buffer.data(), old.size());
+  const MutableBytes mapped = mapping_->writable_bytes().subspan(pages.offset, pages.size);
+  if (pread(file_.descriptor(), old.data(), old.size(), static_cast<off_t>(pages.offset)) != std::ssize(old)) copy_bytes(old.data(), mapped);
+  copy_bytes(now.data(), old);
+  for (const Image::Write& piece : pieces) copy_bytes(&now[piece.offset - pages.offset], piece.bytes);
+
+  // Most of an edited file's debug strings and code stay as they were.
+  const Extent differing = seal_.checksum.replace(pages.offset, old, now);
+  if (differing.size == 0) return;
+  const Bytes bytes = now.subspan(differing.offset - pages.offset, differing.size);
+  if (pwrite(file_.descriptor(), bytes.data(), bytes.size(), static_cast<off_t>(differing.offset)) != std::ssize(bytes))
+    copy_bytes(&mapped[differing.offset - pages.offset], bytes);
+  bytes_written_ += bytes.size();
+  changed.push_back(pages_around(differing));
 }
 
 u64 ImageWriter::apply() {
@@ -130,18 +143,13 @@ u64 ImageWriter::apply() {
   seal_.checksum.add(image, growth);
   std::vector<Extent> changed;
   if (growth.size != 0) changed.push_back(pages_around(growth));
-  for (const Image::Write& staged : patch_.writes()) {
-    for_each_differing_part(image, staged, [&](u64 offset, Bytes bytes) {
-      const Extent extent{offset, bytes.size()};
-      seal_.checksum.subtract(image, extent);
-      // The old bytes are half gone by now, so a system call that fails is not the end while the mapping works.
-      const bool is_written = !goes_through_mapping(staged) && pwrite(file_.descriptor(), bytes.data(), bytes.size(),
-                                                                      static_cast<off_t>(offset)) == std::ssize(bytes);
-      if (!is_written) copy_bytes(&image[offset], bytes);
-      seal_.checksum.add(image, extent);
-      bytes_written_ += bytes.size();
-      changed.push_back(pages_around(extent));
-    });
+  for (auto first = pieces_.begin(); first != pieces_.end();) {
+    Extent pages = pages_around({first->offset, 1});
+    auto end = first;
+    for (; end != pieces_.end() && end->offset < pages.offset + std::min(pages.size + kSmallestPage, kPagesAtOnce * kSmallestPage); ++end)
+      pages.size = align_up(end->offset + 1, kSmallestPage) - pages.offset;
+    pages.size = std::min(pages.size, new_size_ - pages.offset);
+    edit_pages(pages, {std::exchange(first, end), end}, changed);
   }
   mapping_.reset();
   file_.close();

@@ -28,11 +28,12 @@ class ImageWriter {
   bool open_if_ours_alone(u32 image);
   bool bring_spare_up_to_date(Bytes current, const Workers& workers);
   void claim_pages() const;
+ void edit_pages(Extent pages, std::span<const Image::Write> pieces, std::vector<Extent>& changed);
   void write(u64 offset, Bytes bytes);
 
   const StateDirectory& directory_;
   Seal& seal_;
-  const Image& patch_;
+  std::vector<Image::Write> pieces_;
   FileSystem file_system_;
   u64 old_size_;
   u64 new_size_;
