@@ -3,8 +3,8 @@
 #include <algorithm>
 #include <array>
 #include <cctype>
-#include <charconv>
 #include <csignal>
+#include <cstdlib>
 #include <cstring>
 #include <optional>
 #include <span>
@@ -31,12 +31,14 @@ std::string in_capitals(std::string_view text) {
 
 std::optional<double> parse_quantity(std::string_view text, std::span<const Unit> units,
                                      std::string_view default_unit) {
-  double number = 0;
-  const auto [end, error] = std::from_chars(text.begin(), text.end(), number, std::chars_format::fixed);
-  std::string_view suffix(end, text.end());
+  // std::from_chars would have every link load libm.
+  const std::string digits(text.substr(0, text.find_first_not_of("0123456789.")));
+  char* end = nullptr;
+  const double number = std::strtod(digits.c_str(), &end);
+  std::string_view suffix = text.substr(end - digits.c_str());
   if (suffix.starts_with(' ')) suffix.remove_prefix(1);
   const auto unit = std::ranges::find(units, suffix.empty() ? default_unit : suffix, &Unit::suffix);
-  if (error != std::errc() || unit == units.end() || !(number >= 0)) return std::nullopt;
+  if (end == digits.c_str() || unit == units.end()) return std::nullopt;
   return number * unit->factor;
 }
 

@@ -52,7 +52,11 @@ class Carrier {
     if (!output_.placement.has_new_dynamic_symbols) return;
     const PagedVector<DynamicPlace>& old = output_.old_layout.dynamic_places;
     new_indices_.resize(old.size() + 1);
-    for (size_t i = 0; i < old.size(); i++) new_indices_[old[i].index] = layout_.dynamic_index(old[i].symbol);
+    for (size_t i = 0; i < old.size(); i++) {
+      const SymbolId id = old[i].facts.symbol;
+      const bool stayed = i < layout_.dynamic_places.size() && layout_.dynamic_places[i].facts.symbol == id;
+      new_indices_[old[i].index] = stayed ? layout_.dynamic_places[i].index : layout_.dynamic_index(id);
+    }
   }
 
   // One flat pass, for the symbols whose numbers changed and the runs that shifted.

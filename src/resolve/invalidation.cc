@@ -4,8 +4,8 @@
 // has to think of who relied on the old one: SymbolTable::update keeps the symbol as it was, and between steps
 // `open_affected_inputs` holds each change against the table below.
 //
-// A symbol's address and size are not in the table. The fields that hold them are recorded as sites, and patch/ stores
-// those again from the records without opening their inputs.
+// A symbol's address and size are not in the table. The fields that hold them are recorded as sites, which
+// render/stored_sites.cc stores again without opening their inputs.
 //
 // An unchanged input is also opened for these reasons, which are no change to a symbol:
 // - it has become loaded (`open_newly_loaded_inputs`);

@@ -117,12 +117,12 @@ void ImageWriter::claim_pages() const {
 // Reading and writing pages costs less than faulting them in. But the old bytes may be half gone by now, so a system
 // call that fails is not the end while the mapping works.
 void ImageWriter::edit_pages(Extent pages, std::span<const Image::Write> pieces, std::vector<Extent>& changed) {
-  std::array<u8, kPagesAtOnce * kSmallestPage> old_buffer;
-  std::array<u8, kPagesAtOnce * kSmallestPage> new_buffer;
-  const MutableBytes old(old_buffer.data(), std::min<u64>(pages.size, old_buffer.size()));
- const MutableBytes now(new_buffer.data(), old.size());
+  buffers_.resize(2 * kPagesAtOnce * kSmallestPage);
+  const MutableBytes old(buffers_.data(), std::min<u64>(pages.size, buffers_.size() / 2));
+  const MutableBytes now(&buffers_[old.size()], old.size());
   const MutableBytes mapped = mapping_->writable_bytes().subspan(pages.offset, pages.size);
-  if (pread(file_.descriptor(), old.data(), old.size(), static_cast<off_t>(pages.offset)) != std::ssize(old)) copy_bytes(old.data(), mapped);
+  if (pread(file_.descriptor(), old.data(), old.size(), static_cast<off_t>(pages.offset)) != std::ssize(old))
+    copy_bytes(old.data(), mapped);
   copy_bytes(now.data(), old);
   for (const Image::Write& piece : pieces) copy_bytes(&now[piece.offset - pages.offset], piece.bytes);
 
@@ -146,7 +146,9 @@ u64 ImageWriter::apply() {
   for (auto first = pieces_.begin(); first != pieces_.end();) {
     Extent pages = pages_around({first->offset, 1});
     auto end = first;
-    for (; end != pieces_.end() && end->offset < pages.offset + std::min(pages.size + kSmallestPage, kPagesAtOnce * kSmallestPage); ++end)
+    for (; end != pieces_.end() &&
+           end->offset < pages.offset + std::min(pages.size + kSmallestPage, kPagesAtOnce * kSmallestPage);
+         ++end)
       pages.size = align_up(end->offset + 1, kSmallestPage) - pages.offset;
     pages.size = std::min(pages.size, new_size_ - pages.offset);
     edit_pages(pages, {std::exchange(first, end), end}, changed);

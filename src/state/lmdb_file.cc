@@ -43,7 +43,7 @@ LmdbFile::LmdbFile(std::string path, Origin origin) : path_(std::move(path)) {
   if (status == 0) status = mdb_env_set_mapsize(environment_, headroom + size_);
   if (status == 0) status = mdb_env_open(environment_, path_.c_str(), MDB_NOSUBDIR | MDB_NOLOCK | MDB_NOSYNC, 0666);
   if (status == 0) status = mdb_txn_begin(environment_, nullptr, 0, &transaction_);
-  if (status == 0) status = mdb_dbi_open(transaction_, nullptr, 0, &table_);
+  if (status == 0) status = mdb_dbi_open(transaction_, nullptr, MDB_INTEGERKEY, &table_);
   if (status == 0) return;
   mdb_env_close(environment_);
   if (origin == Origin::existing) throw UnusableState(concat(kUnreadableState, path_, ": ", mdb_strerror(status)));
@@ -73,7 +73,7 @@ Bytes LmdbFile::get(u64 key) const {
     u64 key;
     Bytes value;
     bool is_sound = false;
-  } lookup{__builtin_bswap64(key)};
+  } lookup{key};
   const bool has_ended = survives([this, &lookup] {
     MDB_val name{sizeof(u64), &lookup.key};
     MDB_val found{};
@@ -106,7 +106,7 @@ void LmdbFile::put(u64 key, Bytes value, Bytes trailer) {
   // LMDB fills its pages to the brim with keys that it knows to be the last.
   const unsigned order = !suspect_ && key > highest_key_ ? MDB_APPEND : 0;
   highest_key_ = std::max(highest_key_, key);
-  key = __builtin_bswap64(key);
+
   MDB_val name{sizeof key, &key};
   edit([&] {
     if (value.empty()) {

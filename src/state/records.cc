@@ -54,6 +54,8 @@ void save_decisions(Store& store, const Program& program, const Placement& place
   save_inputs(store, program, after_full_link);
   program.symbols.save(store);
   placement.layout.save_tables(store);
+  if (placement.has_new_dynamic_symbols)
+    store.put({Table::dynamic_names}, placement.tables.at(SectionId::dynamic_strings));
   for (u32 index = 0; index < program.inputs.size(); index++) {
     const InputId id{index};
     erase_outdated(store, program.inputs, id);

@@ -7,42 +7,51 @@
 namespace reweld {
 namespace {
 
-// The loader looks up only symbols that have an address here.
-bool is_hashed(const Symbol& symbol) {
-  return symbol.is(Trait::defined) || symbol.copied || symbol.needs.has(Role::canonical_plt);
+DynamicFacts facts_of(const Program& program, SymbolId id) {
+  const Symbol& symbol = program.symbols[id];
+  DynamicFacts facts{.name_hash = symbol.name_hash, .symbol = id, .is_defined = symbol.is(Trait::defined)};
+  // The loader looks up only symbols that have an address here.
+  facts.is_hashed = facts.is_defined || symbol.copied || symbol.needs.has(Role::canonical_plt);
+  if (facts.is_defined) facts.version = symbol.version | (symbol.is(Trait::hidden_version) ? kHiddenVersion : 0);
+  if (symbol.is(Trait::implicit_version)) facts.implicit_version = hash_text(implicit_version_of(program, id)).low | 1;
+  if (symbol.is(Trait::imported))
+    std::tie(facts.library, facts.version) = std::pair(symbol.winner, symbol.definition.version);
+  return facts;
 }
 
-u32 shape_of(const Program& program, SymbolId id) {
-  const Symbol& symbol = program.symbols[id];
-  u64 version = symbol.is(Trait::imported) ? index_of(symbol.winner) << 16 | symbol.definition.version : symbol.version;
-  if (symbol.is(Trait::implicit_version)) version = hash_text(implicit_version_of(program, id)).low;
-  return combine(Hash{version, symbol.is(Trait::hidden_version) ? 1U : 0U}, is_hashed(symbol) ? 1 : 0).low;
+DynamicSymbol describe_dynamic_symbol(const Program& program, const Layout& layout, u32 place,
+                                      std::string_view old_names) {
+  const SymbolId id = layout.dynamic_symbols[place];
+  if (!program.symbols.is_touched(id) && place < layout.dynamic_places.size() &&
+      layout.dynamic_places[place].facts.symbol == id) {
+    const std::string_view name = old_names.substr(layout.dynamic_places[place].name);
+    return {layout.dynamic_places[place].facts, place, name.substr(0, name.find('\0'))};
+  }
+  const std::string_view name = program.symbols.name(id);
+  return {facts_of(program, id), place, name.substr(0, name.find('@'))};
 }
 
 void order_dynamic_symbols(const Program& program, Placement& placement) {
   Layout& layout = placement.layout;
+  const Bytes old_names = program.previous != nullptr ? program.previous->get({Table::dynamic_names}) : Bytes();
   std::vector<DynamicSymbol>& symbols = placement.new_dynamic_symbols;
   symbols.resize(layout.dynamic_symbols.size());
   program.workers.for_each_in_batches(symbols.size(), [&](size_t i) {
-    const SymbolId id = layout.dynamic_symbols[i];
-    const std::string_view name = program.symbols.name(id);
-    symbols[i] = {id, name.substr(0, name.find('@')), program.symbols[id].name_hash};
-    if (!is_hashed(program.symbols[id])) return;
+    symbols[i] = describe_dynamic_symbol(program, layout, i, as_text(old_names));
+    if (!symbols[i].facts.is_hashed) return;
     symbols[i].gnu_hash = gnu_hash(symbols[i].name);
     symbols[i].bucket = 1;
   });
   const u32 bucket_count = gnu_hash_bucket_count(symbols);
   for (DynamicSymbol& symbol : symbols) symbol.bucket += symbol.gnu_hash % bucket_count;
   std::ranges::sort(symbols, [](const DynamicSymbol& a, const DynamicSymbol& b) {
-    return std::tie(a.bucket, a.name_hash) < std::tie(b.bucket, b.name_hash);
+    return std::tie(a.bucket, a.facts.name_hash) < std::tie(b.bucket, b.facts.name_hash);
   });
   layout.dynamic_places.clear();
   layout.dynamic_places.grow_to(symbols.size());
-  for (u32 i = 0; i < symbols.size(); i++) {
-    const SymbolId id = symbols[i].id;
-    layout.dynamic_places.edit(layout[id].dynamic - 1) = {id, i + 1, add_dynamic_string(placement, symbols[i].name),
-                                                          shape_of(program, id)};
-  }
+  for (u32 i = 0; i < symbols.size(); i++)
+    layout.dynamic_places.edit(symbols[i].place) = {symbols[i].facts, i + 1,
+                                                    add_dynamic_string(placement, symbols[i].name)};
 }
 
 void write_dynamic_symbol(const Output& output, SymbolId id) {
@@ -60,11 +69,22 @@ void write_dynamic_symbol(const Output& output, SymbolId id) {
 }
 
 void write_dynamic_symbols(const Output& output, const Rendering& /*rendering*/) {
-  if (!output.placement.has_new_dynamic_symbols)
-    return for_each_stale_symbol(output, [&](SymbolId id) { write_dynamic_symbol(output, id); });
-  const std::vector<DynamicSymbol>& symbols = output.placement.new_dynamic_symbols;
-  output.program.workers.for_each_in_batches(symbols.size(),
-                                             [&](size_t i) { write_dynamic_symbol(output, symbols[i].id); });
+  for_each_stale_symbol(output, [&](SymbolId id) { write_dynamic_symbol(output, id); });
+}
+
+// The others keep their entries, under new numbers. One that has changed its place in `dynamic_places` is stale.
+void update_dynamic_symbols(const Output& output, const Rendering& rendering) {
+  const ElfClass elf_class = output.program.arch.elf_class;
+  const OutputSection& old = output.old_layout[SectionId::dynamic_symbols];
+  for (const DynamicSymbol& symbol : output.placement.new_dynamic_symbols) {
+    if (std::ranges::binary_search(output.placement.stale_symbols, symbol.facts.symbol)) continue;
+    const u32 old_index = output.old_layout.dynamic_places[symbol.place].index;
+    ElfSymbol entry = elf_class.read_symbol(&output.old_image[raw(old.offset + old_index * old.entry_size)]);
+    const DynamicPlace& place = output.layout.dynamic_places[symbol.place];
+    entry.name = place.name;
+    elf_class.write(output.entry(SectionId::dynamic_symbols, place.index), entry);
+  }
+  write_dynamic_symbols(output, rendering);
 }
 
 }  // namespace
@@ -83,9 +103,8 @@ bool dynamic_symbols_changed(const Program& program, const Layout& layout) {
   }
   bool changed = false;
   program.symbols.for_each_touched(Workers(1), [&](SymbolId id) {
-    if (layout[id].dynamic == 0) return;
-    const DynamicPlace& old = layout.dynamic_places[layout[id].dynamic - 1];
-    changed = changed || old.symbol != id || old.shape != shape_of(program, id);
+    if (layout[id].dynamic != 0)
+      changed = changed || layout.dynamic_places[layout[id].dynamic - 1].facts != facts_of(program, id);
   });
   return changed;
 }
@@ -110,6 +129,7 @@ const SyntheticSection kDynamicSymbols{
           header.info = 1;
         },
     .write = write_dynamic_symbols,
+    .update = update_dynamic_symbols,
 };
 
 }  // namespace reweld

@@ -32,7 +32,8 @@ void sort_dynamic_relocations(const Output& output, const Rendering& /*rendering
   std::ranges::stable_sort(others, {}, [&](const Relocation& relocation) -> u32 {
     const bool resolves =
         relocation.symbol != 0 &&
-        is_resolved_by_name(program.symbols[output.placement.new_dynamic_symbols[relocation.symbol - 1].id].traits);
+        is_resolved_by_name(
+            program.symbols[output.placement.new_dynamic_symbols[relocation.symbol - 1].facts.symbol].traits);
     return resolves ? UINT32_MAX : relocation.symbol;
   });
   for (const Relocation& relocation : others) elf_class.write(&bytes[count++ * each], relocation);

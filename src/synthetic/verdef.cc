@@ -18,18 +18,16 @@ std::vector<VersionDefinition> number_versions(const Program& program, std::span
   std::vector<VersionDefinition> versions = program.options.version_script.versions();
   std::map<std::string_view, u16> implicit;
   for (const DynamicSymbol& entry : symbols) {
-    if (program.symbols[entry.id].is(Trait::implicit_version)) implicit[implicit_version_of(program, entry.id)];
+    if (entry.facts.implicit_version != 0) implicit[implicit_version_of(program, entry.facts.symbol)];
   }
   for (auto& [name, index] : implicit) {
     index = versions.size() + 2;
     versions.push_back({std::string(name)});
   }
   for (DynamicSymbol& entry : symbols) {
-    const Symbol& symbol = program.symbols[entry.id];
-    if (!symbol.is(Trait::defined)) continue;
-    entry.version =
-        symbol.is(Trait::implicit_version) ? implicit[implicit_version_of(program, entry.id)] : symbol.version;
-    if (symbol.is(Trait::hidden_version)) entry.version |= kHiddenVersion;
+    if (entry.facts.is_defined) entry.version = entry.facts.version;
+    if (entry.facts.implicit_version != 0)
+      entry.version = (entry.version & kHiddenVersion) | implicit[implicit_version_of(program, entry.facts.symbol)];
   }
   return versions;
 }

@@ -33,11 +33,9 @@ void need_versions(const Program& program, Placement& placement) {
     needed.push_back({id, static_cast<u32>(layout.library_names[needed.size()].value)});
   std::vector<std::pair<DynamicSymbol*, const u16*>> imports;
   for (DynamicSymbol& entry : placement.new_dynamic_symbols) {
-    const Symbol& symbol = program.symbols[entry.id];
-    if (!symbol.is(Trait::imported) || symbol.definition.version == 0) continue;
-    NeededLibrary& library = *std::ranges::find(needed, symbol.winner, &NeededLibrary::id);
-    imports.emplace_back(&entry,
-                         &library.versions[program.inputs.file_of(symbol.winner).versions[symbol.definition.version]]);
+    if (entry.facts.library == InputId::none || entry.facts.version == 0) continue;
+    NeededLibrary& library = *std::ranges::find(needed, entry.facts.library, &NeededLibrary::id);
+    imports.emplace_back(&entry, &library.versions[program.inputs.file_of(library.id).versions[entry.facts.version]]);
   }
   for (NeededLibrary& library : needed) {
     if (program.inputs.file_of(library.id).soname.starts_with("libc.so."))

@@ -53,7 +53,7 @@ class RecordAuditor {
     const Symbol& stored = symbols_[old];
     const std::string_view name = program_.symbols.name(id);
     // Names are found by their hashes, so this is where two with one hash would show.
-    require(symbols_.name(old) == name, name, "letters");
+    require(symbols_.name(old) == name, name, "spelling");
     auto decisions = [](const Symbol& symbol) {
       return std::tie(symbol.provider, symbol.winner, symbol.group_owner, symbol.definition, symbol.traits,
                       symbol.needs, symbol.version, symbol.common_alignment_log2, symbol.live, symbol.copied);
@@ -63,7 +63,7 @@ class RecordAuditor {
     require(layout_[id] == stored_layout_[old], name, "addresses");
     if (layout_[id].dynamic == 0) return;
     DynamicPlace place = layout_.dynamic_places[layout_[id].dynamic - 1];
-    place.symbol = old;
+    place.facts.symbol = old;
     require(place == stored_layout_.dynamic_places[layout_[id].dynamic - 1], name, "places in .dynsym");
   }
 
@@ -118,6 +118,9 @@ class RecordAuditor {
 void audit_records(const Program& program, const Placement& placement, const Rendering& rendering, const Store& store,
                    const ProgramRecord& record) {
   RecordAuditor(program, placement, store, record).audit(rendering);
+  if (program.is_dynamic &&
+      !std::ranges::equal(store.get({Table::dynamic_names}), placement.tables.at(SectionId::dynamic_strings)))
+    throw Mismatch{"the database has a wrong copy of .dynstr"};
 }
 
 }  // namespace reweld

@@ -10,6 +10,7 @@ enum class Table : u32 {
   program,
   layout,
   size_users,
+  dynamic_names,
   // One record for each input, keyed by its content hash too.
   uses,
   slots,

@@ -47,12 +47,24 @@ struct SymbolPlace {
   bool operator==(const SymbolPlace&) const = default;
 };
 
-// One new import changes this for all dynamic symbols. So it stands apart from SymbolPlace, in a few pages.
-struct DynamicPlace {
+// All about a dynamic symbol that the order of .dynsym and the version tables depend on.
+struct DynamicFacts {
+  Hash name_hash;
   SymbolId symbol{};
+  InputId library{};         // Of an import.
+  u32 implicit_version = 0;  // A hash of its name, if the symbol has one.
+  u16 version = 0;           // Of an import, its library's index.
+  bool is_defined = false;
+  bool is_hashed = false;
+
+  bool operator==(const DynamicFacts&) const = default;
+};
+
+// One new import moves all dynamic symbols. So what that takes stands apart from their other records, in a few pages.
+struct DynamicPlace {
+  DynamicFacts facts;
   u32 index = 0;  // In .dynsym.
-  u32 name = 0;
-  u32 shape = 0;  // A hash of all about it that the order of .dynsym and the version tables depend on.
+  u32 name = 0;   // In .dynstr.
 
   bool operator==(const DynamicPlace&) const = default;
 };

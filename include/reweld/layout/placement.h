@@ -82,9 +82,9 @@ struct Location {
 
 // An entry of .dynsym, while the tables that describe it are made.
 struct DynamicSymbol {
-  SymbolId id;
+  DynamicFacts facts;
+  u32 place;              // Its index in `dynamic_places`.
   std::string_view name;  // Without its version.
-  Hash name_hash;
   u32 gnu_hash = 0;
   u32 bucket = 0;  // In .gnu.hash, from 1; 0 if it is not hashed.
   u16 version = VER_NDX_GLOBAL;

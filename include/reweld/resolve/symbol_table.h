@@ -81,6 +81,7 @@ class SymbolTable {
   void replace_xref(SymbolId id, const Xref& old, const Xref& xref);
 
   // The touched symbols are those whose outcome may differ from the previous link's. Without one, all are.
+  [[nodiscard]] bool is_touched(SymbolId id) const { return !attached_ || is_touched_[index_of(id)]; }
   void touch(SymbolId id) {
     if (!attached_ || is_touched_[index_of(id)]) return;
     is_touched_[index_of(id)] = true;

@@ -28,7 +28,7 @@ class ImageWriter {
   bool open_if_ours_alone(u32 image);
   bool bring_spare_up_to_date(Bytes current, const Workers& workers);
   void claim_pages() const;
- void edit_pages(Extent pages, std::span<const Image::Write> pieces, std::vector<Extent>& changed);
+  void edit_pages(Extent pages, std::span<const Image::Write> pieces, std::vector<Extent>& changed);
   void write(u64 offset, Bytes bytes);
 
   const StateDirectory& directory_;
@@ -40,6 +40,7 @@ class ImageWriter {
   u32 target_;
   File file_;
   std::optional<MappedFile> mapping_;
+  std::vector<u8> buffers_;
   u64 bytes_written_ = 0;
 };
 
