@@ -2,31 +2,16 @@
 
 #include <doctest/doctest.h>
 
-#include <map>
 #include <numeric>
 #include <vector>
+
+#include "memory_store.h"
 
 using namespace reweld;
 
 namespace {
 
 constexpr u32 kCount = 5000;  // Several pages, the last of them part full.
-
-// For the pages of one table.
-struct MemoryStore final : Store {
-  [[nodiscard]] Bytes get(const Key& key) const override {
-    const auto found = pages.find(key.index);
-    return found == pages.end() ? Bytes{} : Bytes(found->second);
-  }
-  void put(const Key& key, Bytes value) override {
-    pages[key.index].assign(value.begin(), value.end());
-    puts++;
-  }
-  void erase(const Key& key) override { pages.erase(key.index); }
-
-  std::map<u32, std::vector<u8>> pages;
-  int puts = 0;
-};
 
 std::vector<u32> counting(u32 first, u32 count) {
   std::vector<u32> values(count);
