@@ -5,7 +5,6 @@
 #include "reweld/base/text.h"
 #include "reweld/cli/arguments.h"
 #include "reweld/cli/commands.h"
-#include "reweld/cli/quantities.h"
 #include "reweld/cli/recorded_outputs.h"
 #include "reweld/state/state_directory.h"
 
@@ -36,10 +35,10 @@ int clean_command(std::span<char*> words) {
   std::optional<i64> oldest_kept;
   std::optional<u64> most_kept;
   if (arguments.has("older-than")) {
-    const std::chrono::nanoseconds age = parse_duration("--older-than", arguments.value("older-than"), "d");
+    const std::chrono::nanoseconds age = arguments.duration("older-than", "d");
     oldest_kept = now_in_nanoseconds() - age.count();
   }
-  if (arguments.has("max-size")) most_kept = parse_size("--max-size", arguments.value("max-size"));
+  if (arguments.has("max-size")) most_kept = arguments.size("max-size");
   const bool is_selective = oldest_kept || most_kept;
 
   const RecordedOutputs found = find_recorded_outputs(arguments.operand("PATH", "."));

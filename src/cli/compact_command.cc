@@ -74,10 +74,6 @@ class Compactor {
   }
 
  private:
-  static std::string real_name_of(const std::string& output) {
-    return join_path(resolved_path(directory_of(output)), file_name_of(output));
-  }
-
   void refuse(const std::string& message) {
     print_error(message);
     succeeded_ = false;

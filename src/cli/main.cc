@@ -3,7 +3,6 @@
 #include <csignal>
 #include <cstdlib>
 
-#include "reweld/base/files.h"
 #include "reweld/base/terminal.h"
 #include "reweld/cli/commands.h"
 #include "reweld/preload/protocol.h"

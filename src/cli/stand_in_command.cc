@@ -1,12 +1,18 @@
 // Where the library that `reweld run` preloads sends a linker, or a compiler driver that was told to use a certain one.
+#include <fnmatch.h>
 #include <unistd.h>
 
 #include <algorithm>
 
+#include "reweld/arch/arch.h"
 #include "reweld/base/directories.h"
+#include "reweld/base/error.h"
+#include "reweld/base/files.h"
+#include "reweld/base/mapped_file.h"
 #include "reweld/cli/build_environment.h"
 #include "reweld/cli/commands.h"
-#include "reweld/cli/link_target.h"
+#include "reweld/elf/archive.h"
+#include "reweld/elf/elf_file.h"
 #include "reweld/options/command_line.h"
 #include "reweld/preload/protocol.h"
 #include "reweld/watch/output_names.h"
@@ -14,6 +20,101 @@
 
 namespace reweld {
 namespace {
+
+// Empty if this clue says nothing.
+using Clue = std::optional<bool>;
+
+bool accepts(const std::vector<std::string>& arguments) {
+  Diagnostics diagnostics;
+  try {
+    parse_command_line(arguments, diagnostics);
+  } catch (const Error&) {
+    return false;
+  } catch (const ErrorsReported&) {
+    return false;
+  }
+  return !diagnostics.has(Severity::error);
+}
+
+bool has_triple(std::string_view triple) {
+  const std::string processor(triple.substr(0, triple.find('-')));
+  return triple.find("-linux") != std::string_view::npos && std::ranges::any_of(all_archs(), [&](const Arch* arch) {
+           return fnmatch(std::string(arch->processors).c_str(), processor.c_str(), FNM_EXTMATCH) == 0;
+         });
+}
+
+// `joined` is the spelling that has the value in the same word.
+std::optional<std::string> last_value(std::span<const std::string> arguments, std::string_view option,
+                                      std::string_view joined) {
+  std::optional<std::string> value;
+  for (size_t i = 0; i < arguments.size(); i++) {
+    if (arguments[i] == option && i + 1 < arguments.size()) {
+      value = arguments[++i];
+    } else if (!joined.empty() && arguments[i].starts_with(joined)) {
+      value = arguments[i].substr(joined.size());
+    }
+  }
+  return value;
+}
+
+Clue from_emulation(std::span<const std::string> arguments) {
+  std::optional<std::string> emulation = last_value(arguments, "-m", "");
+  for (const std::string& argument : arguments) {
+    if (fnmatch("-m@(elf|i386|arm|aarch64|avr|wasm)*", argument.c_str(), FNM_EXTMATCH) == 0)
+      emulation = argument.substr(2);
+  }
+  return emulation ? Clue(accepts({"-m", *emulation})) : std::nullopt;
+}
+
+Clue from_content(const std::string& path, Bytes content) {
+  const FileFormat format = format_of(content);
+  if (format == FileFormat::archive) {
+    for (const ArchiveMember& member : read_archive(path, content)) {
+      if (const Clue clue = from_content(path, content.subspan(member.offset, member.size))) return clue;
+    }
+  }
+  // Without a plugin, only the linker that was called can read intermediate code.
+  if (format == FileFormat::bitcode) return false;
+  if (format != FileFormat::object && format != FileFormat::shared_library && format != FileFormat::other_elf)
+    return std::nullopt;
+  return find_arch(elf_machine_of(content)) != nullptr;
+}
+
+Clue from_inputs(std::span<const std::string> arguments) {
+  if (last_value(arguments, "-plugin", "-plugin=") || last_value(arguments, "--plugin", "--plugin="))
+    return std::nullopt;
+  const std::optional<std::string> output = last_value(arguments, "-o", "--output=");
+  for (const std::string& argument : arguments) {
+    const std::optional<FileStatus> status = argument == output ? std::nullopt : status_of(argument);
+    if (!status || !status->regular) continue;
+    try {
+      if (const Clue clue = from_content(argument, MappedFile(argument).bytes())) return clue;
+    } catch (const Error&) {
+      // The link will say what is wrong with it.
+    }
+  }
+  return std::nullopt;
+}
+
+// Whether reweld has the target that a linker, gcc's collect2 or clang was called for. `program` is its path.
+// The command line is another linker's, so reweld's parser may not understand it. Only the few words that tell the
+// target are looked for.
+bool has_target_of(const std::string& program, std::span<const std::string> arguments) {
+  const std::string_view name = file_name_of(program);
+  if (const size_t clang = name.rfind("clang");
+      clang != std::string_view::npos && !preload::is_linker(program.c_str())) {
+    const std::optional<std::string> triple = last_value(arguments, "-target", "--target=");
+    return triple ? has_triple(*triple) : clang == 0 || has_triple(name.substr(0, clang));
+  }
+  // Any other name is that of a cross linker, or of a linker for another format.
+  if (!preload::is_named(program.c_str(), "@(ld|ld.*|collect2)") && !has_triple(name)) return false;
+  // gcc calls a cross linker as PREFIX/TRIPLE/bin/ld, and often does not tell it the target.
+  const std::string above = directory_of(directory_of(program));
+  if (preload::is_named(above.c_str(), "*-@(elf|eabi|eabihf|mingw32|cygwin|*bsd*)")) return false;
+  if (const Clue clue = from_emulation(arguments)) return *clue;
+  if (const Clue clue = from_inputs(arguments)) return *clue;
+  return name != "collect2";
+}
 
 // Other linkers have their own ways of quoting, so a response file that reweld cannot read is left to the link.
 std::vector<std::string> expanded_if_possible(const std::vector<std::string>& arguments) {

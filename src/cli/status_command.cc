@@ -3,7 +3,6 @@
 #include <cstdlib>
 #include <ctime>
 
-#include "reweld/base/directories.h"
 #include "reweld/base/terminal.h"
 #include "reweld/base/text.h"
 #include "reweld/cli/arguments.h"

@@ -5,7 +5,6 @@
 #include "reweld/cli/arguments.h"
 #include "reweld/cli/build_environment.h"
 #include "reweld/cli/commands.h"
-#include "reweld/cli/quantities.h"
 #include "reweld/watch/watcher.h"
 
 namespace reweld {
@@ -63,10 +62,8 @@ int watch_command(std::span<char*> words) {
   if (arguments.has("sources") == settings.build.empty()) throw UsageError("--sources and --build need each other");
   require_companion(arguments, {"exts", "ignore", "no-vcs-ignore", "cancel-build"}, "build");
   require_companion(arguments, {"stop-signal", "stop-timeout", "restart-if-changed"}, "exec");
-  if (arguments.has("stop-signal"))
-    settings.stop.signal = parse_signal("--stop-signal", arguments.value("stop-signal"));
-  if (arguments.has("stop-timeout"))
-    settings.stop.grace = parse_duration("--stop-timeout", arguments.value("stop-timeout"), "s");
+  if (arguments.has("stop-signal")) settings.stop.signal = arguments.signal("stop-signal");
+  if (arguments.has("stop-timeout")) settings.stop.grace = arguments.duration("stop-timeout", "s");
   settings.sources = source_settings(arguments);
   // The first build may be the one to make it.
   if (settings.build.empty() || status_of(settings.build_directory)) require_directory(settings.build_directory);

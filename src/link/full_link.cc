@@ -37,7 +37,6 @@ struct WholeLink {
   void announce() {
     if (is_announced) return;
     session.announce(program);
-    session.count_inputs(program);
     note_collected_sections(program, session.diagnostics);
     is_announced = true;
   }
@@ -176,7 +175,6 @@ void link_one_shot(Session& session, Inputs inputs) {
     std::vector<u8> object;
     link->run([&] { object = make_relocatable(link->program, session.diagnostics, session.trace); });
     session.announce(link->program);
-    session.count_inputs(link->program);
     write_link_map(link->program, nullptr);
     write_from_memory(*link, std::move(object));
   } else {

@@ -3,6 +3,7 @@
 #include <new>
 
 #include "reweld/base/error.h"
+#include "reweld/link/session.h"
 #include "reweld/options/command_line.h"
 
 namespace reweld {
@@ -25,27 +26,26 @@ void catch_failures(Diagnostics& diagnostics, Step step) {
 
 }  // namespace
 
-bool Invocation::parse(std::vector<std::string> arguments) {
-  catch_failures(diagnostics_, [&] {
-    request_.arguments = expand_response_files(std::move(arguments));
-    request_.options = parse_command_line(request_.arguments, diagnostics_);
+bool Invocation::parse(std::vector<std::string> words) {
+  catch_failures(diagnostics, [&] {
+    arguments = expand_response_files(std::move(words));
+    options = parse_command_line(arguments, diagnostics);
   });
-  return !diagnostics_.has(Severity::error);
+  return !diagnostics.has(Severity::error);
 }
 
 std::optional<LinkReport> Invocation::link() {
   std::optional<LinkReport> report;
-  catch_failures(diagnostics_, [&] { report = reweld::link(request_, diagnostics_); });
+  catch_failures(diagnostics, [&] { report = link_or_throw(*this); });
   return report;
 }
 
 std::string Invocation::messages(bool colour) const {
   Diagnostics shown;
-  for (const Diagnostic& message : diagnostics_.messages()) {
-    if (message.severity != Severity::warning || !options().suppress_warnings)
-      shown.add(message.severity, message.text);
+  for (const Diagnostic& message : diagnostics.messages()) {
+    if (message.severity != Severity::warning || !options.suppress_warnings) shown.add(message.severity, message.text);
   }
-  return shown.format(options().colour.value_or(colour), options().error_limit);
+  return shown.format(options.colour.value_or(colour), options.error_limit);
 }
 
 }  // namespace reweld

@@ -1,5 +1,4 @@
 // Chooses how to link.
-#include "reweld/link/link.h"
 
 #include <unistd.h>
 
@@ -10,13 +9,11 @@
 #include "reweld/base/faults.h"
 #include "reweld/base/text.h"
 #include "reweld/link/one_shot.h"
-#include "reweld/link/record_link.h"
 #include "reweld/link/session.h"
 #include "reweld/lto/lto.h"
 #include "reweld/options/command_line.h"
 #include "reweld/report/side_outputs.h"
 #include "reweld/resolve/steps.h"
-#include "reweld/state/publish.h"
 #include "reweld/state/recorded_command.h"
 #include "reweld/state/records.h"
 #include "reweld/verify/replay.h"
@@ -64,10 +61,24 @@ Findings findings_from_crash() {
           .restarted = concat(restart.path, " was truncated, rewritten or unreadable while it was mapped")};
 }
 
+void count_inputs(const Program& program, const std::set<Hash>& loaded_before, LinkReport& report) {
+  report.inputs_read = std::ranges::count_if(program.inputs.catalog().files,
+                                             [](const InputFile& file) { return file.mapping.has_value(); });
+  report.bytes_loaded = report.bytes_changed = 0;
+  for (const InputId id : program.inputs.in_order()) {
+    const Input& input = program.inputs[id];
+    if (!input.loaded) continue;
+    const bool was_loaded = program.inputs.before(id).loaded && !program.inputs.is_fresh(id);
+    report.bytes_loaded += input.size;
+    report.bytes_changed += was_loaded || loaded_before.contains(input.content) ? 0 : input.size;
+  }
+}
+
 class Linker {
  public:
-  Linker(LinkRequest& request, Diagnostics& diagnostics, TimeTrace& trace)
-      : session_{request, diagnostics, trace, Workers(request.options.threads)}, options_(request.options) {
+  Linker(Invocation& invocation, TimeTrace& trace)
+      : session_{invocation, invocation.diagnostics, trace, Workers(invocation.options.threads)},
+        options_(invocation.options) {
     session_.report.output = options_.output;
   }
   Linker(const Linker&) = delete;
@@ -83,7 +94,7 @@ class Linker {
     directory_ = reason.empty() ? StateDirectory::create(options_.output) : StateDirectory::open(options_.output);
     if (reason.empty() && !directory_)
       reason = concat("the output's directory cannot hold state: ", std::generic_category().message(errno));
-    if (session_.request.for_watcher) require_recorded_command();
+    if (session_.invocation.for_watcher) require_recorded_command();
 
     if (reason.empty()) {
       link_with_state(findings.objection_to_state);
@@ -100,7 +111,7 @@ class Linker {
   void require_recorded_command() const {
     const std::optional<RecordedCommand> recorded =
         directory_ ? read_recorded_command(directory_->path()) : std::nullopt;
-    if (!recorded || recorded->arguments != session_.request.arguments) throw CommandOutdated{};
+    if (!recorded || recorded->arguments != session_.invocation.arguments) throw CommandOutdated{};
   }
 
   Catalog find(CatalogRequest request) {
@@ -115,7 +126,7 @@ class Linker {
         fail(file.path, ": is both an input and the output");
       session_.files.push_back(file.path);
     }
-    if (session_.request.for_watcher) session_.output_time = time_for_watcher(catalog, output);
+    if (session_.invocation.for_watcher) session_.output_time = time_for_watcher(catalog, output);
     return catalog;
   }
 
@@ -136,7 +147,7 @@ class Linker {
       try {
         link_by_patching(session_, catalog, *directory_, *check.seal, *database);
         session_.dispose(std::move(database));
-        return describe_patched_output(*directory_, session_.request.arguments, options_, session_.diagnostics);
+        return describe_patched_output(*directory_, session_.invocation.arguments, options_, session_.diagnostics);
       } catch (const GiveUp& given_up) {
         reason = given_up.reason;
         for (const Input& input : load_program(*database).inputs) {
@@ -162,13 +173,14 @@ class Linker {
     LinkReport& report = session_.report;
     const bool keeps_state = report.mode != LinkMode::one_shot;
     if (keeps_state) {
-      record_link(session_, *directory_);
+      record_command(directory_->path(),
+                     {current_directory(), session_.invocation.arguments, session_.files, link_environment()});
     } else if (directory_) {
       discard_state();
     }
     report.milliseconds = session_.trace.milliseconds();
     if (keeps_state && session_.state_is_saved && verification_is_wanted()) {
-      const Verdict verdict = verify_locked(*directory_, options_.output, session_.request.arguments);
+      const Verdict verdict = verify_locked(*directory_, options_.output, session_.invocation.arguments);
       if (verdict.kind != Verdict::Kind::holds)
         fail("verification of ", options_.output, " failed: ", verdict.explanation);
     }
@@ -193,6 +205,7 @@ void Session::announce(const Program& program) {
     fail("warnings are errors because of --fatal-warnings");
   write_dependency_file(options(), program.inputs.catalog());
   check_map_can_be_written(options());
+  count_inputs(program, loaded_before, report);
 }
 
 void Session::note_unsaved_state(const std::string& cause) {
@@ -201,25 +214,12 @@ void Session::note_unsaved_state(const std::string& cause) {
   report.reason += concat(report.reason.empty() ? "" : "; ", "the state could not be saved: ", cause);
 }
 
-void Session::count_inputs(const Program& program) {
-  report.inputs_read = std::ranges::count_if(program.inputs.catalog().files,
-                                             [](const InputFile& file) { return file.mapping.has_value(); });
-  report.bytes_loaded = report.bytes_changed = 0;
-  for (const InputId id : program.inputs.in_order()) {
-    const Input& input = program.inputs[id];
-    if (!input.loaded) continue;
-    const bool was_loaded = program.inputs.before(id).loaded && !program.inputs.is_fresh(id);
-    report.bytes_loaded += input.size;
-    report.bytes_changed += was_loaded || loaded_before.contains(input.content) ? 0 : input.size;
-  }
-}
-
-LinkReport link(LinkRequest& request, Diagnostics& diagnostics) {
+LinkReport link_or_throw(Invocation& invocation) {
   TimeTrace trace;
   Findings findings = findings_from_crash();
   for (int attempt = 1;; attempt++) {
     try {
-      return Linker(request, diagnostics, trace).run(findings);
+      return Linker(invocation, trace).run(findings);
     } catch (const InputChanged& changed) {
       if (attempt >= kMaxAttempts) fail(changed.path, ": keeps changing while it is being linked");
       findings.restarted = concat(changed.path, " changed during the link");
@@ -227,15 +227,15 @@ LinkReport link(LinkRequest& request, Diagnostics& diagnostics) {
       if (!findings.objection_to_state.empty()) throw;
       findings.objection_to_state = unusable.what();
     } catch (const NeedsPlugin& needs) {
-      if (request.options.plugin.empty() || findings.bytecode) {
+      if (invocation.options.plugin.empty() || findings.bytecode) {
         fail(needs.input, ": holds intermediate code for link-time optimisation, but no plugin was given",
              "\n>>> link with the compiler that made it, and with -flto");
       }
       findings.bytecode = needs.input;
     }
     // Scripts among the inputs have added to the options.
-    diagnostics.clear();
-    request.options = parse_command_line(request.arguments, diagnostics);
+    invocation.diagnostics.clear();
+    invocation.options = parse_command_line(invocation.arguments, invocation.diagnostics);
   }
 }
 

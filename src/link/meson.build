@@ -3,7 +3,5 @@ sources = files(
   'invocation.cc',
   'link.cc',
   'one_shot.cc',
-  'packaging.cc',
   'patch_link.cc',
-  'record_link.cc',
 )

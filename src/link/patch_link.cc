@@ -82,7 +82,6 @@ class PatchLink final : public PatchMode {
   void publish(LinkMode mode, u64 file_size) {
     const auto span = session_.trace.span("publish");
     session_.announce(program_);
-    session_.count_inputs(program_);
     program_.inputs.catalog().check_unchanged();
     session_.report.mode = mode;
     try {
@@ -97,8 +96,8 @@ class PatchLink final : public PatchMode {
   Published replace_output(LinkMode mode, u64 file_size) {
     Destination destination = destination_;
     if (mode == LinkMode::unchanged && is_current_image(destination.output, seal_)) {
-      if (session_.request.for_watcher) destination.time = seal_.images[seal_.current].modified;
-      if (session_.request.for_watcher || looks_new(destination.output))
+      if (session_.invocation.for_watcher) destination.time = seal_.images[seal_.current].modified;
+      if (session_.invocation.for_watcher || looks_new(destination.output))
         return refresh_output(destination, seal_, database_);
     }
     return publish_patch(destination, seal_, image_, file_size, database_, session_.workers);

@@ -14,17 +14,17 @@
 namespace reweld {
 namespace {
 
+std::string_view name_of(LinkMode mode) {
+  constexpr std::array<std::string_view, 4> kNames{"full", "patched", "unchanged", "one-shot"};
+  return kNames[index_of(mode)];
+}
+
 bool explanation_is_wanted() {
   const std::string_view value = environment_variable("REWELD_EXPLAIN");
   return !value.empty() && value != "0";
 }
 
 }  // namespace
-
-std::string_view name_of(LinkMode mode) {
-  constexpr std::array<std::string_view, 4> kNames{"full", "patched", "unchanged", "one-shot"};
-  return kNames[index_of(mode)];
-}
 
 JsonObject to_json(const LinkReport& report) {
   return JsonObject()

@@ -82,8 +82,8 @@ void announce_padding(const BuildRecord& build) {
 
 }  // namespace
 
-std::string journal_line(JournalKey key, std::string_view value) {
-  return concat(kKeyNames[index_of(key)], ' ', escape_field(value), '\n');
+void note_in_journal(const std::string& path, JournalKey key, std::string_view value) {
+  preload::append_to_journals(path.c_str(), concat(kKeyNames[index_of(key)], ' ', escape_field(value), '\n').c_str());
 }
 
 std::optional<BuildRecord> read_journal(const std::string& path) {
@@ -102,7 +102,7 @@ std::optional<BuildRecord> read_journal(const std::string& path) {
   if (is_abandoned && !build.ended && build.started != 0) {
     // All that is known of its end is that it was before now.
     const std::string now = std::to_string(now_in_nanoseconds());
-    preload::append_to_journals(path.c_str(), journal_line(JournalKey::killed, now).c_str());
+    note_in_journal(path, JournalKey::killed, now);
     take_line(build, JournalKey::killed, now);
   }
   return build;
@@ -117,7 +117,7 @@ std::vector<std::string> enclosing_journals() {
 
 void note_in_journals(JournalKey key, std::string_view value) {
   for (const std::string& journal : enclosing_journals()) {
-    preload::append_to_journals(journal.c_str(), journal_line(key, value).c_str());
+    note_in_journal(journal, key, value);
     if (key == JournalKey::foreign) return;
   }
 }

@@ -42,13 +42,6 @@ i64 file_time_now() {
   return std::chrono::nanoseconds(std::chrono::seconds(time.tv_sec)).count() + time.tv_nsec;
 }
 
-// The compilers of a build that was killed go on, and write their objects later.
-bool may_have_written_at(const BuildRecord& build, i64 time) {
-  constexpr i64 kLongestCompile = std::chrono::nanoseconds(std::chrono::minutes(5)).count();
-  const i64 afterwards = build.was_killed && build.is_compiling ? kLongestCompile : 0;
-  return time >= build.since && time <= build.ended.value_or(time) + afterwards;
-}
-
 std::vector<std::string> journals_in(const std::string& ledger) {
   std::vector<std::string> paths;
   for (const DirectoryEntry& entry : list_directory(ledger)) {
@@ -134,10 +127,6 @@ void RunningBuild::take_over_from_earlier_runs(const std::string& ledger, const 
   }
 }
 
-void RunningBuild::note(JournalKey key, std::string_view value) const {
-  preload::append_to_journals(journal_.path().c_str(), journal_line(key, value).c_str());
-}
-
 std::string RunningBuild::setting() const {
   const std::string_view enclosing = environment_variable(preload::kJournalsVariable);
   return concat(preload::kJournalsVariable, '=', journal_.path(), enclosing.empty() ? "" : ":", enclosing);
@@ -161,26 +150,6 @@ BuildRecord RunningBuild::end(Outcome outcome) {
   for (int pause = 0; pause < kMostPauses && file_time_now() <= now; pause++)
     std::this_thread::sleep_for(std::chrono::microseconds(500));
   return build;
-}
-
-bool works_near(const BuildRecord& build, const std::string& directory) {
-  const auto is_near = [&](const std::string& path) {
-    return is_within(path, directory) || is_within(directory, path);
-  };
-  return std::ranges::any_of(build.directories, is_near) || std::ranges::any_of(build.linked, is_near);
-}
-
-// Among builds that overlap, the later one is the likelier: the earlier may be an editor or a server that stays up.
-const BuildRecord* build_behind(std::span<const BuildRecord> builds, i64 time) {
-  const auto rank = [](const BuildRecord& build) {
-    return std::pair(build.outcome == Outcome::under_way && build.is_compiling, build.started);
-  };
-  const BuildRecord* likeliest = nullptr;
-  for (const BuildRecord& build : builds) {
-    if (!may_have_written_at(build, time)) continue;
-    if (likeliest == nullptr || rank(build) > rank(*likeliest)) likeliest = &build;
-  }
-  return likeliest;
 }
 
 }  // namespace reweld

@@ -1,12 +1,12 @@
 #include "reweld/watch/build_verdict.h"
 
 #include <algorithm>
+#include <span>
 
 #include "reweld/base/directories.h"
 #include "reweld/report/history.h"
 #include "reweld/report/inspect.h"
 #include "reweld/state/state_directory.h"
-#include "reweld/watch/build_ledger.h"
 
 // Nothing here depends on having seen an event. An input belongs to the build that was running when it last changed,
 // so the verdict is the same for a watcher that started after that build.
@@ -15,6 +15,35 @@ namespace reweld {
 namespace {
 
 using Kind = BuildVerdict::Kind;
+
+// The compilers of a build that was killed go on, and write their objects later.
+bool may_have_written_at(const BuildRecord& build, i64 time) {
+  constexpr i64 kLongestCompile = std::chrono::nanoseconds(std::chrono::minutes(5)).count();
+  const i64 afterwards = build.was_killed && build.is_compiling ? kLongestCompile : 0;
+  return time >= build.since && time <= build.ended.value_or(time) + afterwards;
+}
+
+// Whether a build works in, above or below the directory.
+bool works_near(const BuildRecord& build, const std::string& directory) {
+  const auto is_near = [&](const std::string& path) {
+    return is_within(path, directory) || is_within(directory, path);
+  };
+  return std::ranges::any_of(build.directories, is_near) || std::ranges::any_of(build.linked, is_near);
+}
+
+// The build that answers for a change at `time`, if any of them does.
+// Among builds that overlap, the later one is the likelier: the earlier may be an editor or a server that stays up.
+const BuildRecord* build_behind(std::span<const BuildRecord> builds, i64 time) {
+  const auto rank = [](const BuildRecord& build) {
+    return std::pair(build.outcome == Outcome::under_way && build.is_compiling, build.started);
+  };
+  const BuildRecord* likeliest = nullptr;
+  for (const BuildRecord& build : builds) {
+    if (!may_have_written_at(build, time)) continue;
+    if (likeliest == nullptr || rank(build) > rank(*likeliest)) likeliest = &build;
+  }
+  return likeliest;
+}
 
 BuildVerdict verdict_of(const BuildRecord* build) {
   if (build == nullptr || build->outcome == Outcome::succeeded) return {};

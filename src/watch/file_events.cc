@@ -8,7 +8,6 @@
 
 #include "reweld/base/directories.h"
 #include "reweld/base/error.h"
-#include "reweld/base/files.h"
 
 namespace reweld {
 namespace {
@@ -24,13 +23,11 @@ constexpr u32 kWatchFlags = IN_ONLYDIR | IN_DONT_FOLLOW | IN_EXCL_UNLINK | IN_MA
 
 }  // namespace
 
-FileEvents::FileEvents() : descriptor_(inotify_init1(IN_NONBLOCK | IN_CLOEXEC)) {
-  if (descriptor_ >= 0) return;
+FileEvents::FileEvents() : file_(File::adopt("inotify", inotify_init1(IN_NONBLOCK | IN_CLOEXEC))) {
+  if (descriptor() >= 0) return;
   if (errno == EMFILE) fail_at_limit("files", "max_user_instances", "8192");
   fail_with_errno("watch", "files");
 }
-
-FileEvents::~FileEvents() { close(descriptor_); }
 
 void FileEvents::watch(const std::string& directory, Interest interest) {
   if (const auto known = watches_.find(directory); known != watches_.end() && known->second.interest >= interest)
@@ -38,7 +35,7 @@ void FileEvents::watch(const std::string& directory, Interest interest) {
   if (directory != "/") watch(directory_of(directory), Interest::names);
 
   const u32 events = interest == Interest::names ? kNameEvents : kNameEvents | kContentEvents;
-  const int number = inotify_add_watch(descriptor_, directory.c_str(), events | kWatchFlags);
+  const int number = inotify_add_watch(descriptor(), directory.c_str(), events | kWatchFlags);
   if (number < 0) {
     if (errno == ENOSPC) fail_at_limit(directory, "max_user_watches", "2097152");
     if (errno == ENOMEM) fail_with_errno("watch", directory);
@@ -57,7 +54,7 @@ void FileEvents::forget_below(const std::string& directory) {
       ++watch;
       continue;
     }
-    inotify_rm_watch(descriptor_, watch->second.number);
+    inotify_rm_watch(descriptor(), watch->second.number);
     paths_.erase(watch->second.number);
     watch = watches_.erase(watch);
   }
@@ -66,7 +63,7 @@ void FileEvents::forget_below(const std::string& directory) {
 std::vector<FileEvent> FileEvents::read() {
   std::vector<FileEvent> events;
   std::array<u8, 64 * kKiB> buffer;
-  const ssize_t size = ::read(descriptor_, buffer.data(), buffer.size());
+  const ssize_t size = ::read(descriptor(), buffer.data(), buffer.size());
   for (const u8* next = buffer.data(); next - buffer.data() < size;) {
     const auto header = load<inotify_event>(next);
     const auto* name = reinterpret_cast<const char*>(next + sizeof header);

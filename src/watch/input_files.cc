@@ -3,7 +3,6 @@
 #include <ar.h>
 #include <elf.h>
 #include <fcntl.h>
-#include <fnmatch.h>
 #include <unistd.h>
 
 #include <algorithm>
@@ -16,6 +15,7 @@
 #include "reweld/base/error.h"
 #include "reweld/base/files.h"
 #include "reweld/base/text.h"
+#include "reweld/preload/protocol.h"
 
 // Files are read here, not mapped: they may be truncated at any moment, and the watcher must outlive that.
 
@@ -81,8 +81,6 @@ bool is_open_for_writing(const File& file) {
   return false;
 }
 
-bool matches(const char* pattern, std::string_view text) { return fnmatch(pattern, std::string(text).c_str(), 0) == 0; }
-
 }  // namespace
 
 Readiness readiness_of(const std::string& path) {
@@ -103,14 +101,14 @@ Hash hash_of_file(const std::string& path) {
   }
 }
 
-bool is_temporary(std::string_view path) {
+bool is_temporary(const std::string& path) {
   const std::string directory = directory_of(path);
-  if (path.ends_with(".rcgu.o") || matches("rustc??????", file_name_of(directory))) return true;
-  const std::string_view name = file_name_of(path);
+  if (path.ends_with(".rcgu.o") || preload::is_named(directory.c_str(), "rustc??????")) return true;
   const bool in_temporary_directory = directory == "/tmp" || directory == "/var/tmp" ||
                                       join_path(directory, "") == join_path(environment_variable("TMPDIR"), "");
   return in_temporary_directory &&
-         (matches("cc??????.o", name) || matches("*-[0-9a-f][0-9a-f][0-9a-f][0-9a-f][0-9a-f][0-9a-f].o", name));
+         (preload::is_named(path.c_str(), "cc??????.o") ||
+          preload::is_named(path.c_str(), "*-[0-9a-f][0-9a-f][0-9a-f][0-9a-f][0-9a-f][0-9a-f].o"));
 }
 
 std::optional<std::string> temporary_input_of(const RecordedCommand& command) {

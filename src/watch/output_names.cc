@@ -28,6 +28,10 @@ std::optional<std::string> output_behind(const std::string& name) {
   return status_of(state_directory_of(wrapped)) ? std::optional(without_leading_dot(wrapped)) : std::nullopt;
 }
 
+std::string real_name_of(const std::string& output) {
+  return join_path(resolved_path(directory_of(output)), file_name_of(output));
+}
+
 bool is_same_file(const std::string& one, const std::string& other) {
   boost::system::error_code absent;
   return boost::filesystem::equivalent(one, other, absent);

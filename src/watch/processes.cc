@@ -43,17 +43,15 @@ Signals::Signals() {
   std::signal(SIGCHLD, SIG_DFL);  // If it were ignored, the kernel would discard the children's statuses.
   const sigset_t signals = awaited_signals();
   pthread_sigmask(SIG_BLOCK, &signals, nullptr);
-  descriptor_ = signalfd(-1, &signals, SFD_NONBLOCK | SFD_CLOEXEC);
-  if (descriptor_ < 0) fail_with_errno("wait for", "signals");
+  file_ = File::adopt("signals", signalfd(-1, &signals, SFD_NONBLOCK | SFD_CLOEXEC));
+  if (file_.descriptor() < 0) fail_with_errno("wait for", "signals");
 }
 
-Signals::~Signals() { close(descriptor_); }
-
 std::optional<Signals::Received> Signals::wait(int descriptor, int milliseconds) const {
-  std::array<pollfd, 2> sources{{{descriptor_, POLLIN, 0}, {descriptor, POLLIN, 0}}};
+  std::array<pollfd, 2> sources{{{file_.descriptor(), POLLIN, 0}, {descriptor, POLLIN, 0}}};
   poll(sources.data(), sources.size(), milliseconds);
   signalfd_siginfo signal{};
-  if (read(descriptor_, &signal, sizeof signal) < 0) return std::nullopt;
+  if (read(file_.descriptor(), &signal, sizeof signal) < 0) return std::nullopt;
   return Received{static_cast<int>(signal.ssi_signo), signal.ssi_code == SI_KERNEL};
 }
 

@@ -31,9 +31,9 @@ std::string replay(const std::string& output, RecordedCommand command, Relink::P
   // The recorded link was incremental, whatever this process's environment says.
   setenv("REWELD_INCREMENTAL", "1", 1);
   if (purpose == Relink::Purpose::compact) command.arguments.emplace_back("--no-incremental");
-  Invocation invocation(/*for_watcher=*/purpose == Relink::Purpose::watch);
+  Invocation invocation{.for_watcher = purpose == Relink::Purpose::watch};
   if (!invocation.parse(command.arguments)) return '\n' + invocation.messages(colour);
-  if (resolved_path(state_directory_of(invocation.options().output)) != state_directory_of(output)) return moved();
+  if (resolved_path(state_directory_of(invocation.options.output)) != state_directory_of(output)) return moved();
   const std::optional<LinkReport> report = invocation.link();
   return concat(report ? encode_link({.report = *report}) : "", '\n', invocation.messages(colour));
 }

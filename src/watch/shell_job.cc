@@ -44,7 +44,7 @@ std::vector<std::string> words_of(const std::string& line) {
   return words;
 }
 
-void ShellJob::start(const std::string& setting) {
+void ShellJob::start(std::initializer_list<std::string> settings) {
   stop();
   // A program that outlives its shell then becomes this process's child, and can be waited for.
   prctl(PR_SET_CHILD_SUBREAPER, 1);
@@ -60,7 +60,7 @@ void ShellJob::start(const std::string& setting) {
     if (command_.output_to_stderr) dup2(STDERR_FILENO, STDOUT_FILENO);
     // A watcher that a script has put in the background inherits SIGINT as ignored, and a shell cannot trap it then.
     std::signal(command_.stop.signal, SIG_DFL);
-    command_.settings.push_back(setting);
+    command_.settings.insert(command_.settings.end(), settings);
     return become({"/bin/sh", "-c", gets_terminal ? without_waiting_shell(command_.line) : command_.line},
                   command_.settings);
   });

@@ -123,7 +123,7 @@ void WatchedProgram::restart() {
   own_links_seen_.clear();
   last_run_.reset();
   journal_.emplace(ledger_, settings_.exec, std::vector<std::string>{});
-  job_.start(journal_->setting());
+  job_.start({journal_->setting()});
 }
 
 }  // namespace reweld

@@ -45,35 +45,262 @@ Hash stamps_of_inputs(const WatchedLink& link) {
   return stamps;
 }
 
-std::vector<std::string> with(std::vector<std::string> settings, std::string setting) {
-  settings.push_back(std::move(setting));
-  return settings;
-}
-
 class Watcher {
  public:
-  Watcher(const WatchSettings& settings, const BuildLedger& ledger);
-  void run();
+  Watcher(const WatchSettings& settings, const BuildLedger& ledger) : settings_(settings), ledger_(ledger) {
+    events_.watch(ledger_.directory(), FileEvents::Interest::names);
+    const std::vector<std::string> outputs = graph_.outputs();
+    if (!settings.build.empty()) {
+      if (settings.start_now) build_due_ = WatchClock::now();
+      // Only the build knows whether what it left behind belongs together.
+      for (const std::string& output : outputs) graph_.find(output)->due.reset();
+    }
+    print_note(concat("watching ", counted(outputs.size(), "link"), " under ", settings.build_directory,
+                      !outputs.empty() || settings.start_now ? ""
+                      : settings.build.empty()               ? "; links appear here once `reweld run` has made them"
+                                                             : "; save a source to build, or start with --now"));
+  }
+
+  void run() {
+    while (true) {
+      const std::optional<Signals::Received> signal =
+          signals_.wait(events_.descriptor(), milliseconds_until(advance()));
+      if (signal && signal->number == SIGCONT) program_.resume();
+      if (signal && signal->number != SIGCHLD && signal->number != SIGCONT) return;
+      // What a child did must be known before its end is judged.
+      std::vector<Exit> exits;
+      while (const std::optional<Exit> exit = reap_child()) exits.push_back(*exit);
+      read_events();
+      bool goes_on = true;
+      for (const Exit& exit : exits) goes_on &= notice(exit);
+      if (!goes_on) return;
+    }
+  }
 
  private:
-  void read_events();
-  void notice_ledger(const FileEvent& event);
-  bool notice(const Exit& exit);
-  void notice_links_by_others(WatchedLink& link, const std::optional<LinkReport>& own = std::nullopt);
+  void read_events() {
+    for (std::vector<FileEvent> batch; !(batch = events_.read()).empty();) {
+      for (const FileEvent& event : batch) {
+        graph_.notice(event);
+        tree_.notice(event);
+        notice_ledger(event);
+        for (const std::string& source : sources_.notice(event)) {
+          saves_.notice(source, event.ends_write && event.path == source);
+          build_due_ = WatchClock::now() + kSourceQuietPeriod;
+        }
+      }
+    }
+    for (const std::string& output : tree_.take_linked_outputs()) {
+      WatchedLink* link = graph_.find(output);
+      if (link != nullptr && !(relink_ && relink_->output() == output)) notice_links_by_others(*link);
+    }
+  }
 
-  Deadline advance();
-  Deadline advance_running_build();
-  [[nodiscard]] KnownBuilds known_builds(bool with_program) const;
-  Deadline wait_for(const BuildVerdict& verdict);
-  void begin_round();
+  void notice_ledger(const FileEvent& event) {
+    if (!is_within(event.path, ledger_.directory()) && !is_within(ledger_.directory(), event.path)) return;
+    events_.watch(ledger_.directory(), FileEvents::Interest::names);
+    paused_until_.reset();
+    for (const std::string& output : graph_.outputs()) {
+      if (WatchedLink* link = graph_.find(output); link->is_held && !link->due) link->due = WatchClock::now();
+    }
+  }
 
-  void start_build();
-  void finish_build(Outcome outcome);
+  // The build tool may be quicker than the watcher, and for unwatchable outputs it is the only one to link.
+  void notice_links_by_others(WatchedLink& link, const std::optional<LinkReport>& own = std::nullopt) {
+    bool has_changed = false;
+    for (const LinkReport& report : BuildTree::take_reports(link)) {
+      if (own && own->milliseconds == report.milliseconds) continue;
+      if (report.mode == LinkMode::unchanged) continue;
+      if (link.awaited || build_.is_running()) log_.linked(link.output, report, "");
+      link.awaited = false;
+      has_changed = true;
+    }
+    if (has_changed) program_.output_changed(link.output, time_of_last_link(state_directory_of(link.output)));
+  }
 
-  void hold_back(WatchedLink& link, const BuildVerdict& verdict);
-  bool inputs_are_ready(WatchedLink& link);
-  void start_link(WatchedLink& link);
-  void finish_link(const std::string& output, const RelinkResult& result);
+  // False if the watcher is to stop.
+  bool notice(const Exit& exit) {
+    if (const ShellJob::News news = build_.notice(exit); news == ShellJob::News::wants_terminal) {
+      print_note(concat("`", settings_.build, "` was stopped: it needs the terminal, which only --exec gets"));
+      build_.stop();
+      finish_build(Outcome::failed);
+    } else if (news == ShellJob::News::ended) {
+      finish_build(exit.status == 0 ? Outcome::succeeded : Outcome::failed);
+      if (exit.status != 0) print_note(concat("`", settings_.build, "` failed with status ", exit.status));
+    }
+    if (const std::optional<RelinkResult> result = relink_ ? relink_->notice(exit) : std::nullopt) {
+      finish_link(relink_->output(), *result);
+      relink_.reset();
+    }
+    return program_.notice(exit);
+  }
+
+  Deadline advance() {
+    if (relink_) return std::nullopt;
+    if (build_.is_running()) return advance_running_build();
+    if (paused_until_ > WatchClock::now()) return paused_until_;
+    if (build_due_) {
+      if (*build_due_ > WatchClock::now()) return build_due_;
+      const BuildVerdict verdict = known_builds(false).on_building();
+      if (verdict.kind == BuildVerdict::Kind::under_way) {
+        saves_.other_build_runs();
+        return wait_for(verdict);
+      }
+      start_build();
+      return std::nullopt;
+    }
+    std::optional<KnownBuilds> builds;
+    while (WatchedLink* link = graph_.next()) {
+      if (*link->due > WatchClock::now()) return link->due;
+      if (!builds) builds = known_builds(true);
+      const BuildVerdict verdict = builds->on_link(*link);
+      if (verdict.kind == BuildVerdict::Kind::under_way) return wait_for(verdict);
+      link->is_held = verdict.kind == BuildVerdict::Kind::failed;
+      if (verdict.kind != BuildVerdict::Kind::free) {
+        hold_back(*link, verdict);
+      } else if (inputs_are_ready(*link)) {
+        start_link(*link);
+      }
+      if (relink_) return std::nullopt;
+    }
+    if (round_has_failed_) program_.cancel_restart();
+    if (program_.wants_restart()) {
+      const BuildVerdict verdict = program_.hindrance(known_builds(false));
+      if (verdict.kind == BuildVerdict::Kind::under_way) return wait_for(verdict);
+      if (verdict.kind == BuildVerdict::Kind::free && program_.needs_starting()) {
+        begin_round();
+        program_.restart();
+      }
+    }
+    said_waiting_for_.clear();
+    is_in_round_ = round_has_failed_ = false;
+    return std::nullopt;
+  }
+
+  Deadline advance_running_build() {
+    if (!settings_.cancels_builds || !build_due_) return std::nullopt;
+    if (*build_due_ > WatchClock::now()) return build_due_;
+    build_due_.reset();
+    if (!saves_.has_unbuilt_saves()) return std::nullopt;
+    build_.stop();
+    read_events();
+    finish_build(Outcome::failed);
+    build_due_ = WatchClock::now();
+    print_note(concat("`", settings_.build, "` was cancelled by a save"));
+    return build_due_;
+  }
+
+  [[nodiscard]] KnownBuilds known_builds(bool with_program) const {
+    std::vector<BuildRecord> builds = ledger_.read();
+    std::erase_if(builds, [&](const BuildRecord& build) { return !with_program && program_.has_started(build); });
+    if (std::optional<BuildRecord> run = with_program ? program_.as_build() : std::nullopt) builds.push_back(*run);
+    return {std::move(builds), root_};
+  }
+
+  Deadline wait_for(const BuildVerdict& verdict) {
+    if (std::exchange(said_waiting_for_, verdict.command) != verdict.command && verdict.command != settings_.exec)
+      print_note(concat("waiting for `", escape_field(verdict.command), "` to end"));
+    return paused_until_ = WatchClock::now() + kBuildPollPeriod;
+  }
+
+  void begin_round() {
+    if (!std::exchange(is_in_round_, true) && settings_.clears_screen) log_.clear_screen();
+  }
+
+  void start_build() {
+    is_in_round_ = round_has_failed_ = false;
+    begin_round();
+    build_due_.reset();
+    program_.make_way_for_build();
+    build_.stop();
+    saves_.build_starts();
+    log_.hold_lines();
+    build_journal_.emplace(ledger_, settings_.build, std::vector{directory_, root_});
+    build_.start({saves_.setting(), build_journal_->setting()});
+  }
+
+  void finish_build(Outcome outcome) {
+    const BuildRecord build = build_journal_->end(outcome);
+    build_journal_.reset();
+    log_.release_lines();
+    summarise_build(build);
+    // The build's own writes also set `build_due_`. Another build is due only if the user saved meanwhile.
+    if (!saves_.build_ends()) {
+      build_due_.reset();
+    } else if (!build_due_) {
+      build_due_ = WatchClock::now();
+    }
+    round_has_failed_ = outcome == Outcome::failed;
+    if (!round_has_failed_) program_.build_succeeded(build);
+  }
+
+  void hold_back(WatchedLink& link, const BuildVerdict& verdict) {
+    link.due.reset();
+    const bool is_others = verdict.command != settings_.build && verdict.command != settings_.exec;
+    const std::string name = escape_field(log_.name_for(link.output));
+    if (link.is_held) {
+      if (is_others && !std::exchange(link.said_waiting, true))
+        print_note(concat(name, " is not linked, because `", escape_field(verdict.command), "` failed"));
+      return;
+    }
+    link.changed.clear();
+    link.awaited = link.said_waiting = false;
+  }
+
+  bool inputs_are_ready(WatchedLink& link) {
+    const bool patient = WatchClock::now() < link.last_change + kPatience;
+    link.due.reset();
+    for (const size_t position : link.changed) {
+      graph_.follow_input(link, position);
+      const std::string path = link.input(position);
+      const Readiness readiness = readiness_of(path);
+      if (readiness == Readiness::ready || (readiness == Readiness::doubtful && !patient)) continue;
+      if (patient) {
+        link.due = link.last_change + kPatience;
+      } else if (status_of(link.output) && !std::exchange(link.said_waiting, true)) {
+        print_note(concat(log_.name_for(link.output), " waits for ", log_.name_for(path), ", which is ",
+                          readiness == Readiness::missing ? "missing" : "incomplete"));
+      }
+      return false;
+    }
+    return true;
+  }
+
+  void start_link(WatchedLink& link) {
+    link.changed.clear();
+    link.said_waiting = false;
+    relink_is_awaited_ = std::exchange(link.awaited, false);
+    // An output that someone deleted comes back only when an input is seen to change.
+    if (!relink_is_awaited_ && !status_of(link.output)) return;
+    if (relink_is_awaited_) begin_round();
+    relink_.emplace(link.output, link.command, Relink::Purpose::watch, log_.has_colour());
+  }
+
+  void finish_link(const std::string& output, const RelinkResult& result) {
+    WatchedLink* link = graph_.find(output);
+    if (link == nullptr) return;
+    const bool changed_again = link->awaited;
+    link->awaited |= relink_is_awaited_;
+    notice_links_by_others(*link, result.report);
+    if (result.outdated) {
+      // The other link may have looked at the inputs before they changed.
+      tree_.reload(output);
+      return;
+    }
+    if (!result.report) {
+      // If an input changed during the link, its result is not reported, since another link follows.
+      if (link->due) return;
+      round_has_failed_ = true;
+      const Hash failure = combine(stamps_of_inputs(*link), result.messages);
+      if (std::exchange(link->last_failure, failure) != failure) log_.failed(output, result.messages);
+    } else if (result.report->mode != LinkMode::unchanged) {
+      log_.linked(output, *result.report, result.messages);
+      program_.relinked(output);
+    } else if (link->awaited && relink_is_awaited_) {
+      log_.linked(output, *result.report, "");
+    }
+    link->awaited = changed_again;
+  }
 
   const WatchSettings& settings_;
   const BuildLedger& ledger_;
@@ -88,7 +315,7 @@ class Watcher {
   Saves saves_;
 
   std::optional<RunningBuild> build_journal_;
-  ShellJob build_{{settings_.build, directory_, with(settings_.build_environment, saves_.setting()), settings_.json}};
+  ShellJob build_{{settings_.build, directory_, settings_.build_environment, settings_.json}};
   Deadline build_due_;
   WatchedProgram program_{settings_, ledger_, root_};
 
@@ -100,259 +327,6 @@ class Watcher {
   bool is_in_round_ = false;      // From the first build or link after a rest, to the next rest.
   bool round_has_failed_ = false;
 };
-
-Watcher::Watcher(const WatchSettings& settings, const BuildLedger& ledger) : settings_(settings), ledger_(ledger) {
-  events_.watch(ledger_.directory(), FileEvents::Interest::names);
-  const std::vector<std::string> outputs = graph_.outputs();
-  if (!settings.build.empty()) {
-    if (settings.start_now) build_due_ = WatchClock::now();
-    // Only the build knows whether what it left behind belongs together.
-    for (const std::string& output : outputs) graph_.find(output)->due.reset();
-  }
-  print_note(concat("watching ", counted(outputs.size(), "link"), " under ", settings.build_directory,
-                    !outputs.empty() || settings.start_now ? ""
-                    : settings.build.empty()               ? "; links appear here once `reweld run` has made them"
-                                                           : "; save a source to build, or start with --now"));
-}
-
-void Watcher::run() {
-  while (true) {
-    const std::optional<Signals::Received> signal = signals_.wait(events_.descriptor(), milliseconds_until(advance()));
-    if (signal && signal->number == SIGCONT) program_.resume();
-    if (signal && signal->number != SIGCHLD && signal->number != SIGCONT) return;
-    // What a child did must be known before its end is judged.
-    std::vector<Exit> exits;
-    while (const std::optional<Exit> exit = reap_child()) exits.push_back(*exit);
-    read_events();
-    bool goes_on = true;
-    for (const Exit& exit : exits) goes_on &= notice(exit);
-    if (!goes_on) return;
-  }
-}
-
-void Watcher::read_events() {
-  for (std::vector<FileEvent> batch; !(batch = events_.read()).empty();) {
-    for (const FileEvent& event : batch) {
-      graph_.notice(event);
-      tree_.notice(event);
-      notice_ledger(event);
-      for (const std::string& source : sources_.notice(event)) {
-        saves_.notice(source, event.ends_write && event.path == source);
-        build_due_ = WatchClock::now() + kSourceQuietPeriod;
-      }
-    }
-  }
-  for (const std::string& output : tree_.take_linked_outputs()) {
-    WatchedLink* link = graph_.find(output);
-    if (link != nullptr && !(relink_ && relink_->output() == output)) notice_links_by_others(*link);
-  }
-}
-
-void Watcher::notice_ledger(const FileEvent& event) {
-  if (!is_within(event.path, ledger_.directory()) && !is_within(ledger_.directory(), event.path)) return;
-  events_.watch(ledger_.directory(), FileEvents::Interest::names);
-  paused_until_.reset();
-  for (const std::string& output : graph_.outputs()) {
-    if (WatchedLink* link = graph_.find(output); link->is_held && !link->due) link->due = WatchClock::now();
-  }
-}
-
-// The build tool may be quicker than the watcher, and for unwatchable outputs it is the only one to link.
-void Watcher::notice_links_by_others(WatchedLink& link, const std::optional<LinkReport>& own) {
-  bool has_changed = false;
-  for (const LinkReport& report : BuildTree::take_reports(link)) {
-    if (own && own->milliseconds == report.milliseconds) continue;
-    if (report.mode == LinkMode::unchanged) continue;
-    if (link.awaited || build_.is_running()) log_.linked(link.output, report, "");
-    link.awaited = false;
-    has_changed = true;
-  }
-  if (has_changed) program_.output_changed(link.output, time_of_last_link(state_directory_of(link.output)));
-}
-
-// False if the watcher is to stop.
-bool Watcher::notice(const Exit& exit) {
-  if (const ShellJob::News news = build_.notice(exit); news == ShellJob::News::wants_terminal) {
-    print_note(concat("`", settings_.build, "` was stopped: it needs the terminal, which only --exec gets"));
-    build_.stop();
-    finish_build(Outcome::failed);
-  } else if (news == ShellJob::News::ended) {
-    finish_build(exit.status == 0 ? Outcome::succeeded : Outcome::failed);
-    if (exit.status != 0) print_note(concat("`", settings_.build, "` failed with status ", exit.status));
-  }
-  if (const std::optional<RelinkResult> result = relink_ ? relink_->notice(exit) : std::nullopt) {
-    finish_link(relink_->output(), *result);
-    relink_.reset();
-  }
-  return program_.notice(exit);
-}
-
-Deadline Watcher::advance() {
-  if (relink_) return std::nullopt;
-  if (build_.is_running()) return advance_running_build();
-  if (paused_until_ > WatchClock::now()) return paused_until_;
-  if (build_due_) {
-    if (*build_due_ > WatchClock::now()) return build_due_;
-    const BuildVerdict verdict = known_builds(false).on_building();
-    if (verdict.kind == BuildVerdict::Kind::under_way) {
-      saves_.other_build_runs();
-      return wait_for(verdict);
-    }
-    start_build();
-    return std::nullopt;
-  }
-  std::optional<KnownBuilds> builds;
-  while (WatchedLink* link = graph_.next()) {
-    if (*link->due > WatchClock::now()) return link->due;
-    if (!builds) builds = known_builds(true);
-    const BuildVerdict verdict = builds->on_link(*link);
-    if (verdict.kind == BuildVerdict::Kind::under_way) return wait_for(verdict);
-    link->is_held = verdict.kind == BuildVerdict::Kind::failed;
-    if (verdict.kind != BuildVerdict::Kind::free) {
-      hold_back(*link, verdict);
-    } else if (inputs_are_ready(*link)) {
-      start_link(*link);
-    }
-    if (relink_) return std::nullopt;
-  }
-  if (round_has_failed_) program_.cancel_restart();
-  if (program_.wants_restart()) {
-    const BuildVerdict verdict = program_.hindrance(known_builds(false));
-    if (verdict.kind == BuildVerdict::Kind::under_way) return wait_for(verdict);
-    if (verdict.kind == BuildVerdict::Kind::free && program_.needs_starting()) {
-      begin_round();
-      program_.restart();
-    }
-  }
-  said_waiting_for_.clear();
-  is_in_round_ = round_has_failed_ = false;
-  return std::nullopt;
-}
-
-Deadline Watcher::advance_running_build() {
-  if (!settings_.cancels_builds || !build_due_) return std::nullopt;
-  if (*build_due_ > WatchClock::now()) return build_due_;
-  build_due_.reset();
-  if (!saves_.has_unbuilt_saves()) return std::nullopt;
-  build_.stop();
-  read_events();
-  finish_build(Outcome::failed);
-  build_due_ = WatchClock::now();
-  print_note(concat("`", settings_.build, "` was cancelled by a save"));
-  return build_due_;
-}
-
-KnownBuilds Watcher::known_builds(bool with_program) const {
-  std::vector<BuildRecord> builds = ledger_.read();
-  std::erase_if(builds, [&](const BuildRecord& build) { return !with_program && program_.has_started(build); });
-  if (std::optional<BuildRecord> run = with_program ? program_.as_build() : std::nullopt) builds.push_back(*run);
-  return {std::move(builds), root_};
-}
-
-Deadline Watcher::wait_for(const BuildVerdict& verdict) {
-  if (std::exchange(said_waiting_for_, verdict.command) != verdict.command && verdict.command != settings_.exec)
-    print_note(concat("waiting for `", escape_field(verdict.command), "` to end"));
-  return paused_until_ = WatchClock::now() + kBuildPollPeriod;
-}
-
-void Watcher::begin_round() {
-  if (!std::exchange(is_in_round_, true) && settings_.clears_screen) log_.clear_screen();
-}
-
-void Watcher::start_build() {
-  is_in_round_ = round_has_failed_ = false;
-  begin_round();
-  build_due_.reset();
-  program_.make_way_for_build();
-  build_.stop();
-  saves_.build_starts();
-  log_.hold_lines();
-  build_journal_.emplace(ledger_, settings_.build, std::vector{directory_, root_});
-  build_.start(build_journal_->setting());
-}
-
-void Watcher::finish_build(Outcome outcome) {
-  const BuildRecord build = build_journal_->end(outcome);
-  build_journal_.reset();
-  log_.release_lines();
-  summarise_build(build);
-  // The build's own writes also set `build_due_`. Another build is due only if the user saved meanwhile.
-  if (!saves_.build_ends()) {
-    build_due_.reset();
-  } else if (!build_due_) {
-    build_due_ = WatchClock::now();
-  }
-  round_has_failed_ = outcome == Outcome::failed;
-  if (!round_has_failed_) program_.build_succeeded(build);
-}
-
-void Watcher::hold_back(WatchedLink& link, const BuildVerdict& verdict) {
-  link.due.reset();
-  const bool is_others = verdict.command != settings_.build && verdict.command != settings_.exec;
-  const std::string name = escape_field(log_.name_for(link.output));
-  if (link.is_held) {
-    if (is_others && !std::exchange(link.said_waiting, true))
-      print_note(concat(name, " is not linked, because `", escape_field(verdict.command), "` failed"));
-    return;
-  }
-  link.changed.clear();
-  link.awaited = link.said_waiting = false;
-}
-
-bool Watcher::inputs_are_ready(WatchedLink& link) {
-  const bool patient = WatchClock::now() < link.last_change + kPatience;
-  link.due.reset();
-  for (const size_t position : link.changed) {
-    graph_.follow_input(link, position);
-    const std::string path = link.input(position);
-    const Readiness readiness = readiness_of(path);
-    if (readiness == Readiness::ready || (readiness == Readiness::doubtful && !patient)) continue;
-    if (patient) {
-      link.due = link.last_change + kPatience;
-    } else if (status_of(link.output) && !std::exchange(link.said_waiting, true)) {
-      print_note(concat(log_.name_for(link.output), " waits for ", log_.name_for(path), ", which is ",
-                        readiness == Readiness::missing ? "missing" : "incomplete"));
-    }
-    return false;
-  }
-  return true;
-}
-
-void Watcher::start_link(WatchedLink& link) {
-  link.changed.clear();
-  link.said_waiting = false;
-  relink_is_awaited_ = std::exchange(link.awaited, false);
-  // An output that someone deleted comes back only when an input is seen to change.
-  if (!relink_is_awaited_ && !status_of(link.output)) return;
-  if (relink_is_awaited_) begin_round();
-  relink_.emplace(link.output, link.command, Relink::Purpose::watch, log_.has_colour());
-}
-
-void Watcher::finish_link(const std::string& output, const RelinkResult& result) {
-  WatchedLink* link = graph_.find(output);
-  if (link == nullptr) return;
-  const bool changed_again = link->awaited;
-  link->awaited |= relink_is_awaited_;
-  notice_links_by_others(*link, result.report);
-  if (result.outdated) {
-    // The other link may have looked at the inputs before they changed.
-    tree_.reload(output);
-    return;
-  }
-  if (!result.report) {
-    // If an input changed during the link, its result is not reported, since another link follows.
-    if (link->due) return;
-    round_has_failed_ = true;
-    const Hash failure = combine(stamps_of_inputs(*link), result.messages);
-    if (std::exchange(link->last_failure, failure) != failure) log_.failed(output, result.messages);
-  } else if (result.report->mode != LinkMode::unchanged) {
-    log_.linked(output, *result.report, result.messages);
-    program_.relinked(output);
-  } else if (link->awaited && relink_is_awaited_) {
-    log_.linked(output, *result.report, "");
-  }
-  link->awaited = changed_again;
-}
 
 }  // namespace
 

@@ -1,9 +1,12 @@
 #pragma once
 
+#include <chrono>
 #include <map>
 #include <span>
 #include <string>
 #include <vector>
+
+#include "reweld/base/types.h"
 
 namespace reweld {
 
@@ -22,6 +25,12 @@ class Arguments {
   [[nodiscard]] std::vector<std::string> values(const std::string& option) const;
   // Empty if the option is absent. It may not be repeated.
   [[nodiscard]] std::string value(const std::string& option) const;
+  // As "500ms", "1.5s", "10m", "12h", "7d" or "2w". A bare number counts in `unit`, which is one of these suffixes.
+  [[nodiscard]] std::chrono::milliseconds duration(const std::string& option, std::string_view unit) const;
+  // As "4096", "300K", "1.5GiB" or "2gb". The factors are powers of 1024.
+  [[nodiscard]] u64 size(const std::string& option) const;
+  // As "INT", "sigint" or "2".
+  [[nodiscard]] int signal(const std::string& option) const;
 
   [[nodiscard]] const std::vector<std::string>& operands() const { return operands_; }
   // The only operand, which may be left out if there is a fallback.

@@ -1,32 +1,36 @@
 #pragma once
 
+#include <memory>
 #include <optional>
 #include <string>
 #include <vector>
 
-#include "reweld/link/link.h"
+#include "reweld/base/diagnostics.h"
+#include "reweld/options/options.h"
+#include "reweld/report/report.h"
 
 namespace reweld {
 
+// Thrown at the watcher alone, when another link came between its reading the command and getting the lock.
+struct CommandOutdated {};
+
 // One run of the linker, from its arguments to its messages, by a process that ends afterwards. Whatever goes wrong
 // becomes a message.
-class Invocation {
- public:
-  explicit Invocation(bool for_watcher) : request_{.for_watcher = for_watcher, .skip_teardown = true} {}
-
-  // The arguments exclude the program's name. False if they are refused.
-  bool parse(std::vector<std::string> arguments);
+struct Invocation {
+  // The words exclude the program's name. False if they are refused.
+  bool parse(std::vector<std::string> words);
   // Empty if it failed. CommandOutdated is no failure, and passes through.
   std::optional<LinkReport> link();
-
-  [[nodiscard]] const Options& options() const { return request_.options; }
-  [[nodiscard]] const std::vector<std::string>& arguments() const { return request_.arguments; }
   // As the options say they should be printed; `colour` applies unless they choose.
   [[nodiscard]] std::string messages(bool colour) const;
 
- private:
-  LinkRequest request_;
-  Diagnostics diagnostics_;
+  // The watcher's links replay a recorded command. Once such a link holds the lock it checks that `arguments` is still
+  // what is recorded, leaves an up-to-date output alone, and dates a new one so that make still links it.
+  bool for_watcher = false;
+  std::vector<std::string> arguments;  // Expanded; recorded beside the state.
+  Options options;
+  Diagnostics diagnostics;
+  std::vector<std::shared_ptr<void>> leftovers;  // What is not worth freeing.
 };
 
 }  // namespace reweld

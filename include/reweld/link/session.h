@@ -2,7 +2,7 @@
 
 #include <set>
 #include "reweld/base/time_trace.h"
-#include "reweld/link/link.h"
+#include "reweld/link/invocation.h"
 #include "reweld/resolve/program.h"
 #include "reweld/state/database.h"
 #include "reweld/state/seal.h"
@@ -11,32 +11,30 @@ namespace reweld {
 
 // What the three ways of linking share.
 struct Session {
-  LinkRequest& request;
+  Invocation& invocation;
   Diagnostics& diagnostics;
   TimeTrace& trace;
   Workers workers;
   LinkReport report;
   std::vector<std::string> files;  // All that the link depends on, once they are known.
-
-  std::set<Hash> loaded_before;  // The contents that the previous link had, if a patch gave up.
+  std::set<Hash> loaded_before;    // The contents that the previous link had, if a patch gave up.
+  std::optional<i64> output_time;  // If this is the watcher's link.
   bool state_is_saved = true;
 
-  [[nodiscard]] const Options& options() const { return request.options; }
-  // The output's time, if this is the watcher's link.
-  std::optional<i64> output_time;
+  [[nodiscard]] const Options& options() const { return invocation.options; }
 
-  // Gives what every mode owes a resolved program: traces, warnings, the dependency file. Throws if warnings are fatal.
+  // Gives what every mode owes a resolved program: traces, warnings, the dependency file and the report's counts.
+  // Throws if warnings are fatal.
   void announce(const Program& program);
-  void count_inputs(const Program& program);
   // Adds to the reason, unless `cause` is empty.
   void note_unsaved_state(const std::string& cause);
 
-  // Keeps what is large from being freed piece by piece, if the process is about to end.
-  template <class T>
-  void dispose(std::unique_ptr<T> object) {
-    if (request.skip_teardown) request.leftovers.push_back(std::move(object));
-  }
+  // Keeps what is large from being freed piece by piece, since the process is about to end.
+  void dispose(std::shared_ptr<void> object) { invocation.leftovers.push_back(std::move(object)); }
 };
+
+// Links in the current directory, in whichever mode fits.
+LinkReport link_or_throw(Invocation& invocation);
 
 void link_one_shot(Session& session, Inputs inputs);
 void link_fully(Session& session, Catalog catalog, const StateDirectory& directory);

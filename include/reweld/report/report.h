@@ -23,8 +23,6 @@ struct LinkReport {
   std::string restarted;             // Why the link had to start again, if it had to.
 };
 
-// As reports spell it.
-std::string_view name_of(LinkMode mode);
 JsonObject to_json(const LinkReport& report);
 // As "patched in 4.1 ms; changed main.o", or "full in 620.0 ms: <the reason>".
 std::string summary_of(const LinkReport& report);

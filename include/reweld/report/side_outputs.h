@@ -1,7 +1,6 @@
 #pragma once
 
 #include "reweld/layout/placement.h"
-#include "reweld/state/state_directory.h"
 
 namespace reweld {
 

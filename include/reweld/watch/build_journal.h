@@ -50,7 +50,7 @@ enum class JournalKey : u8 {
   succeeded
 };
 
-std::string journal_line(JournalKey key, std::string_view value);
+void note_in_journal(const std::string& path, JournalKey key, std::string_view value);
 // Empty if it has gone. A build whose starter was killed counts as failed.
 std::optional<BuildRecord> read_journal(const std::string& path);
 

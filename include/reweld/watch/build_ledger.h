@@ -1,7 +1,5 @@
 #pragma once
 
-#include <span>
-
 #include "reweld/base/files.h"
 #include "reweld/watch/build_journal.h"
 
@@ -30,8 +28,6 @@ class RunningBuild {
  public:
   // With no directories it concerns no watcher, and leaves nothing in the ledger.
   RunningBuild(const BuildLedger& ledger, const std::string& command, const std::vector<std::string>& directories);
-  RunningBuild(const RunningBuild&) = delete;
-  RunningBuild& operator=(const RunningBuild&) = delete;
   // Unless it has ended, it has failed.
   ~RunningBuild();
 
@@ -45,18 +41,12 @@ class RunningBuild {
 
  private:
   void take_over_from_earlier_runs(const std::string& ledger, const std::string& name);
-  void note(JournalKey key, std::string_view value) const;
+  void note(JournalKey key, std::string_view value) const { note_in_journal(journal_.path(), key, value); }
 
   File journal_;
   bool is_kept_;
   bool has_ended_ = false;
   std::vector<std::string> superseded_;
 };
-
-// Whether a build works in, above or below the directory.
-bool works_near(const BuildRecord& build, const std::string& directory);
-
-// The build that answers for a change at `time`, if any of them does.
-const BuildRecord* build_behind(std::span<const BuildRecord> builds, i64 time);
 
 }  // namespace reweld

@@ -4,7 +4,7 @@
 #include <string>
 #include <vector>
 
-#include "reweld/base/types.h"
+#include "reweld/base/files.h"
 
 namespace reweld {
 
@@ -22,12 +22,9 @@ class FileEvents {
   enum class Interest : u8 { names, names_and_contents };
 
   FileEvents();
-  FileEvents(const FileEvents&) = delete;
-  FileEvents& operator=(const FileEvents&) = delete;
-  ~FileEvents();
 
   // Readable when there are events.
-  [[nodiscard]] int descriptor() const { return descriptor_; }
+  [[nodiscard]] int descriptor() const { return file_.descriptor(); }
 
   // Watches the directory and those above it, as far as they exist, since any of them may be replaced. A directory's
   // own watch is no help there: it says nothing while some shell still sits in the removed directory.
@@ -44,7 +41,7 @@ class FileEvents {
 
   void forget_below(const std::string& directory);
 
-  int descriptor_;
+  File file_;
   std::map<std::string, Watch> watches_;
   std::map<int, std::string> paths_;
 };

@@ -23,7 +23,7 @@ Readiness readiness_of(const std::string& path);
 Hash hash_of_file(const std::string& path);
 
 // Whether gcc, clang or rustc made this file for one link only, going by its absolute path.
-bool is_temporary(std::string_view path);
+bool is_temporary(const std::string& path);
 std::optional<std::string> temporary_input_of(const RecordedCommand& command);
 
 // The places whose change can change what an absolute path leads to: each symbolic link on the way, then the file.

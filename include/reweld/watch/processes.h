@@ -9,7 +9,7 @@
 #include <string>
 #include <vector>
 
-#include "reweld/base/types.h"
+#include "reweld/base/files.h"
 
 namespace reweld {
 
@@ -22,15 +22,12 @@ class Signals {
   };
 
   Signals();
-  Signals(const Signals&) = delete;
-  Signals& operator=(const Signals&) = delete;
-  ~Signals();
 
   // Waits for a signal, for `descriptor` (if not negative) to be readable, or for the time (if not negative) to pass.
   [[nodiscard]] std::optional<Received> wait(int descriptor = -1, int milliseconds = -1) const;
 
  private:
-  int descriptor_;
+  File file_;
 };
 
 // Exit statuses, as a shell has them.

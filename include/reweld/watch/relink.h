@@ -23,8 +23,6 @@ class Relink {
   enum class Purpose : u8 { watch, compact };
 
   Relink(std::string output, const RecordedCommand& command, Purpose purpose, bool colour);
-  Relink(const Relink&) = delete;
-  Relink& operator=(const Relink&) = delete;
   // Gives a link in progress time to finish, since a killed one may leave no output.
   ~Relink();
 

@@ -43,8 +43,8 @@ class ShellJob {
   ~ShellJob() { stop(); }
 
   [[nodiscard]] bool is_running() const { return running_; }
-  // Stops what is left of the previous run first. `setting` is added to the environment of this run.
-  void start(const std::string& setting);
+  // Stops what is left of the previous run first. `settings` are added to the environment of this run.
+  void start(std::initializer_list<std::string> settings);
   // Returns once every process of the job is gone.
   void stop();
   News notice(const Exit& exit);
