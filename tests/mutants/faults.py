@@ -17,11 +17,11 @@ FAULTS = [
     Fault("resolve-needed-library-dropped", "needed_name()) == needed.end()", "needed_name()) != needed.end()"),
     Fault("resolve-note-collected", "SHT_NOTE && (header.flags & SHF_GROUP) == 0", "SHT_NOTE && false"),
 
-    Fault("layout-got-outside-relro", "id <= index_of(Id::got)", "id < index_of(Id::got)"),
+    Fault("layout-got-outside-relro", "<= kRowNumbers[index_of(Id::got)]", "< kRowNumbers[index_of(Id::got)]"),
     Fault("layout-section-misaligned", "std::max(section.alignment, alignment)",
           "std::max(section.alignment, std::min<u64>(alignment, 16))"),
     Fault("layout-resolvers-out-of-order", "program_.inputs[symbol.winner].order, symbol.definition.use", "id"),
-    Fault("layout-old-version-is-default", "version |= kHiddenVersion", "version |= 0"),
+    Fault("layout-old-version-is-default", "? kHiddenVersion : 0", "? 0 : 0"),
     Fault("layout-stack-executable", "demands.executable_stack ? PF_X : 0", "PF_X"),
 
     Fault("render-symbol-size-lost", ".size = definition.size}", ".size = 0}"),
@@ -31,9 +31,10 @@ FAULTS = [
     Fault("render-dead-code-ends-ranges", "formula.field, tombstone)", "formula.field, 0)"),
 
     Fault("patch-stale-size", "if (site.term == Term::size) rewrite", "if (false) rewrite"),
-    Fault("patch-stale-site", "return site.symbol != id;",
-          "return site.symbol != id || site.section != first->section;"),
-    Fault("patch-slot-misaligned", "slot->offset) % contribution.alignment() == 0", "slot->offset) % 1 == 0"),
+    Fault("patch-stale-site", "at->symbol == id;",
+          "at->symbol == id && at->section == std::ranges::lower_bound(sites, id, {}, &Site::symbol)->section;"),
+    Fault("patch-slot-misaligned", "slot->offset, contribution.alignment())", "slot->offset, 1)"),
     Fault("patch-slots-overlap", "std::exchange(slot->capacity, 0)", "slot->capacity"),
-    Fault("patch-stale-symbol-number", "mend_relocations(SectionId::resolving_relocations);", ""),
+    Fault("patch-stale-symbol-number", "SectionId::resolving_relocations, SectionId::plt_relocations}) mend",
+          "SectionId::plt_relocations}) mend"),
 ]
