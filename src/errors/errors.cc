@@ -145,10 +145,6 @@ class Wording {
     return concat("\n>>> ", name_of(id), " is defined ", places_.of_definition(winner, id));
   }
 
-  [[nodiscard]] std::string_view output_kind() const {
-    return program_.options.is_shared_library() ? "a shared library" : "a position-independent executable";
-  }
-
   [[nodiscard]] std::pair<std::string, std::string> complaint_and_remedy(const RelocationProblem& problem) const {
     const Options& options = program_.options;
     const std::string recompile = concat("recompile ", program_.inputs.name_of(problem.input), " with -fPIC");
@@ -159,8 +155,8 @@ class Wording {
                 "a script discards that section, or its COMDAT group gave way to another file's"};
       case RelocationFault::needs_pic:
         if (!options.is_position_independent()) return {"cannot reach into a shared library", recompile};
-        return {concat("cannot be used in ", output_kind()),
-                recompile + (options.is_shared_library() ? "" : ", or link with -no-pie")};
+        if (options.is_shared_library()) return {"cannot be used in a shared library", recompile};
+        return {"cannot be used in a position-independent executable", recompile + ", or link with -no-pie"};
       case RelocationFault::thread_local_mismatch:
         return {"disagrees with the definition on whether the symbol is thread-local",
                 "make the declaration and the definition agree"};

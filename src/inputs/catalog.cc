@@ -61,26 +61,17 @@ class Finder {
   }
 
  private:
-  struct Found {
-    std::string path;
-    FileStatus status;
-  };
-
   void add(const InputArgument& argument, unsigned depth) {
     // GNU ld searches a group repeatedly, so all its files count as one position.
     const bool joins_previous =
         (argument.group != 0 && argument.group == previous_group_) || (argument.lazy && previous_lazy_);
     if (!joins_previous) position_++;
     std::tie(previous_group_, previous_lazy_) = std::pair(argument.group, argument.lazy);
-    if (argument.binary && argument.kind == InputArgument::Kind::file) return add_raw_binary(require(argument.name));
     if (argument.kind != InputArgument::Kind::file) return search(argument, depth);
-    add_file(examine(require(argument.name)), argument, depth);
-  }
-
-  static Found require(const std::string& path) {
-    const std::optional<FileStatus> status = status_of(path);
-    if (!status) fail_with_errno("find", path);
-    return {path, *status};
+    const std::optional<FileStatus> status = status_of(argument.name);
+    if (!status) fail_with_errno("find", argument.name);
+    if (argument.binary) return add_raw_binary(argument.name, *status);
+    add_file(examine(argument.name, *status), argument, depth);
   }
 
   void search(const InputArgument& argument, unsigned depth) {
@@ -90,7 +81,7 @@ class Finder {
       const auto [sought, is_new] = sought_.try_emplace(hash_text(path));
       const std::optional<FileStatus>& status = is_new ? sought->second = status_of(path) : sought->second;
       if (!status || status->directory) return false;
-      InputFile file = examine({std::move(path), *status});
+      InputFile file = examine(std::move(path), *status);
       if (!suits_target(file)) {
         skipped += concat("\n>>> skipped ", file.path, ", which is not for ", catalog_.arch->name);
         return false;
@@ -120,19 +111,19 @@ class Finder {
     return !file.is_elf || catalog_.arch == nullptr || file.machine == catalog_.arch->elf_machine;
   }
 
-  InputFile examine(Found found) {
+  InputFile examine(std::string path, const FileStatus& status) {
     InputFile file;
     // By inode, since libtool names one archive by several paths.
-    const auto known = known_.find(found.status.stamp.inode);
-    if (known != known_.end() && known->second->trusted && known->second->stamp == found.status.stamp) {
+    const auto known = known_.find(status.stamp.inode);
+    if (known != known_.end() && known->second->trusted && known->second->stamp == status.stamp) {
       static_cast<FileRecord&>(file) = *known->second;
-      file.path = std::move(found.path);
+      file.path = std::move(path);
       return file;
     }
-    if (!found.status.regular && !found.status.directory && found.path != "/dev/null") {
-      fail(found.path, ": is not a regular file");
+    if (!status.regular && !status.directory && path != "/dev/null") {
+      fail(path, ": is not a regular file");
     }
-    file.path = std::move(found.path);
+    file.path = std::move(path);
     const i64 now = now_in_nanoseconds();
     const Bytes content = file.mapping.emplace(file.path).bytes();
     file.stamp = file.mapping->stamp();
@@ -230,7 +221,7 @@ class Finder {
       catalog_.library_names[name] = file.needed_name();
       return true;
     }
-    InputFile file = examine({path, *status});
+    InputFile file = examine(path, *status);
     if (file.format != FileFormat::shared_library || !suits_target(file)) return false;
     file.indirect = !offered;
     file.found_by_search = true;
@@ -240,10 +231,10 @@ class Finder {
   }
 
   // Its record is never trusted, because it describes the object around the file.
-  void add_raw_binary(const Found& found) {
-    if (!found.status.regular) fail(found.path, ": is not a regular file");
+  void add_raw_binary(const std::string& path, const FileStatus& status) {
+    if (!status.regular) fail(path, ": is not a regular file");
     InputFile file;
-    file.path = found.path;
+    file.path = path;
     file.stamp = file.mapping.emplace(file.path).stamp();
     file.format = FileFormat::object;
     raw_binaries_.push_back(catalog_.files.size());
@@ -271,7 +262,7 @@ class Finder {
       const std::string path = as_it_is ? std::string(member.name) : concat(directory, '/', member.name);
       const std::optional<FileStatus> status = status_of(path);
       if (!status) fail_with_errno("find", concat(path, ", a member of ", file.path));
-      InputFile part = examine({path, *status});
+      InputFile part = examine(path, *status);
       if (part.format == FileFormat::unknown) fail(path, ": a member of ", file.path, " that is not an object");
       part.archive = file.path;
       add_file(std::move(part), argument, depth + 1);

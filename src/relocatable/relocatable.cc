@@ -235,7 +235,7 @@ std::vector<u8> make_relocatable(Program& program, Diagnostics& diagnostics, Tim
   Problems problems;
   resolve_names(program, problems, trace);
   claim_definitions(program);
-  add_optional_warnings(program);
+  add_optional_warnings(program, program.warnings);
   const auto span = trace.span("write the object");
   std::vector<u8> object = RelocatableWriter(program, problems).write();
   stop_if_any(problems, program, diagnostics);

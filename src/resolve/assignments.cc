@@ -1,5 +1,4 @@
 #include "reweld/resolve/assignments.h"
-#include "reweld/resolve/steps.h"
 
 namespace reweld {
 namespace {
@@ -139,30 +138,6 @@ bool takes_effect(const Program& program, const ScriptAssignment& assignment) {
   if (!assignment.provide) return true;
   const Symbol& symbol = program.symbols[*program.symbols.find(assignment.name)];
   return symbol.is(Trait::provided) && symbol.is(Trait::referenced);
-}
-
-void describe_assigned_symbols(const Program& program, SymbolTable& symbols) {
-  if (!program.options.layout_script) return;
-  AssignmentEvaluator evaluator(program, *program.options.layout_script);
-  const auto kinds = [&] {
-    std::vector<std::pair<bool, u8>> found;
-    for (const auto& [name, assigned] : evaluator.symbols)
-      found.emplace_back(assigned.value.is_relative(), assigned.source.type);
-    return found;
-  };
-  // Symbols may be read before they are assigned.
-  for (int pass = 0; pass < kMaxPasses; pass++) {
-    const auto before = kinds();
-    evaluator.assign_all();
-    if (kinds() == before) break;
-  }
-  for (auto& [name, assigned] : evaluator.symbols) {
-    const SymbolId id = *program.symbols.find(name);
-    assigned.source.traits.set(Trait::absolute, !assigned.value.is_relative());
-    Definition definition = assigned_definition(program, name, assigned.default_version, assigned.source);
-    definition.use = program.symbols[id].definition.use;
-    symbols.update(id, &Symbol::definition, definition);
-  }
 }
 
 }  // namespace reweld

@@ -1,5 +1,4 @@
 // Reads the size, type and version of each symbol from the input that won it.
-#include <algorithm>
 
 #include "reweld/resolve/assignments.h"
 #include "reweld/resolve/steps.h"
@@ -105,6 +104,41 @@ void claim(const Program& program, const OpenInput& input, SymbolTable& symbols)
   for (const SymbolId id : old_versions) hide_plain_twin(program, id, symbols);
 }
 
+// What an assignment makes of a symbol. It has the type of the symbol that it is computed from, but not its size.
+Definition assigned_definition(const Program& program, std::string_view name, std::string_view default_version,
+                               const Definition& source) {
+  Definition definition{.traits = source.traits & Traits{Trait::absolute, Trait::large}, .type = source.type};
+  if (!source.traits.has(Trait::absolute)) definition.traits |= traits_of_type(source.type);
+  definition.traits.set(Trait::assigned);
+  read_version(program, InputId::linker, concat(name, default_version.empty() ? "" : "@@", default_version),
+               definition);
+  return definition;
+}
+
+void describe_assigned_symbols(const Program& program, SymbolTable& symbols) {
+  if (!program.options.layout_script) return;
+  AssignmentEvaluator evaluator(program, *program.options.layout_script);
+  const auto kinds = [&] {
+    std::vector<std::pair<bool, u8>> found;
+    for (const auto& [name, assigned] : evaluator.symbols)
+      found.emplace_back(assigned.value.is_relative(), assigned.source.type);
+    return found;
+  };
+  // Symbols may be read before they are assigned.
+  for (int pass = 0; pass < kMaxPasses; pass++) {
+    const auto before = kinds();
+    evaluator.assign_all();
+    if (kinds() == before) break;
+  }
+  for (auto& [name, assigned] : evaluator.symbols) {
+    const SymbolId id = *program.symbols.find(name);
+    assigned.source.traits.set(Trait::absolute, !assigned.value.is_relative());
+    Definition definition = assigned_definition(program, name, assigned.default_version, assigned.source);
+    definition.use = program.symbols[id].definition.use;
+    symbols.update(id, &Symbol::definition, definition);
+  }
+}
+
 }  // namespace
 
 Traits traits_of_symbol(const ObjectFile& object, u32 index) {
@@ -115,16 +149,6 @@ Traits traits_of_symbol(const ObjectFile& object, u32 index) {
   traits.set(Trait::absolute, symbol.is_absolute() || symbol.is_undefined());
   traits.set(Trait::large, (flags & kSectionLarge) != 0 || symbol.section == kLargeCommon);
   return traits;
-}
-
-Definition assigned_definition(const Program& program, std::string_view name, std::string_view default_version,
-                               const Definition& source) {
-  Definition definition{.traits = source.traits & Traits{Trait::absolute, Trait::large}, .type = source.type};
-  if (!source.traits.has(Trait::absolute)) definition.traits |= traits_of_type(source.type);
-  definition.traits.set(Trait::assigned);
-  read_version(program, InputId::linker, concat(name, default_version.empty() ? "" : "@@", default_version),
-               definition);
-  return definition;
 }
 
 std::string_view implicit_version_of(const Program& program, SymbolId id) {

@@ -80,106 +80,87 @@ size_t number_names(std::vector<ShardedInput>& sharded_inputs, u32 shard) {
   return names.size();
 }
 
-class Interner {
- public:
-  Interner(std::span<UseList> lists, const Workers& workers, SymbolTable& symbols)
-      : lists_(lists), workers_(workers), symbols_(symbols), sharded_inputs_(lists.size()) {}
-
-  void run() {
-    for_each_input([](UseList& list, ShardedInput& sharded) { sharded = sort_into_shards(list); });
-    workers_.for_each(kShardCount,
-                      [&](size_t shard) { first_numbers_[shard + 1] = number_names(sharded_inputs_, shard); });
-    std::partial_sum(first_numbers_.begin(), first_numbers_.end(), first_numbers_.begin());
-    for_each_input([&](UseList& list, ShardedInput& sharded) { collect(list, sharded); });
-
-    SymbolTable::Extent total;
-    for (ShardedInput& sharded : sharded_inputs_) {
-      const SymbolTable::Extent own = std::exchange(sharded.extent, total);
-      total.symbols += own.symbols;
-      total.names += own.names;
-      total.xrefs += own.xrefs;
-    }
-    symbols_.make_room(total);
-    outcomes_.resize(total.symbols);
-    for_each_input([&](UseList& list, ShardedInput& sharded) { create_symbols(list, sharded); });
-    for_each_input([&](UseList& list, ShardedInput& sharded) { xref_symbols(list, sharded); });
-  }
-
- private:
-  struct Outcome {
-    SymbolId id;
-    u32 first_xref;
-  };
-
-  template <class Step>
-  void for_each_input(Step step) {
-    workers_.for_each(lists_.size(), [&](size_t i) { step(lists_[i], sharded_inputs_[i]); });
-  }
-
-  // For now a use holds its name's place in `outcomes_` instead of its symbol, and its rank instead of its position.
-  void collect(UseList& list, ShardedInput& sharded) const {
-    OpenInput& input = *list.input;
-    input.xref_positions.resize(input.uses.size());
-    sharded.xref_counts.resize(input.uses.size());
-    for (const ShardEntry& entry : std::exchange(sharded.entries, {})) {
-      input.uses[entry.use].symbol = static_cast<SymbolId>(first_numbers_[shard_of(entry.hash)] + entry.number);
-      input.xref_positions[entry.use] = entry.rank;
-      if (entry.xref_count == 0) continue;
-      sharded.xref_counts[entry.use] = entry.xref_count;
-      sharded.extent.symbols++;
-      sharded.extent.names += list.names[entry.use].text.size();
-      sharded.extent.xrefs += entry.xref_count;
-    }
-  }
-
-  void create_symbols(UseList& list, ShardedInput& sharded) {
-    SymbolTable::Extent& next = sharded.extent;
-    const std::vector<u32>& xref_counts = sharded.xref_counts;
-    const std::vector<UseList::Name>& names = list.names;
-    for (u32 use = 0; use < names.size(); use++) {
-      if (xref_counts[use] == 0) continue;
-      const Outcome outcome{static_cast<SymbolId>(next.symbols++), static_cast<u32>(next.xrefs)};
-      outcomes_[index_of(list.input->uses[use].symbol)] = outcome;
-      symbols_.create(outcome.id,
-                      {.name_hash = names[use].hash,
-                       .name_offset = static_cast<u32>(next.names),
-                       .name_size = static_cast<u32>(names[use].text.size()),
-                       .first_xref = outcome.first_xref,
-                       .xref_count = xref_counts[use]},
-                      names[use].text);
-      next.names += names[use].text.size();
-      next.xrefs += xref_counts[use];
-    }
-  }
-
-  void xref_symbols(UseList& list, ShardedInput& sharded) {
-    OpenInput& input = *list.input;
-    const std::vector<u32> xref_counts = std::move(sharded.xref_counts);
-    const std::vector<UseList::Name> names = std::move(list.names);
-    for (u32 i = 0; i < input.uses.size(); i++) {
-      Use& use = input.uses[i];
-      const Outcome outcome = outcomes_[index_of(use.symbol)];
-      use.symbol = outcome.id;
-      // The repeated copies of inline functions are most of a C++ link's names, so those go by their hash alone.
-      if (xref_counts[i] == 0 && !use.roles.has_any({Role::weak, Role::signature}))
-        symbols_.require_name(use.symbol, names[i].text);
-      input.xref_positions[i] += outcome.first_xref;
-      symbols_.set_xref(input.xref_positions[i], {input.id, use.roles, use.common});
-    }
-  }
-
-  std::span<UseList> lists_;
-  const Workers& workers_;
-  SymbolTable& symbols_;
-  std::vector<ShardedInput> sharded_inputs_;
-  std::array<size_t, kShardCount + 1> first_numbers_{};
-  std::vector<Outcome> outcomes_;
+struct Outcome {
+  SymbolId id;
+  u32 first_xref;
 };
+
+// For now a use holds its name's place in `outcomes` instead of its symbol, and its rank instead of its position.
+void collect_from_shards(UseList& list, ShardedInput& sharded, std::span<const size_t> first_numbers) {
+  OpenInput& input = *list.input;
+  input.xref_positions.resize(input.uses.size());
+  sharded.xref_counts.resize(input.uses.size());
+  for (const ShardEntry& entry : std::exchange(sharded.entries, {})) {
+    input.uses[entry.use].symbol = static_cast<SymbolId>(first_numbers[shard_of(entry.hash)] + entry.number);
+    input.xref_positions[entry.use] = entry.rank;
+    if (entry.xref_count == 0) continue;
+    sharded.xref_counts[entry.use] = entry.xref_count;
+    sharded.extent.symbols++;
+    sharded.extent.names += list.names[entry.use].text.size();
+    sharded.extent.xrefs += entry.xref_count;
+  }
+}
+
+void create_symbols(const UseList& list, ShardedInput& sharded, std::span<Outcome> outcomes, SymbolTable& symbols) {
+  SymbolTable::Extent& next = sharded.extent;
+  const std::vector<u32>& xref_counts = sharded.xref_counts;
+  const std::vector<UseList::Name>& names = list.names;
+  for (u32 use = 0; use < names.size(); use++) {
+    if (xref_counts[use] == 0) continue;
+    const Outcome outcome{static_cast<SymbolId>(next.symbols++), static_cast<u32>(next.xrefs)};
+    outcomes[index_of(list.input->uses[use].symbol)] = outcome;
+    symbols.create(outcome.id,
+                   {.name_hash = names[use].hash,
+                    .name_offset = static_cast<u32>(next.names),
+                    .name_size = static_cast<u32>(names[use].text.size()),
+                    .first_xref = outcome.first_xref,
+                    .xref_count = xref_counts[use]},
+                   names[use].text);
+    next.names += names[use].text.size();
+    next.xrefs += xref_counts[use];
+  }
+}
+
+void xref_symbols(UseList& list, ShardedInput& sharded, std::span<const Outcome> outcomes, SymbolTable& symbols) {
+  OpenInput& input = *list.input;
+  const std::vector<u32> xref_counts = std::move(sharded.xref_counts);
+  const std::vector<UseList::Name> names = std::move(list.names);
+  for (u32 i = 0; i < input.uses.size(); i++) {
+    Use& use = input.uses[i];
+    const Outcome outcome = outcomes[index_of(use.symbol)];
+    use.symbol = outcome.id;
+    // The repeated copies of inline functions are most of a C++ link's names, so those go by their hash alone.
+    if (xref_counts[i] == 0 && !use.roles.has_any({Role::weak, Role::signature}))
+      symbols.require_name(use.symbol, names[i].text);
+    input.xref_positions[i] += outcome.first_xref;
+    symbols.set_xref(input.xref_positions[i], {input.id, use.roles, use.common});
+  }
+}
 
 }  // namespace
 
 void intern_all(std::span<UseList> lists, const Workers& workers, SymbolTable& symbols) {
-  Interner(lists, workers, symbols).run();
+  std::vector<ShardedInput> sharded_inputs(lists.size());
+  auto for_each_input = [&](auto step) {
+    workers.for_each(lists.size(), [&](size_t i) { step(lists[i], sharded_inputs[i]); });
+  };
+  for_each_input([](UseList& list, ShardedInput& sharded) { sharded = sort_into_shards(list); });
+  std::array<size_t, kShardCount + 1> first_numbers{};
+  workers.for_each(kShardCount, [&](size_t shard) { first_numbers[shard + 1] = number_names(sharded_inputs, shard); });
+  std::partial_sum(first_numbers.begin(), first_numbers.end(), first_numbers.begin());
+  for_each_input([&](UseList& list, ShardedInput& sharded) { collect_from_shards(list, sharded, first_numbers); });
+
+  SymbolTable::Extent total;
+  for (ShardedInput& sharded : sharded_inputs) {
+    const SymbolTable::Extent own = std::exchange(sharded.extent, total);
+    total.symbols += own.symbols;
+    total.names += own.names;
+    total.xrefs += own.xrefs;
+  }
+  symbols.make_room(total);
+  std::vector<Outcome> outcomes(total.symbols);
+  for_each_input([&](UseList& list, ShardedInput& sharded) { create_symbols(list, sharded, outcomes, symbols); });
+  for_each_input([&](UseList& list, ShardedInput& sharded) { xref_symbols(list, sharded, outcomes, symbols); });
   symbols.index_all(workers);
 }
 

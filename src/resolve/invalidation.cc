@@ -19,77 +19,53 @@
 namespace reweld {
 namespace {
 
-enum class Affected : u8 { old_group_owner, group_owner, old_winner, winner, relocating_users, providers };
-
-struct SymbolChange {
-  const Program& program;
-  const Symbol& old;
-  const Symbol& now;
-
-  [[nodiscard]] bool in(auto Symbol::*field) const { return old.*field != now.*field; }
-  [[nodiscard]] bool in(Traits traits) const { return (old.traits ^ now.traits).has_any(traits); }
-};
-
 // The traits by which RelocationRule and the checks decide.
 constexpr Traits kRelocationTraits{Trait::defined,  Trait::imported,   Trait::warns,
                                    Trait::function, Trait::indirect,   Trait::thread_local_storage,
                                    Trait::absolute, Trait::large,      Trait::uncopyable,
                                    Trait::assigned, Trait::preemptible};
 
-// The table. A row `affects(who, condition)` opens those inputs if the change meets the condition.
-void list_effects(const SymbolChange& change, auto affects) {
-  using enum Affected;
-  const auto& [program, old, now] = change;
+// The table. A row `affects(who, condition)` opens that input if the change meets the condition, and a row
+// `affects_all(role, condition)` every input that has the role for the symbol.
+void open_affected_by(const Program& program, SymbolId id, const Symbol& old, OpenInputs& open) {
+  const Symbol& now = program.symbols[id];
+  auto affects = [&](InputId input, bool condition) {
+    if (condition) reopen(program, input, open);
+  };
+  auto affects_all = [&](Role role, bool condition) {
+    if (condition)
+      program.symbols.for_each_xref(id, [&](const Xref& xref) { affects(xref.input, xref.roles.has(role)); });
+  };
+  const Traits changed = old.traits ^ now.traits;
   const bool collects = program.options.gc_sections;
   const bool was_imported = program.inputs[old.winner].kind == InputKind::shared_library;
 
   // A COMDAT group's sections leave one input and enter another.
-  affects(old_group_owner, change.in(&Symbol::group_owner));
-  affects(group_owner, change.in(&Symbol::group_owner));
+  affects(old.group_owner, old.group_owner != now.group_owner);
+  affects(now.group_owner, old.group_owner != now.group_owner);
   // So does a definition. A library holds nothing in the output, except a copy of its data, which is in .dynsym.
-  affects(old_winner, change.in(&Symbol::winner) && (!was_imported || old.is(Trait::dynamic)));
-  affects(winner, change.in(&Symbol::winner));
+  affects(old.winner, old.winner != now.winner && (!was_imported || old.is(Trait::dynamic)));
+  affects(now.winner, old.winner != now.winner);
   // The winner holds the space of a common symbol, and that of a copy with its relocation.
-  affects(winner, change.in(&Symbol::common_alignment_log2));
-  affects(winner, (old.needs ^ now.needs).has(Role::copy));
+  affects(now.winner, old.common_alignment_log2 != now.common_alignment_log2);
+  affects(now.winner, (old.needs ^ now.needs).has(Role::copy));
   // In a library it also holds the relocation of an IFUNC's GOT entry.
-  affects(winner, now.is(Trait::indirect) && program.options.is_shared_library());
+  affects(now.winner, now.is(Trait::indirect) && program.options.is_shared_library());
   // It lists a symbol that has become local among its own in .symtab, with the visibility.
-  affects(winner, now.is(Trait::defined) && change.in(Trait::local));
-  affects(winner, now.is(Trait::defined) && now.is(Trait::local) && change.in({Trait::hidden, Trait::is_protected}));
+  affects(now.winner, now.is(Trait::defined) && changed.has(Trait::local));
+  affects(now.winner,
+          now.is(Trait::defined) && now.is(Trait::local) && changed.has_any({Trait::hidden, Trait::is_protected}));
   // A relocation may relax differently, or need other table entries.
-  affects(relocating_users, change.in(kRelocationTraits));
+  affects_all(Role::used, changed.has_any(kRelocationTraits));
   // The roots of --gc-sections: the section of an export, and every section `name` once `__start_name` is used.
-  affects(winner, collects && now.is(Trait::defined) && change.in(kRootTraits));
-  affects(providers, collects && change.in({Trait::referenced, Trait::provided}));
-}
-
-void open_affected(Affected affected, SymbolId id, const SymbolChange& change, OpenInputs& open) {
-  const Program& program = change.program;
-  auto open_all_with = [&](Role role) {
-    program.symbols.for_each_xref(id, [&](const Xref& xref) {
-      if (xref.roles.has(role)) reopen(program, xref.input, open);
-    });
-  };
-  switch (affected) {
-    case Affected::old_group_owner: return reopen(program, change.old.group_owner, open);
-    case Affected::group_owner: return reopen(program, change.now.group_owner, open);
-    case Affected::old_winner: return reopen(program, change.old.winner, open);
-    case Affected::winner: return reopen(program, change.now.winner, open);
-    case Affected::relocating_users: return open_all_with(Role::used);
-    case Affected::providers: return open_all_with(Role::provided);
-  }
+  affects(now.winner, collects && now.is(Trait::defined) && changed.has_any(kRootTraits));
+  affects_all(Role::provided, collects && changed.has_any({Trait::referenced, Trait::provided}));
 }
 
 }  // namespace
 
 void open_affected_inputs(const Program& program, const SymbolChanges& changes, OpenInputs& open) {
-  for (const auto& entry : changes) {
-    const SymbolChange change{program, entry.second, program.symbols[entry.first]};
-    list_effects(change, [&](Affected affected, bool condition) {
-      if (condition) open_affected(affected, entry.first, change, open);
-    });
-  }
+  for (const auto& [id, old] : changes) open_affected_by(program, id, old, open);
 }
 
 void open_newly_loaded_inputs(const Program& program, OpenInputs& open) {

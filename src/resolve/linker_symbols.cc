@@ -3,8 +3,6 @@
 #include <algorithm>
 #include <cstdlib>
 
-#include "reweld/base/error.h"
-
 namespace reweld {
 
 bool is_c_identifier(std::string_view name) {

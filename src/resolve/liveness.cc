@@ -53,14 +53,14 @@ class ObjectMarker {
       if (!program_.wins(input_, use)) continue;
       const SymbolId id = input_.uses[use].symbol;
       if (program_.symbols[id].traits.has_any(kRootTraits)) {
-        keep(section_of(use), GraphNode::root);
+        keep(input_.section_of(use), GraphNode::root);
       } else if (is_kept_by_finished_input(id)) {
         mark_definition(use);
       }
     }
   }
 
-  void mark_definition(u32 use) { mark(section_of(use)); }
+  void mark_definition(u32 use) { mark(input_.section_of(use)); }
 
   [[nodiscard]] bool has_work() const { return done_ != marked_.size(); }
 
@@ -77,8 +77,8 @@ class ObjectMarker {
   void finish_edges() {
     std::vector<Edge>& edges = input_.edges;
     for (u32 use = 0; use < input_.uses.size(); use++) {
-      if (program_.wins(input_, use) && input_.is_live(section_of(use)))
-        edges.push_back({node_of_section(section_of(use)), node_of(input_.uses[use].symbol)});
+      if (program_.wins(input_, use) && input_.is_live(input_.section_of(use)))
+        edges.push_back({node_of_section(input_.section_of(use)), node_of(input_.uses[use].symbol)});
     }
     std::ranges::sort(edges);
     edges.erase(std::unique(edges.begin(), edges.end()), edges.end());
@@ -114,10 +114,6 @@ class ObjectMarker {
       });
       if (first != last) add(last, first, false);
     }
-  }
-
-  [[nodiscard]] u32 section_of(u32 use) const {
-    return input_.origins[use] == kNoUse ? 0 : object_.section_of(input_.origins[use]);
   }
 
   [[nodiscard]] bool is_kept_by_finished_input(SymbolId id) const {

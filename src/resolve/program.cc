@@ -5,13 +5,6 @@
 #include "reweld/base/demangle.h"
 
 namespace reweld {
-namespace {
-
-bool has_shared_library(const Inputs& inputs) {
-  return std::ranges::find(inputs.rows(), InputKind::shared_library, &Input::kind) != inputs.rows().end();
-}
-
-}  // namespace
 
 Program::Program(const Options& options, Inputs inputs, const Workers& workers, const Store* previous)
     : options(options),
@@ -19,7 +12,8 @@ Program::Program(const Options& options, Inputs inputs, const Workers& workers, 
       workers(workers),
       previous(previous),
       inputs(std::move(inputs)),
-      is_dynamic(options.is_position_independent() || has_shared_library(this->inputs)) {}
+      is_dynamic(options.is_position_independent() ||
+                 std::ranges::count(this->inputs.rows(), InputKind::shared_library, &Input::kind) != 0) {}
 
 std::vector<const OpenInput*> Program::rendered() const {
   std::vector<const OpenInput*> found;

@@ -5,11 +5,8 @@
 namespace reweld {
 
 void resolve_names(Program& program, Problems& problems, TimeTrace& trace) {
-  std::vector<SymbolId> weakened;
-  {
-    const auto span = trace.span("read symbols");
-    weakened = open_fresh_inputs(program, program.open, program.symbols);
-  }
+  const std::vector<SymbolId> weakened =
+      trace.step("read symbols", [&] { return open_fresh_inputs(program, program.open, program.symbols); });
   const auto span = trace.span("resolve names");
   load_needed_inputs(program, weakened, program.inputs, program.symbols);
   open_newly_loaded_inputs(program, program.open);

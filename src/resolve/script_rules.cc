@@ -1,10 +1,6 @@
 #include "reweld/resolve/script_rules.h"
 
-#include <algorithm>
-#include <set>
-
 #include "reweld/resolve/program.h"
-
 #include "reweld/script/layout_script.h"
 
 namespace reweld {

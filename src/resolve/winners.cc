@@ -97,13 +97,8 @@ Contest hold_contest(const Program& program, SymbolId id) {
 
 void choose_group_owners(const Program& program, SymbolTable& symbols) {
   symbols.for_each_touched(program.workers, [&](SymbolId id) {
-    InputId owner = InputId::none;
-    symbols.for_each_xref(id, [&](const Xref& xref) {
-      if (xref.roles.has(Role::signature) && program.is_loaded(xref) &&
-          (owner == InputId::none || program.inputs[xref.input].order < program.inputs[owner].order)) {
-        owner = xref.input;
-      }
-    });
+    const InputId owner = program.first_input(
+        id, [&](const Xref& xref) { return xref.roles.has(Role::signature) && program.is_loaded(xref); });
     symbols.update(id, &Symbol::group_owner, owner);
   });
 }

@@ -34,74 +34,67 @@ void warn_of_merged_commons(const Program& program, Warnings& warnings) {
   for (auto& [name, text] : texts) warnings.push_back({InputId::linker, std::move(text)});
 }
 
+std::optional<u32> next_position(const Inputs& inputs, InputId id, u32 from) {
+  const std::vector<u32>& positions = inputs.file_of(id).positions;
+  const auto found = std::ranges::lower_bound(positions, from);
+  return found == positions.end() ? std::nullopt : std::optional(*found);
+}
+
+bool is_defined_from(const Program& program, SymbolId id, u32 position) {
+  return program.symbols.any_xref(id, [&](const Xref& xref) {
+    return xref.input != InputId::linker && xref.roles.has_any(kDefinitions) &&
+           next_position(program.inputs, xref.input, position);
+  });
+}
+
+std::string describe_backward_reference(const Program& program, InputId user, SymbolId symbol) {
+  const InputId provider = program.symbols[symbol].provider;
+  auto argument_of = [&](InputId id) {
+    const InputFile& file = program.inputs.file_of(id);
+    return file.archive.empty() ? file.path : file.archive;
+  };
+  return concat("backward reference to ", program.readable(program.symbols.name(symbol)), "\n>>> referenced by ",
+                program.inputs.name_of(user), "\n>>> defined in ", program.inputs.name_of(provider),
+                "\n>>> GNU ld needs ", argument_of(provider), " to come after ", argument_of(user));
+}
+
 // GNU ld reads the command line once, and takes from a library only what is missing when it passes it. This finds
 // the earliest position at which it would load each input, and so the references that come too late.
-class BackwardReferences {
- public:
-  explicit BackwardReferences(const Program& program)
-      : program_(program), inputs_(program.inputs), seen_(inputs_.size()) {}
-
-  void report(Warnings& warnings) {
-    for (const InputId id : inputs_.in_order()) {
-      if (!inputs_[id].lazy) due_.emplace(id == InputId::linker ? 0 : inputs_.file_of(id).positions.front(), id);
-    }
-    while (!due_.empty()) {
-      const auto [position, id] = due_.extract(due_.begin()).value();
-      if (seen_[index_of(id)]) continue;
-      seen_[index_of(id)] = true;
-      for (const Use& use : program_.uses_of(id)) {
-        if (use.roles.has(Role::strong_reference)) follow(id, position, use.symbol);
+void warn_of_backward_references(const Program& program, Warnings& warnings) {
+  const Inputs& inputs = program.inputs;
+  std::vector<bool> seen(inputs.size());
+  std::set<std::pair<u32, InputId>> due;
+  std::map<std::pair<u32, u32>, std::pair<InputId, SymbolId>> late;  // One for each pair of inputs.
+  for (const InputId id : inputs.in_order()) {
+    if (!inputs[id].lazy) due.emplace(id == InputId::linker ? 0 : inputs.file_of(id).positions.front(), id);
+  }
+  while (!due.empty()) {
+    const auto [position, user] = due.extract(due.begin()).value();
+    if (seen[index_of(user)]) continue;
+    seen[index_of(user)] = true;
+    for (const Use& use : program.uses_of(user)) {
+      if (!use.roles.has(Role::strong_reference)) continue;
+      const InputId provider = program.symbols[use.symbol].provider;
+      if (!inputs[provider].lazy || !inputs[provider].loaded || seen[index_of(provider)]) continue;
+      if (const std::optional<u32> next = next_position(inputs, provider, position)) {
+        due.emplace(*next, provider);
+      } else if (!is_defined_from(program, use.symbol, position)) {
+        late.try_emplace({inputs[user].order, inputs[provider].order}, user, use.symbol);
       }
     }
-    for (const auto& [orders, reference] : late_) warn_unless_loaded(reference.first, reference.second, warnings);
   }
-
- private:
-  [[nodiscard]] std::optional<u32> next_position(InputId id, u32 from) const {
-    const std::vector<u32>& positions = inputs_.file_of(id).positions;
-    const auto found = std::ranges::lower_bound(positions, from);
-    return found == positions.end() ? std::nullopt : std::optional(*found);
+  for (const auto& [orders, reference] : late) {
+    const auto [user, symbol] = reference;
+    if (!seen[index_of(program.symbols[symbol].provider)])
+      warnings.push_back({InputId::linker, describe_backward_reference(program, user, symbol)});
   }
-
-  void follow(InputId user, u32 position, SymbolId symbol) {
-    const InputId provider = program_.symbols[symbol].provider;
-    if (!inputs_[provider].lazy || !inputs_[provider].loaded || seen_[index_of(provider)]) return;
-    if (const std::optional<u32> next = next_position(provider, position)) {
-      due_.emplace(*next, provider);
-      return;
-    }
-    const bool is_defined_later = program_.symbols.any_xref(symbol, [&](const Xref& xref) {
-      return xref.input != InputId::linker && xref.roles.has_any(kDefinitions) && next_position(xref.input, position);
-    });
-    if (!is_defined_later) late_.try_emplace({inputs_[user].order, inputs_[provider].order}, user, symbol);
-  }
-
-  void warn_unless_loaded(InputId user, SymbolId symbol, Warnings& warnings) {
-    const InputId provider = program_.symbols[symbol].provider;
-    if (seen_[index_of(provider)]) return;
-    auto argument_of = [&](InputId id) {
-      const InputFile& file = inputs_.file_of(id);
-      return file.archive.empty() ? file.path : file.archive;
-    };
-    warnings.push_back(
-        {InputId::linker,
-         concat("backward reference to ", program_.readable(program_.symbols.name(symbol)), "\n>>> referenced by ",
-                inputs_.name_of(user), "\n>>> defined in ", inputs_.name_of(provider), "\n>>> GNU ld needs ",
-                argument_of(provider), " to come after ", argument_of(user))});
-  }
-
-  const Program& program_;
-  const Inputs& inputs_;
-  std::vector<bool> seen_;
-  std::set<std::pair<u32, InputId>> due_;
-  std::map<std::pair<u32, u32>, std::pair<InputId, SymbolId>> late_;  // One for each pair of inputs.
-};
+}
 
 }  // namespace
 
 void add_optional_warnings(const Program& program, Warnings& warnings) {
   if (program.options.warn_common) warn_of_merged_commons(program, warnings);
-  if (program.options.warn_backrefs) BackwardReferences(program).report(warnings);
+  if (program.options.warn_backrefs) warn_of_backward_references(program, warnings);
 }
 
 }  // namespace reweld

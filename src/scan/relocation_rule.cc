@@ -12,8 +12,8 @@
 // Thread-local variables. Each thread has one block for each module. There are four access models, slowest first:
 // - General dynamic asks __tls_get_addr with a GOT pair of module and offset, or calls a descriptor in the GOT.
 // - Local dynamic asks once for the module's own block, and adds offsets that the linker knows.
-// - Initial exec loads from the GOT the distance from the thread pointer, which is fixed for modules loaded at the
-// start.
+// - Initial exec loads from the GOT the distance from the thread pointer, which is fixed for modules that are
+//   loaded when the program starts.
 // - Local exec has that distance in the instruction. Only an executable's own variables allow it.
 // In an executable the linker *relaxes* the code: to local exec for its own variables, and initial exec for imports.
 //

@@ -8,12 +8,6 @@
 namespace reweld {
 namespace {
 
-template <class T>
-void sort_and_deduplicate(std::vector<T>& values) {
-  std::ranges::sort(values);
-  values.erase(std::unique(values.begin(), values.end()), values.end());
-}
-
 class Scanner {
  public:
   Scanner(const Program& program, OpenInput& input, InputDemands& demands, Problems& problems)
@@ -37,7 +31,8 @@ class Scanner {
       scan(record.section, record.first_relocation, record.first_relocation + record.relocation_count);
     }
 
-    sort_and_deduplicate(input_.local_got);
+    std::ranges::sort(input_.local_got);
+    input_.local_got.erase(std::unique(input_.local_got.begin(), input_.local_got.end()), input_.local_got.end());
     std::ranges::sort(input_.packed_relocations);
     for (const LocalGotEntry& entry : input_.local_got) {
       input_.dynamic_relocation_count +=
@@ -137,7 +132,7 @@ class Scanner {
 void note_live_definitions(const Program& program, const OpenInput& input, SymbolTable& symbols) {
   for (u32 use = 0; use < input.uses.size(); use++) {
     if (!program.wins(input, use)) continue;
-    const u32 section = input.object && input.origins[use] != kNoUse ? input.object->section_of(input.origins[use]) : 0;
+    const u32 section = input.object ? input.section_of(use) : 0;
     const bool live = section == 0 || input.is_live(section) || input.states[section] == SectionState::frames;
     symbols.update(input.uses[use].symbol, &Symbol::live, live);
   }

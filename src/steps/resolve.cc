@@ -15,11 +15,6 @@ void settle_definitions(Program& program, TimeTrace& trace) {
   }
 }
 
-void collect_sections(Program& program, TimeTrace& trace) {
-  const auto span = trace.span("mark live sections");
-  mark_live_sections(program);
-}
-
 void find_needs(Program& program, Problems& problems, TimeTrace& trace) {
   const auto span = trace.span("scan relocations");
   scan_relocations(program, program.inputs, program.open, program.symbols, problems);
@@ -39,10 +34,10 @@ void choose_table_entries(Program& program, Problems& problems, TimeTrace& trace
 void resolve(Program& program, Diagnostics& diagnostics, TimeTrace& trace) {
   Problems problems;
   if (!std::exchange(program.has_resolved_names, true)) resolve_names(program, problems, trace);
-  // A full link goes round once. In a patch a step may open another input, which then has to catch up.
+  // A full link goes round once. In a patch a step may open another input, which needs the earlier steps too.
   while (program.has_input_before(OpenInput::Stage::scanned)) {
     settle_definitions(program, trace);
-    collect_sections(program, trace);
+    trace.step("mark live sections", [&] { mark_live_sections(program); });
     find_needs(program, problems, trace);
     if (!program.has_input_before(OpenInput::Stage::scanned)) choose_table_entries(program, problems, trace);
   }

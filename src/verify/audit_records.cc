@@ -8,13 +8,13 @@ namespace {
 
 class RecordAuditor {
  public:
-  RecordAuditor(const Program& program, const Placement& placement, const Store& store, const ProgramRecord& record)
-      : program_(program), layout_(placement.layout), store_(store), record_(record) {
-    symbols_.attach(store, record.symbols);
-    stored_layout_.load(store);
+  explicit RecordAuditor(const Replay& replay)
+      : program_(replay.program), layout_(replay.placement.layout), store_(replay.store), record_(replay.record) {
+    symbols_.attach(store_, record_.symbols);
+    stored_layout_.load(store_);
     // The fresh table numbers its symbols differently. Adopting the placement has shown that each is recorded.
-    for (u32 i = 0; i < program.symbols.size(); i++)
-      ids_.push_back(*symbols_.find(program.symbols[SymbolId{i}].name_hash));
+    for (u32 i = 0; i < program_.symbols.size(); i++)
+      ids_.push_back(*symbols_.find(program_.symbols[SymbolId{i}].name_hash));
   }
 
   void audit(const Rendering& rendering) const {
@@ -115,11 +115,10 @@ class RecordAuditor {
 
 }  // namespace
 
-void audit_records(const Program& program, const Placement& placement, const Rendering& rendering, const Store& store,
-                   const ProgramRecord& record) {
-  RecordAuditor(program, placement, store, record).audit(rendering);
-  if (program.is_dynamic &&
-      !std::ranges::equal(store.get({Table::dynamic_names}), placement.tables.at(SectionId::dynamic_strings)))
+void audit_records(const Replay& replay, const Rendering& rendering) {
+  RecordAuditor(replay).audit(rendering);
+  if (replay.program.is_dynamic && !std::ranges::equal(replay.store.get({Table::dynamic_names}),
+                                                       replay.placement.tables.at(SectionId::dynamic_strings)))
     throw Mismatch{"the database has a wrong copy of .dynstr"};
 }
 

@@ -16,16 +16,14 @@ template <class... Parts>
 
 class RecordedMode final : public Mode {
  public:
-  using Write = std::function<void(const Placement&, const Render&)>;
-
   RecordedMode(const Program& program, Placement& placement, const Store& store, const ProgramRecord& record,
-               Bytes image, const Write& write)
+               Bytes image, const UseReplay& use)
       : program_(program),
         placement_(placement),
         store_(store),
         record_(record),
         image_(image),
-        write_(write),
+        use_(use),
         elf_class_(program.arch.elf_class) {
     stored_.load(store);
     allocations_.resize(stored_.sections.size());
@@ -61,7 +59,7 @@ class RecordedMode final : public Mode {
   void write(Placement& /*placement*/, const Render& render) override {
     if (layout_.inputs_digest != stored_.inputs_digest) differs("the build id was made from other inputs");
     layout_.digest = stored_.digest;
-    write_(placement_, render);
+    use_({program_, placement_, render, store_, record_, image_});
   }
 
  private:
@@ -278,7 +276,7 @@ class RecordedMode final : public Mode {
   const Store& store_;
   const ProgramRecord& record_;
   Bytes image_;
-  const Write& write_;
+  const UseReplay& use_;
   ElfClass elf_class_;
   Layout stored_;
   std::vector<SymbolPlace> adopted_;
@@ -289,10 +287,9 @@ class RecordedMode final : public Mode {
 }  // namespace
 
 void run_steps_as_recorded(Program& program, const Store& store, const ProgramRecord& record, Bytes image,
-                           Diagnostics& diagnostics,
-                           const std::function<void(const Placement&, const Render&)>& write) {
+                           Diagnostics& diagnostics, const UseReplay& use) {
   Placement placement;
-  RecordedMode mode(program, placement, store, record, image, write);
+  RecordedMode mode(program, placement, store, record, image, use);
   TimeTrace trace;
   run_steps(program, placement, mode, diagnostics, trace);
 }

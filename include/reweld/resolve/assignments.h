@@ -59,7 +59,5 @@ class AssignmentEvaluator : public ExpressionContext {
 
 // False for a PROVIDE that nothing needs.
 bool takes_effect(const Program& program, const ScriptAssignment& assignment);
-// Gives the assigned symbols their definitions.
-void describe_assigned_symbols(const Program& program, SymbolTable& symbols);
 
 }  // namespace reweld

@@ -79,6 +79,7 @@ struct OpenInput {
     if (symbol >= object->first_global()) return symbol - object->first_global();
     return promoted_locals.empty() ? kNoUse : promoted_locals[symbol];
   }
+  [[nodiscard]] u32 section_of(u32 use) const { return origins[use] == kNoUse ? 0 : object->section_of(origins[use]); }
   [[nodiscard]] bool is_live(u32 section) const { return states[section] == SectionState::live; }
 };
 

@@ -56,6 +56,16 @@ class Program {
     return entry.roles.has_any(kDefinitions) && !entry.roles.has(Role::discarded) &&
            symbols[entry.symbol].winner == input.id;
   }
+  // The first input on the command line whose xref is eligible, or none.
+  template <class Filter>
+  [[nodiscard]] InputId first_input(SymbolId id, Filter is_eligible) const {
+    InputId first = InputId::none;
+    symbols.for_each_xref(id, [&](const Xref& xref) {
+      if (is_eligible(xref) && (first == InputId::none || inputs[xref.input].order < inputs[first].order))
+        first = xref.input;
+    });
+    return first;
+  }
   [[nodiscard]] bool is_provided_as_variable(SymbolId id) const;
   [[nodiscard]] InputDemands demands() const;
   [[nodiscard]] std::string_view interpreter() const;

@@ -8,7 +8,6 @@
 namespace reweld {
 
 class Program;
-
 struct OpenInput;
 
 // With its name and flags still to be filled in.

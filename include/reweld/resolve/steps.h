@@ -37,9 +37,6 @@ inline void reopen(Program& program, InputId id) { reopen(program, id, program.o
 
 // Replaces the roles within `mask` of one use, and of its xref.
 void set_roles(SymbolTable& symbols, OpenInput& input, u32 use, Roles mask, Roles roles);
-// What an assignment makes of a symbol. It has the type of the symbol that it is computed from, but not its size.
-Definition assigned_definition(const Program& program, std::string_view name, std::string_view default_version,
-                               const Definition& source);
 // The name of the version of a symbol with Trait::implicit_version.
 std::string_view implicit_version_of(const Program& program, SymbolId id);
 

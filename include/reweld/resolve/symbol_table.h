@@ -1,8 +1,8 @@
 #pragma once
 
 #include <deque>
-
 #include <map>
+
 #include "reweld/base/paged_vector.h"
 #include "reweld/resolve/symbol.h"
 

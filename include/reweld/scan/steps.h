@@ -12,7 +12,6 @@ void choose_copies(const Program& program, OpenInputs& open, SymbolTable& symbol
 void choose_listings(const Program& program, SymbolTable& symbols);
 void check_link(const Program& program, Warnings& warnings, Problems& problems);
 void add_optional_warnings(const Program& program, Warnings& warnings);
-inline void add_optional_warnings(Program& program) { add_optional_warnings(program, program.warnings); }
 
 // The use insists on a definition, and there is none.
 bool is_missing(const Use& use, Traits traits);

@@ -11,7 +11,6 @@ namespace reweld {
 void audit_image(const Arch& arch, const std::string& name, Bytes image);
 
 // Compares the database with what a fresh read of the inputs gives.
-void audit_records(const Program& program, const Placement& placement, const Rendering& rendering, const Store& store,
-                   const ProgramRecord& record);
+void audit_records(const Replay& replay, const Rendering& rendering);
 
 }  // namespace reweld
