@@ -7,11 +7,13 @@
 #include "reweld/base/faults.h"
 #include "reweld/base/files.h"
 
-namespace boost::interprocess {
-class mapped_region;
-}
-
 namespace reweld {
+
+struct Unmapper {
+  size_t size;
+  void operator()(u8* start) const;
+};
+using Mapping = std::unique_ptr<u8, Unmapper>;
 
 // A whole file in memory. The mapping outlives the File that it was made from.
 class MappedFile {
@@ -20,9 +22,6 @@ class MappedFile {
 
   explicit MappedFile(const std::string& path);
   MappedFile(const File& file, Access access);
-  MappedFile(MappedFile&&) noexcept;
-  MappedFile& operator=(MappedFile&&) noexcept;
-  ~MappedFile();
 
   [[nodiscard]] Bytes bytes() const { return bytes_; }
   [[nodiscard]] MutableBytes writable_bytes() const { return bytes_; }
@@ -34,7 +33,7 @@ class MappedFile {
  private:
   void read_copy(const File& file);
 
-  std::unique_ptr<boost::interprocess::mapped_region> region_;
+  Mapping mapping_;
   std::unique_ptr<SuspectFile> suspect_;
   std::vector<u8> copy_;  // Instead, of a file that is only read, if it is small or cannot be mapped.
   MutableBytes bytes_;
@@ -46,14 +45,11 @@ class ZeroedMemory {
  public:
   ZeroedMemory() = default;
   explicit ZeroedMemory(size_t size);
-  ZeroedMemory(ZeroedMemory&& other) noexcept : bytes_(std::exchange(other.bytes_, {})) {}
-  ZeroedMemory& operator=(ZeroedMemory&& other) noexcept;
-  ~ZeroedMemory();
 
-  [[nodiscard]] MutableBytes bytes() const { return bytes_; }
+  [[nodiscard]] MutableBytes bytes() const { return {mapping_.get(), mapping_ ? mapping_.get_deleter().size : 0}; }
 
  private:
-  MutableBytes bytes_;
+  Mapping mapping_;
 };
 
 }  // namespace reweld
