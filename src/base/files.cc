@@ -43,11 +43,9 @@ File::File(std::string path, int flags, unsigned mode)
 }
 
 std::optional<File> File::try_open(std::string path, int flags, unsigned mode) {
-  File file;
-  file.path_ = std::move(path);
-  file.descriptor_ = open(file.path_.c_str(), flags | O_CLOEXEC, mode);
-  if (file.descriptor_ < 0) return std::nullopt;
-  return file;
+  const int descriptor = open(path.c_str(), flags | O_CLOEXEC, mode);
+  if (descriptor < 0) return std::nullopt;
+  return adopt(std::move(path), descriptor);
 }
 
 File File::adopt(std::string path, int descriptor) {
@@ -58,11 +56,9 @@ File File::adopt(std::string path, int descriptor) {
 }
 
 File File::in_memory(std::string description) {
-  File file;
-  file.descriptor_ = memfd_create("reweld", MFD_CLOEXEC);
-  if (file.descriptor_ < 0) fail_with_errno("create", description);
-  file.path_ = std::move(description);
-  return file;
+  const int descriptor = memfd_create("reweld", MFD_CLOEXEC);
+  if (descriptor < 0) fail_with_errno("create", description);
+  return adopt(std::move(description), descriptor);
 }
 
 File& File::operator=(File&& other) noexcept {

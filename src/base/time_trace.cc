@@ -2,23 +2,14 @@
 
 #include <unistd.h>
 
-#include <chrono>
-
 #include "reweld/base/files.h"
 #include "reweld/base/json.h"
 
 namespace reweld {
-namespace {
 
-i64 steady_nanoseconds() {
-  return std::chrono::nanoseconds(std::chrono::steady_clock::now().time_since_epoch()).count();
+double TimeTrace::milliseconds() const {
+  return std::chrono::duration<double, std::milli>(std::chrono::steady_clock::now() - origin_).count();
 }
-
-}  // namespace
-
-TimeTrace::TimeTrace() : origin_(steady_nanoseconds()) {}
-
-double TimeTrace::milliseconds() const { return static_cast<double>(steady_nanoseconds() - origin_) / 1e6; }
 
 TimeTrace::Span TimeTrace::span(std::string_view name) {
   const std::lock_guard lock(mutex_);

@@ -63,8 +63,7 @@ std::vector<u8> compress_debug_sections(Bytes image, u32 method, const Workers& 
     }
     append_section(result, sections[i], gains ? Bytes(packed[i]) : file.stored_bytes(i));
   }
-  const u32 names = header.section_names == SHN_XINDEX ? sections[0].link : header.section_names;
-  append_section_headers(result, elf_class, header, std::move(sections), names);
+  append_section_headers(result, elf_class, header, std::move(sections), file.section_name_table());
   return result;
 }
 

@@ -40,22 +40,22 @@ u64 offset_of(const Relocation& relocation) { return relocation.offset; }
 
 }  // namespace
 
-DwarfSection::DwarfSection(const ObjectFile& object, std::string_view name) : object_(object) {
+DwarfSection::DwarfSection(const ObjectFile& object, std::string_view name) : object(object) {
   for (u32 i = 1; i < object.sections().size(); i++) {
     if ((object.sections()[i].flags & (SHF_GROUP | SHF_ALLOC)) != 0 || object.section_name(i) != name) continue;
-    bytes_ = object.contents(i);
-    relocations_.assign(object.relocations(i).begin(), object.relocations(i).end());
-    std::ranges::sort(relocations_, {}, offset_of);
+    bytes = object.contents(i);
+    relocations.assign(object.relocations(i).begin(), object.relocations(i).end());
+    std::ranges::sort(relocations, {}, offset_of);
     return;
   }
 }
 
 SectionPlace DwarfSection::relocated(u64 offset, u64 stored) const {
-  const auto found = std::ranges::lower_bound(relocations_, offset, {}, offset_of);
-  if (found == relocations_.end() || found->offset != offset || found->symbol >= object_.symbols().size()) {
+  const auto found = std::ranges::lower_bound(relocations, offset, {}, offset_of);
+  if (found == relocations.end() || found->offset != offset || found->symbol >= object.symbols().size()) {
     return {0, stored};
   }
-  return {object_.section_of(found->symbol), object_.symbols()[found->symbol].value + found->addend};
+  return {object.section_of(found->symbol), object.symbols()[found->symbol].value + found->addend};
 }
 
 DwarfReader DwarfReader::last(u64 size) const {
@@ -66,14 +66,14 @@ DwarfReader DwarfReader::last(u64 size) const {
 }
 
 void DwarfReader::skip(u64 size) {
-  if (size > end_ - at_) section_->object().reject("its DWARF is truncated");
+  if (size > end_ - at_) section_->object.reject("its DWARF is truncated");
   at_ += size;
 }
 
 u64 DwarfReader::fixed(u64 size) {
   skip(size);
   u64 value = 0;
-  copy_bytes(reinterpret_cast<u8*>(&value), section_->bytes().subspan(at_ - size, std::min<u64>(size, sizeof value)));
+  copy_bytes(reinterpret_cast<u8*>(&value), section_->bytes.subspan(at_ - size, std::min<u64>(size, sizeof value)));
   return value;
 }
 
@@ -84,11 +84,11 @@ u64 DwarfReader::leb(bool is_signed) {
     value |= (byte & 0x7f) << shift;
     if ((byte & 0x80) == 0) return is_signed && (byte & 0x40) != 0 ? value | ~u64{0x7f} << shift : value;
   }
-  section_->object().reject("its DWARF has a number of more than 64 bits");
+  section_->object.reject("its DWARF has a number of more than 64 bits");
 }
 
 std::string_view DwarfReader::text() {
-  const std::string_view rest = as_text(section_->bytes().subspan(at_, end_ - at_));
+  const std::string_view rest = as_text(section_->bytes.subspan(at_, end_ - at_));
   const std::string_view text = rest.substr(0, rest.find('\0'));
   skip(text.size() + 1);
   return text.substr(0, kLongestDwarfPath);
@@ -101,7 +101,7 @@ SectionPlace DwarfReader::pointer(u64 size) {
 
 std::string_view DwarfReader::pointed_text() {
   const SectionPlace target = pointer(offset_size_);
-  const std::string_view strings = as_text(section_->object().contents(target.section));
+  const std::string_view strings = as_text(section_->object.contents(target.section));
   const std::string_view rest = strings.substr(std::min<u64>(target.offset, strings.size()), kLongestDwarfPath);
   return rest.substr(0, rest.find('\0'));
 }
@@ -116,7 +116,7 @@ DwarfValue DwarfReader::value(u64 form_code) {
   while (form == Form::indirect) form = static_cast<Form>(unsigned_leb());
   if (const u64 size = fixed_size_of(form)) return {pointer(size).offset};
   if (is_unsigned_leb(form)) return {unsigned_leb()};
-  const u64 address_size = section_->object().elf_class().word_size();
+  const u64 address_size = section_->object.elf_class().word_size();
   switch (form) {
     case Form::addr: return {fixed(address_size)};
     case Form::ref_addr: return {fixed(version_ == 2 ? address_size : offset_size_)};
@@ -132,7 +132,7 @@ DwarfValue DwarfReader::value(u64 form_code) {
     case Form::block:
     case Form::exprloc: return block(unsigned_leb());
     case Form::data16: return block(16);
-    default: section_->object().reject("its DWARF has the unknown form ", hex(form_code));
+    default: section_->object.reject("its DWARF has the unknown form ", hex(form_code));
   }
 }
 
@@ -144,7 +144,7 @@ DwarfReader DwarfReader::unit() {
   DwarfReader unit = last(length);
   unit.offset_size_ = is_wide ? 8 : 4;
   unit.version_ = unit.fixed(2);
-  if (unit.version_ < 2 || unit.version_ > 5) section_->object().reject("has DWARF version ", unit.version_);
+  if (unit.version_ < 2 || unit.version_ > 5) section_->object.reject("has DWARF version ", unit.version_);
   return unit;
 }
 

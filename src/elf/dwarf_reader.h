@@ -8,20 +8,15 @@ namespace reweld {
 inline constexpr size_t kLongestDwarfPath = 1024;
 
 // One debug section of a relocatable object, in which addresses and offsets are still relocations.
-class DwarfSection {
- public:
+struct DwarfSection {
   // Empty if the object has none outside groups.
   DwarfSection(const ObjectFile& object, std::string_view name);
-
-  [[nodiscard]] Bytes bytes() const { return bytes_; }
   // What the field at `offset`, which holds `stored`, points to. The section is 0 if it has no relocation.
   [[nodiscard]] SectionPlace relocated(u64 offset, u64 stored) const;
-  [[nodiscard]] const ObjectFile& object() const { return object_; }
 
- private:
-  const ObjectFile& object_;
-  Bytes bytes_;
-  std::vector<Relocation> relocations_;  // By offset.
+  const ObjectFile& object;
+  Bytes bytes;
+  std::vector<Relocation> relocations;  // By offset.
 };
 
 // An attribute's value. Only the member that suits its form is set.
@@ -34,7 +29,7 @@ struct DwarfValue {
 // Reads a part of a DwarfSection from front to back. Throws Error rather than leave that part.
 class DwarfReader {
  public:
-  explicit DwarfReader(const DwarfSection& section) : section_(&section), end_(section.bytes().size()) {}
+  explicit DwarfReader(const DwarfSection& section) : section_(&section), end_(section.bytes.size()) {}
 
   [[nodiscard]] u64 position() const { return at_; }
   [[nodiscard]] bool at_end() const { return at_ == end_; }

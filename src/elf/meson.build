@@ -1,6 +1,5 @@
 sources = files(
   'archive.cc',
-  'compact_relocations.cc',
   'compression.cc',
   'dwarf_lines.cc',
   'dwarf_reader.cc',

@@ -1,11 +1,11 @@
 #include "reweld/elf/object_file.h"
-#include "reweld/elf/compact_relocations.h"
 
 #include <zlib.h>
 #include <zstd.h>
 
 #include <algorithm>
 #include <bit>
+#include <utility>
 
 namespace reweld {
 namespace {
@@ -15,6 +15,47 @@ constexpr std::string_view kLinkOnceCode = ".gnu.linkonce.t.";
 constexpr u64 kMaxDecompressedSize = 4096 * kMiB;
 // Beyond what zlib and zstd can reach.
 constexpr u64 kMaxCompressionRatio = 50'000;
+
+// CREL stores each relocation as its differences from the one before, in LEB128. The first number of an entry is the
+// step in offset, and its low bits tell which of symbol, type and addend follow. Returns whether there are addends.
+bool read_compact_relocations(const ElfFile& file, u32 section, std::vector<Relocation>& relocations) {
+  Bytes rest = file.stored_bytes(section);
+  auto require = [&](u64 size) {
+    if (size > rest.size()) file.reject("section ", file.section_name(section), " is truncated");
+  };
+  auto take_byte = [&] {
+    require(1);
+    return std::exchange(rest, rest.subspan(1))[0];
+  };
+  auto take_number = [&](bool is_signed) {
+    u64 value = 0;
+    for (u64 shift = 0;; shift += 7) {
+      const u8 next = take_byte();
+      if (shift < 64) value |= u64{next & 0x7fU} << shift;
+      if (next >= 0x80) continue;
+      return is_signed && next >= 0x40 && shift + 7 < 64 ? value | ~u64{0} << (shift + 7) : value;
+    }
+  };
+
+  const u64 header = take_number(false);
+  require(header / 8);
+  relocations.resize(header / 8);
+  const bool has_addends = (header & 4) != 0;
+  const u32 flag_bits = has_addends ? 3 : 2;
+  Relocation last;
+  for (Relocation& relocation : relocations) {
+    const u8 first = take_byte();
+    const u64 step = (first & 0x7fU) >> flag_bits | (first >= 0x80 ? take_number(false) << (7 - flag_bits) : 0);
+    last.offset += step << (header & 3);
+    if ((first & 1) != 0) last.symbol += take_number(true);
+    if ((first & 2) != 0) last.type += take_number(true);
+    if ((first & header & 4) != 0) last.addend = static_cast<i64>(last.addend + take_number(true));
+    if (!file.elf_class().is_wide())
+      last = {static_cast<u32>(last.offset), last.type, last.symbol, static_cast<i32>(last.addend)};
+    relocation = last;
+  }
+  return has_addends;
+}
 
 }  // namespace
 
@@ -167,26 +208,26 @@ void ObjectFile::read_relocations(u32 index, AddendReader read_addend) {
     return;
   const Bytes bytes = stored_bytes(index);
   const u64 count = bytes.size() / elf_class().relocation_size();
-  std::optional<CompactRelocations> read;
+  std::vector<Relocation> relocations;
+  bool has_addends = false;
   if (sections()[index].type == kSectionCrel) {
-    read = decode_compact_relocations(bytes, elf_class());
-    if (!read) reject("section ", section_name(index), " is truncated");
+    has_addends = read_compact_relocations(*this, index, relocations);
   } else if ((sections()[index].type == SHT_RELA) != elf_class().has_addends()) {
     reject("section ", section_name(index), " has the wrong kind of relocations for this machine");
   } else if (elf_class().has_addends()) {
     relocations_[target] = {reinterpret_cast<const Relocation*>(bytes.data()), count};
     return;
   } else {
-    read.emplace().relocations.reserve(count);
+    relocations.reserve(count);
     for (u64 i = 0; i < count; i++)
-      read->relocations.push_back(elf_class().read_relocation(&bytes[i * elf_class().relocation_size()]));
+      relocations.push_back(elf_class().read_relocation(&bytes[i * elf_class().relocation_size()]));
   }
   const Bytes relocated = contents(target);
-  for (Relocation& relocation : read->relocations) {
-    if (!read->has_addends && read_addend != nullptr && relocation.offset < relocated.size())
+  for (Relocation& relocation : relocations) {
+    if (!has_addends && read_addend != nullptr && relocation.offset < relocated.size())
       relocation.addend = read_addend(relocation.type, relocated.subspan(relocation.offset));
   }
-  replace_relocations(target, std::move(read->relocations));
+  replace_relocations(target, std::move(relocations));
 }
 
 void ObjectFile::replace_relocations(u32 section, std::vector<Relocation> relocations) {

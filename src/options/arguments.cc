@@ -1,12 +1,12 @@
 // GNU ld lets a long option begin with one dash and be abbreviated, so `-eh` could be `--eh-frame-hdr` or `-e h`.
 // A long option wins, unless the word begins with -l or -o.
-#include "arguments.h"
 
 #include <algorithm>
 #include <numeric>
 #include <optional>
 #include <utility>
 
+#include "command_state.h"
 #include "reweld/base/error.h"
 #include "reweld/base/text.h"
 #include "reweld/script/text_file.h"
@@ -47,9 +47,7 @@ class NameIndex {
     }
   }
 
-  void sort() {
-    std::sort(names_.begin(), names_.end(), [](const Name& a, const Name& b) { return a.bare < b.bare; });
-  }
+  void sort() { std::ranges::sort(names_, {}, &Name::bare); }
 
   [[nodiscard]] const OptionSpec* find(std::string_view bare) const {
     const auto found = first_from(bare);
@@ -89,7 +87,7 @@ class NameIndex {
 
  private:
   [[nodiscard]] std::vector<Name>::const_iterator first_from(std::string_view bare) const {
-    return std::partition_point(names_.begin(), names_.end(), [&](const Name& name) { return name.bare < bare; });
+    return std::ranges::lower_bound(names_, bare, {}, &Name::bare);
   }
 
   std::vector<Name> names_;
@@ -225,12 +223,6 @@ class Recogniser {
 
 std::vector<Argument> recognise_arguments(std::span<const std::string> words, Diagnostics& diagnostics) {
   return Recogniser(words, diagnostics).run();
-}
-
-std::string name_of(const OptionSpec& option) {
-  const std::vector<std::string_view> names = split(option.names, ' ');
-  const std::string_view name = names.size() > 1 && names[0].size() == 2 && names[1].size() > 2 ? names[1] : names[0];
-  return concat(name.starts_with('-') ? "" : "-z ", name);
 }
 
 }  // namespace reweld

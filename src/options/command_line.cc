@@ -1,13 +1,9 @@
 #include "reweld/options/command_line.h"
 
-#include <algorithm>
-
-#include "arguments.h"
 #include "command_state.h"
 #include "reweld/base/error.h"
 #include "reweld/base/files.h"
 #include "reweld/base/text.h"
-#include "scripts.h"
 
 namespace reweld {
 namespace {
@@ -17,6 +13,13 @@ void add_to_fingerprint(Options& options, const OptionSpec& option, std::string_
     return;
   Hash& fingerprint = option.role == OptionRole::result ? options.fingerprint : options.exports_fingerprint;
   fingerprint = combine(combine(fingerprint, option.names), option.role == OptionRole::script ? "" : value);
+}
+
+// The usual long name, for messages.
+std::string name_of(const OptionSpec& option) {
+  const std::vector<std::string_view> names = split(option.names, ' ');
+  const std::string_view name = names.size() > 1 && names[0].size() == 2 && names[1].size() > 2 ? names[1] : names[0];
+  return concat(name.starts_with('-') ? "" : "-z ", name);
 }
 
 void apply(CommandState& state, const Argument& argument) {
@@ -48,7 +51,7 @@ void apply_in_order(CommandState& state, const std::vector<Argument>& arguments)
     }
     while (state.options.sysroot.ends_with('/')) state.options.sysroot.pop_back();
   }
-  if (state.default_script && !state.has_script) state.read_script(*state.default_script);
+  if (state.default_script && !state.has_script) read_linker_script(state, *state.default_script);
 }
 
 void settle_unresolved_symbols(CommandState& state) {
@@ -118,11 +121,6 @@ void CommandState::add_input(InputArgument::Kind kind, std::string_view name) {
   input.name = kind == InputArgument::Kind::file ? expand_sysroot(options, name) : std::string(name);
   // Without pages there is nothing for a dynamic loader to map.
   input.static_only |= options.paging != Paging::paged;
-}
-
-void CommandState::read_script(std::string_view name) {
-  has_script = true;
-  for (InputArgument& input : read_linker_script(options, name, position)) options.inputs.push_back(std::move(input));
 }
 
 Options parse_command_line(std::span<const std::string> arguments, Diagnostics& diagnostics) {

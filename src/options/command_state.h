@@ -4,11 +4,21 @@
 #include <string_view>
 #include <vector>
 
+#include "reweld/base/diagnostics.h"
 #include "reweld/options/option_table.h"
 #include "reweld/options/options.h"
 #include "reweld/script/layout_script.h"
 
 namespace reweld {
+
+// An option in any of its spellings, with its value; or a file.
+struct Argument {
+  const OptionSpec* option = nullptr;  // Null for a file.
+  std::string_view value;
+};
+
+// The result points into `words`. Unknown and refused options are errors, and ignored ones are left out.
+std::vector<Argument> recognise_arguments(std::span<const std::string> words, Diagnostics& diagnostics);
 
 // The options so far, and what matters only until the last argument is read.
 struct CommandState {
@@ -28,8 +38,15 @@ struct CommandState {
   bool trace_time = false;
 
   void add_input(InputArgument::Kind kind, std::string_view name);
-  void read_script(std::string_view name);
 };
+
+// Reads a script that -T names. Its inputs get the flags that are in force.
+void read_linker_script(CommandState& state, std::string_view name);
+void read_version_script(CommandState& state, std::string_view name);
+void read_dynamic_list(CommandState& state, std::string_view name);
+void define_symbol(CommandState& state, std::string_view assignment);
+// Replaces a leading `=` or `$SYSROOT`.
+std::string expand_sysroot(const Options& options, std::string_view path);
 
 // The `apply` of options that only store something.
 template <auto kField, auto kValue>

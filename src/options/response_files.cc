@@ -54,9 +54,7 @@ class Expander {
 
  private:
   void add_file(const std::string& path, const FileStamp& stamp) {
-    if (std::find(open_files_.begin(), open_files_.end(), stamp) != open_files_.end()) {
-      fail(path, ": the response file includes itself");
-    }
+    if (std::ranges::count(open_files_, stamp) != 0) fail(path, ": the response file includes itself");
     if (open_files_.size() == kMaxFileNesting) fail(path, ": response files nest more than ", kMaxFileNesting, " deep");
     if (++files_read_ > kMaxFilesIncluded) fail(path, ": more than ", kMaxFilesIncluded, " response files are read");
     const std::string content = read_text_file(path);
@@ -83,9 +81,7 @@ class Expander {
 }  // namespace
 
 std::vector<std::string> expand_response_files(std::vector<std::string> arguments) {
-  if (std::none_of(arguments.begin(), arguments.end(), [](const auto& word) { return word.starts_with('@'); })) {
-    return arguments;
-  }
+  if (std::ranges::none_of(arguments, [](const auto& word) { return word.starts_with('@'); })) return arguments;
   Expander expander;
   for (std::string& argument : arguments) expander.add(std::move(argument));
   return expander.take_words();

@@ -1,8 +1,8 @@
 // Finds and reads script files, and carries out the commands at their top level.
-#include "scripts.h"
 
 #include <algorithm>
 
+#include "command_state.h"
 #include "reweld/base/directories.h"
 #include "reweld/base/files.h"
 #include "reweld/options/command_line.h"
@@ -14,13 +14,11 @@ namespace {
 
 // Looks in the current directory, then on the library search path.
 std::string find_script(Options& options, std::string_view name) {
-  std::string path = expand_sysroot(options, name);
+  const std::string path = expand_sysroot(options, name);
   if (!status_of(path)) {
     for (const std::string& directory : options.search_directories) {
-      if (std::string candidate = join_path(directory, path); status_of(candidate)) {
-        path = std::move(candidate);
-        break;
-      }
+      const std::string candidate = join_path(directory, path);
+      if (status_of(candidate)) return options.files_read.emplace_back(candidate);
     }
   }
   return options.files_read.emplace_back(path);
@@ -264,10 +262,12 @@ void read_export_file(Options& options, std::string_view name, Parse parse) {
 
 bool Options::has_own_layout() const { return layout_script && layout_script->replaces_default_layout; }
 
-std::vector<InputArgument> read_linker_script(Options& options, std::string_view name, const InputArgument& position) {
-  const std::string path = find_script(options, name);
+void read_linker_script(CommandState& state, std::string_view name) {
+  state.has_script = true;
+  const std::string path = find_script(state.options, name);
   const std::string text = read_text_file(path);
-  return ScriptReader(options, path, text, position, ScriptReader::Origin::option).read();
+  ScriptReader reader(state.options, path, text, state.position, ScriptReader::Origin::option);
+  std::ranges::move(reader.read(), std::back_inserter(state.options.inputs));
 }
 
 std::vector<InputArgument> apply_input_script(Options& options, const std::string& path, std::string_view text,
@@ -277,24 +277,25 @@ std::vector<InputArgument> apply_input_script(Options& options, const std::strin
   return inputs;
 }
 
-void read_version_script(Options& options, std::string_view name) {
-  read_export_file(options, name, [&](ScriptLexer& lexer) {
+void read_version_script(CommandState& state, std::string_view name) {
+  read_export_file(state.options, name, [&](ScriptLexer& lexer) {
     // An empty script is most likely a failed build step, and would export everything.
     if (lexer.at_end()) lexer.unexpected("a version's name or '{'");
-    parse_versions(lexer, options.version_script);
+    parse_versions(lexer, state.options.version_script);
     if (!lexer.at_end()) lexer.unexpected("a version's name or '{'");
   });
 }
 
-void read_dynamic_list(Options& options, std::string_view name) {
-  read_export_file(options, name, [&](ScriptLexer& lexer) { parse_dynamic_list(lexer, options.dynamic_list); });
+void read_dynamic_list(CommandState& state, std::string_view name) {
+  read_export_file(state.options, name,
+                   [&](ScriptLexer& lexer) { parse_dynamic_list(lexer, state.options.dynamic_list); });
 }
 
-void define_symbol(Options& options, std::string_view assignment) {
+void define_symbol(CommandState& state, std::string_view assignment) {
   ScriptLexer lexer("--defsym", assignment);
   ScriptAssignment parsed = parse_bare_assignment(lexer);
   if (!lexer.at_end()) lexer.unexpected("the end of the expression");
-  own_layout_script(options).commands.emplace_back(std::move(parsed));
+  own_layout_script(state.options).commands.emplace_back(std::move(parsed));
 }
 
 std::string expand_sysroot(const Options& options, std::string_view path) {

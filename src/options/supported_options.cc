@@ -6,7 +6,6 @@
 #include "reweld/base/files.h"
 #include "reweld/base/text.h"
 #include "reweld/script/values.h"
-#include "scripts.h"
 
 namespace reweld {
 namespace {
@@ -168,7 +167,7 @@ void exclude_libraries(State& state, Value names) {
 }
 
 void add_dynamic_list(State& state, Value path) {
-  read_dynamic_list(state.options, path);
+  read_dynamic_list(state, path);
   state.options.has_dynamic_list = true;
 }
 
@@ -239,7 +238,7 @@ constexpr OptionSpec kInputs[] = {
   {"--push-state", "", OptionRole::input, "Save -Bstatic, --as-needed and --whole-archive", push_state},
   {"--pop-state", "", OptionRole::input, "Restore them", pop_state},
   {"-b --format", "FORMAT", OptionRole::input, "Read later inputs as binary or as elf", set_input_format},
-  {"-T --script", "FILE", OptionRole::script, "Read a linker script", [](State& s, Value v) { s.read_script(v); }},
+  {"-T --script", "FILE", OptionRole::script, "Read a linker script", read_linker_script},
   {"--default-script -dT", "FILE", OptionRole::script, "Read it last, unless -T is given",
    [](State& s, Value v) { s.default_script = v; }},
   {"-plugin", "FILE", OptionRole::working, "Use this plugin for link-time optimisation", keep<&Options::plugin>},
@@ -286,8 +285,7 @@ constexpr OptionSpec kOutput[] = {
 constexpr OptionSpec kSymbols[] = {
   {"-u --undefined", "SYMBOL", OptionRole::result, "Link SYMBOL if anything defines it", collect<&Options::undefined>},
   {"--require-defined", "SYMBOL", OptionRole::result, "Link SYMBOL, or fail", collect<&Options::required>},
-  {"--defsym", "SYMBOL=EXPRESSION", OptionRole::result, "Define SYMBOL",
-   [](State& s, Value v) { define_symbol(s.options, v); }},
+  {"--defsym", "SYMBOL=EXPRESSION", OptionRole::result, "Define SYMBOL", define_symbol},
   {"--wrap", "SYMBOL", OptionRole::result, "Send uses to __wrap_SYMBOL, and __real_SYMBOL to it", collect<&Options::wrapped>},
   {"--allow-multiple-definition", "", OptionRole::result, "Take the first of several definitions",
    set<&Options::allow_multiple_definition, true>},
@@ -308,8 +306,7 @@ constexpr OptionSpec kSymbols[] = {
    set<&Options::export_dynamic, false>},
   {"--export-dynamic-symbol", "GLOB", OptionRole::exports, "Export these symbols, and let them be interposed",
    [](State& s, Value v) { s.options.dynamic_list.add({Glob(v)}); }},
-  {"--export-dynamic-symbol-list", "FILE", OptionRole::script, "The same for a list",
-   [](State& s, Value v) { read_dynamic_list(s.options, v); }},
+  {"--export-dynamic-symbol-list", "FILE", OptionRole::script, "The same for a list", read_dynamic_list},
   {"--dynamic-list", "FILE", OptionRole::script, "The same, and a library binds all others itself", add_dynamic_list},
   {"--dynamic-list-data", "", OptionRole::result, "Put all data on the dynamic list", list_data},
   {"--dynamic-list-cpp-new", "", OptionRole::result, "Put operator new and delete on it",
@@ -320,8 +317,7 @@ constexpr OptionSpec kSymbols[] = {
   {"-Bsymbolic", "", OptionRole::result, "Bind a library to its own definitions", set<&Options::symbolic, Symbolic::all>},
   {"-Bsymbolic-functions", "", OptionRole::result, "Only to its functions", set<&Options::symbolic, Symbolic::functions>},
   {"-Bno-symbolic", "", OptionRole::result, "Let its definitions be interposed", set<&Options::symbolic, Symbolic::none>},
-  {"--version-script", "FILE", OptionRole::script, "Choose exports and their versions",
-   [](State& s, Value v) { read_version_script(s.options, v); }},
+  {"--version-script", "FILE", OptionRole::script, "Choose exports and their versions", read_version_script},
   {"--default-symver", "", OptionRole::result, "Version other exports with the soname", set<&State::default_version, true>},
   {"--undefined-version", "", OptionRole::result, "Let a version script name missing symbols",
    set<&Options::allow_undefined_version, true>},

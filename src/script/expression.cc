@@ -96,8 +96,7 @@ class NoLink final : public ExpressionContext {
 };
 
 bool is_constant(const Expression& expression) {
-  return is_arithmetic(expression.op) &&
-         std::all_of(expression.operands.begin(), expression.operands.end(), is_constant);
+  return is_arithmetic(expression.op) && std::ranges::all_of(expression.operands, is_constant);
 }
 
 }  // namespace

@@ -84,9 +84,7 @@ void ScriptLexer::push(std::string path, std::string_view text) {
 }
 
 void ScriptLexer::include(const std::string& path) {
-  if (std::any_of(sources_.begin(), sources_.end(), [&](const Source& open) { return open.path == path; })) {
-    error(path, " includes itself");
-  }
+  if (std::ranges::find(sources_, path, &Source::path) != sources_.end()) error(path, " includes itself");
   if (sources_.size() == kMaxFileNesting) error("INCLUDE nests more than ", kMaxFileNesting, " deep");
   if (included_texts_.size() == kMaxFilesIncluded) error("more than ", kMaxFilesIncluded, " files are included");
   push(path, included_texts_.emplace_back(read_text_file(path)));

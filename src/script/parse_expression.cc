@@ -56,8 +56,7 @@ constexpr Function kFunctions[] = {
 };
 
 const BinaryOperator* binary_operator(std::string_view spelling) {
-  const auto* found = std::find_if(std::begin(kBinaryOperators), std::end(kBinaryOperators),
-                                   [&](const BinaryOperator& known) { return known.spelling == spelling; });
+  const auto* found = std::ranges::find(kBinaryOperators, spelling, &BinaryOperator::spelling);
   return found == std::end(kBinaryOperators) ? nullptr : found;
 }
 
@@ -110,8 +109,7 @@ Expression parse_call(ScriptLexer& lexer, std::string_view name) {
     lexer.expect(')');
     return {maximum ? Operator::max_page_size : Operator::common_page_size};
   }
-  const auto* function = std::find_if(std::begin(kFunctions), std::end(kFunctions),
-                                      [&](const Function& known) { return known.spelling == name; });
+  const auto* function = std::ranges::find(kFunctions, name, &Function::spelling);
   if (function == std::end(kFunctions)) lexer.error("unknown function ", name);
   Expression call{function->op};
   for (size_t i = 0; i < function->arguments.size(); ++i) {
@@ -135,8 +133,7 @@ Expression reference_to(const Token& name) {
 
 // In `.bss start (NOLOAD) :` the parenthesis does not make a function of `start`.
 bool is_function_name(std::string_view word) {
-  return std::all_of(word.begin(), word.end(),
-                     [](char c) { return (c >= 'A' && c <= 'Z') || is_digit(c) || c == '_'; });
+  return std::ranges::all_of(word, [](char c) { return (c >= 'A' && c <= 'Z') || is_digit(c) || c == '_'; });
 }
 
 bool section_type_follows(ScriptLexer& lexer) {

@@ -13,7 +13,6 @@
 #include "reweld/state/publish.h"
 
 #include <fcntl.h>
-#include <unistd.h>
 
 #include <boost/filesystem/operations.hpp>
 

@@ -8,8 +8,8 @@
 #include <cstdlib>
 
 #include "reweld/base/error.h"
-#include "reweld/base/files.h"
 #include "reweld/base/text.h"
+#include "reweld/state/output_file.h"
 
 namespace reweld {
 namespace {
@@ -61,11 +61,8 @@ std::string text_or_nothing(const std::string& path) {
 
 // ext4 starts writing a file to disk when it is renamed over another, but not when the two are exchanged.
 void replace_file(const std::string& draft, const std::string& path) {
-  if (renameat2(AT_FDCWD, draft.c_str(), AT_FDCWD, path.c_str(), RENAME_EXCHANGE) == 0) {
-    unlink(draft.c_str());
-  } else if (std::rename(draft.c_str(), path.c_str()) != 0) {
-    fail_with_errno("replace", path);
-  }
+  if (renameat2(AT_FDCWD, draft.c_str(), AT_FDCWD, path.c_str(), RENAME_EXCHANGE) == 0) return;
+  if (std::rename(draft.c_str(), path.c_str()) != 0) fail_with_errno("replace", path);
 }
 
 }  // namespace
@@ -97,13 +94,12 @@ void record_command(const std::string& state_directory, const RecordedCommand& c
   const std::string path = concat(state_directory, '/', kCommandFileName);
   const std::string text = encode(command);
   if (text == text_or_nothing(path)) return;
-  const std::string draft = path + ".new";
+  const Draft draft(path + ".new");
   try {
-    write_file(draft, text);
-    replace_file(draft, path);
+    write_file(draft.path(), text);
+    replace_file(draft.path(), path);
   } catch (const Error&) {
     // The disk is full, but the output is right by now. The old record goes too, or a watcher would relink by it.
-    unlink(draft.c_str());
     unlink(path.c_str());
   }
 }

@@ -2,7 +2,6 @@
 
 #include <fcntl.h>
 #include <sys/stat.h>
-#include <unistd.h>
 
 #include "reweld/base/file_system.h"
 #include "reweld/base/hash.h"

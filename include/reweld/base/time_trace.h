@@ -1,5 +1,6 @@
 #pragma once
 
+#include <chrono>
 #include <mutex>
 #include <string>
 #include <string_view>
@@ -17,15 +18,12 @@ class TimeTrace {
    public:
     Span(TimeTrace& trace, size_t event) : trace_(trace), event_(event) {}
     Span(const Span&) = delete;
-    Span& operator=(const Span&) = delete;
     ~Span() { trace_.finish(event_); }
 
    private:
     TimeTrace& trace_;
     size_t event_;
   };
-
-  TimeTrace();
 
   // `name` must outlive the trace, as a literal does. Any thread may call this.
   Span span(std::string_view name);
@@ -52,7 +50,7 @@ class TimeTrace {
 
   void finish(size_t event);
 
-  i64 origin_;
+  std::chrono::steady_clock::time_point origin_ = std::chrono::steady_clock::now();
   mutable std::mutex mutex_;
   std::vector<Event> events_;
 };

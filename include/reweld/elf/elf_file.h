@@ -39,6 +39,9 @@ class ElfFile {
   [[nodiscard]] ElfClass elf_class() const { return class_; }
   [[nodiscard]] const FileHeader& header() const { return header_; }
   [[nodiscard]] std::span<const SectionHeader> sections() const { return sections_; }
+  [[nodiscard]] u32 section_name_table() const {
+    return header_.section_names == SHN_XINDEX ? sections_[0].link : header_.section_names;
+  }
   [[nodiscard]] std::string_view section_name(u32 index) const { return section_names_[sections_[index].name]; }
   // Cheaper than the whole name, which may be as long as a template's.
   [[nodiscard]] char section_name_initial(u32 index) const { return section_names_.initial(sections_[index].name); }
@@ -62,9 +65,6 @@ class ElfFile {
   }
 
  protected:
-  [[nodiscard]] u32 section_name_table() const {
-    return header_.section_names == SHN_XINDEX ? sections_[0].link : header_.section_names;
-  }
   [[nodiscard]] StringTable string_table(u32 index) const;
   // The names are checked against the table that the section links to. A file has one such section.
   std::span<const ElfSymbol> read_symbols(u32 index);

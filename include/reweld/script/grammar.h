@@ -2,7 +2,6 @@
 
 #include <optional>
 #include <string>
-#include <vector>
 
 #include "reweld/script/layout_script.h"
 #include "reweld/script/lexer.h"

@@ -62,7 +62,6 @@ class ScriptLexer {
    public:
     explicit Nesting(ScriptLexer& lexer);
     Nesting(const Nesting&) = delete;
-    Nesting& operator=(const Nesting&) = delete;
     ~Nesting() { --lexer_.nesting_; }
 
    private:
