@@ -51,7 +51,7 @@ class Planner {
     }
   }
 
-  // Of a run that is not the last.
+  // The space that a run may fill: up to the next one, which there has to be.
   static u64 room_of(const RunList& runs, RunList::const_iterator run) {
     return run[1].extent.offset - (run == runs.begin() ? SectionOffset{} : run->extent.offset);
   }
@@ -66,7 +66,9 @@ class Planner {
            (room > run.extent.size && run.extensible && rule_of(section).allows(room - run.extent.size));
   }
 
-  // A gap among location lists needs a gap in .debug_info to own it, so an input that leaves none must change nothing.
+  // The filler in a gap among location lists has to be referred to by a filler unit (see chain_gaps.cc). So an input
+  // that
+  // leaves no room for one in .debug_info can stay only if all its sizes do.
   bool leaves_lists_owned(InputId id, const Runs& runs) {
     auto new_size = [&](SectionId section) {
       const auto run = std::ranges::find(runs, section, &Runs::value_type::first);
@@ -130,8 +132,8 @@ class Planner {
       bring_unit_gap_behind(runs.front().input);
   }
 
-  // The gap among the lists is now behind `id`, so its owner follows. That only spares a warning from readelf, which is
-  // not worth rendering many inputs again.
+  // The gap among the lists is now behind `id`, so the filler unit that refers to it has to be too. That only spares a
+  // warning from readelf, which is not worth rendering many inputs again.
   void bring_unit_gap_behind(InputId id) {
     constexpr size_t kMostSlid = 8;
     RunList& units = runs_of(SectionId::debug_info);

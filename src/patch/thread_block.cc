@@ -1,5 +1,5 @@
 // Every thread gets a copy of the thread-local block, from its stack, and `dlopen` has room for very little of it. So
-// unlike any other section the block follows its content, both ways.
+// unlike other sections the block has almost no reserve, and is packed anew when its content grows or shrinks.
 #include <algorithm>
 
 #include "reweld/layout/steps.h"

@@ -123,10 +123,14 @@ void ImageWriter::edit_pages(Extent pages, std::span<const Image::Write> pieces,
   const MutableBytes mapped = mapping_->writable_bytes().subspan(pages.offset, pages.size);
   if (pread(file_.descriptor(), old.data(), old.size(), static_cast<off_t>(pages.offset)) != std::ssize(old))
     copy_bytes(old.data(), mapped);
+  // Most of an edited file's debug strings and code stay as they were.
+  const auto is_there = [&](const Image::Write& piece) {
+    return as_text(old).substr(piece.offset - pages.offset).starts_with(as_text(piece.bytes));
+  };
+  if (std::ranges::all_of(pieces, is_there)) return;
   copy_bytes(now.data(), old);
   for (const Image::Write& piece : pieces) copy_bytes(&now[piece.offset - pages.offset], piece.bytes);
 
-  // Most of an edited file's debug strings and code stay as they were.
   const Extent differing = seal_.checksum.replace(pages.offset, old, now);
   if (differing.size == 0) return;
   const Bytes bytes = now.subspan(differing.offset - pages.offset, differing.size);

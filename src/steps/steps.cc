@@ -43,15 +43,16 @@ void run_steps(Program& program, Placement& placement, Mode& mode, Diagnostics& 
   });
 
   mode.write(placement, [&](const Layout& old_layout, Bytes old_image, Image& image, Diagnostics& errors) {
-    const Output output{program, placement, old_layout, old_image, image};
+    Rendering rendering;
+    const Output output{program, placement, old_layout, old_image, image, rendering};
     Problems problems;
     carry_over(output);
     fill_unused_space(output);
-    Rendering rendering = trace.step("render inputs", [&] { return render_inputs(output, problems); });
+    rendering = trace.step("render inputs", [&] { return render_inputs(output, problems); });
     stop_if_any(problems, program, errors);
     rewrite_stored_sites(output, rendering);
     cover_chain_gaps(output);
-    trace.step("render tables", [&] { write_synthetic_sections(output, rendering); });
+    trace.step("render tables", [&] { write_synthetic_sections(output); });
     return rendering;
   });
 }

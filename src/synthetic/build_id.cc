@@ -17,7 +17,7 @@ Hash hash_of_image(const Output& output) {
   return hash_bytes(bytes_of_all(hashes));
 }
 
-void write_build_id(const Output& output, const Rendering& /*rendering*/) {
+void write_build_id(const Output& output) {
   const BuildIdStyle& style = output.program.options.build_id;
   const auto put = [&](Hash digest) {
     output.image.put(output.layout[SectionId::build_id_note].offset, build_id_note(style, digest));
@@ -46,8 +46,7 @@ Hash with_chance(const BuildIdStyle& style, Hash digest) {
 
 const SyntheticSection kBuildIdNote{
     .id = SectionId::build_id_note,
-    .describe = [](const Program&,
-                   const LayoutKind&) { return section_called(".note.gnu.build-id", SHT_NOTE, SHF_ALLOC, 4); },
+    .header = {".note.gnu.build-id", SHT_NOTE, SHF_ALLOC, {4}},
     .is_needed = never_when_empty,
     .size = [](const Program& program, const Layout&) { return build_id_note(program.options.build_id, {}).size(); },
     .write = write_build_id,

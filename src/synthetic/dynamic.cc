@@ -91,7 +91,7 @@ class EntryList {
   std::vector<DynamicEntry> entries_;
 };
 
-void write_dynamic_section(const Output& output, const Rendering& /*rendering*/) {
+void write_dynamic_section(const Output& output) {
   const ElfClass elf_class = output.program.arch.elf_class;
   u8* next = output.all_of(SectionId::dynamic).data();
   for (const DynamicEntry& entry :
@@ -105,11 +105,12 @@ void write_dynamic_section(const Output& output, const Rendering& /*rendering*/)
 
 const SyntheticSection kDynamicSection{
     .id = SectionId::dynamic,
-    .describe =
-        [](const Program& program, const LayoutKind&) {
-          return section_called(".dynamic", SHT_DYNAMIC, SHF_ALLOC | SHF_WRITE, word_size_of(program),
-                                program.arch.elf_class.dynamic_entry_size());
-        },
+    .header = {".dynamic",
+               SHT_DYNAMIC,
+               SHF_ALLOC | SHF_WRITE,
+               kWordSize,
+               {sizeof(Elf32_Dyn), sizeof(Elf64_Dyn)},
+               SectionId::dynamic_strings},
     .is_needed = never_when_empty,
     .size =
         [](const Program& program, const Layout& layout) {
@@ -117,7 +118,6 @@ const SyntheticSection kDynamicSection{
                      ? EntryList(program, layout).list(0).size() * program.arch.elf_class.dynamic_entry_size()
                      : 0;
         },
-    .finish_header = link_to<SectionId::dynamic_strings>,
     .write = write_dynamic_section,
 };
 

@@ -38,7 +38,7 @@ u32 add_dynamic_string(Placement& placement, std::string_view text) {
 
 const SyntheticSection kDynamicStrings{
     .id = SectionId::dynamic_strings,
-    .describe = [](const Program&, const LayoutKind&) { return section_called(".dynstr", SHT_STRTAB, SHF_ALLOC); },
+    .header = {".dynstr", SHT_STRTAB, SHF_ALLOC},
     .is_needed = if_padded_and_dynamic,
     .build = name_libraries,
     .follows_dynamic_symbols = true,

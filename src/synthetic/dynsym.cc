@@ -68,12 +68,12 @@ void write_dynamic_symbol(const Output& output, SymbolId id) {
   output.program.arch.elf_class.write(output.entry(SectionId::dynamic_symbols, layout.dynamic_index(id)), entry);
 }
 
-void write_dynamic_symbols(const Output& output, const Rendering& /*rendering*/) {
+void write_dynamic_symbols(const Output& output) {
   for_each_stale_symbol(output, [&](SymbolId id) { write_dynamic_symbol(output, id); });
 }
 
 // The others keep their entries, under new numbers. One that has changed its place in `dynamic_places` is stale.
-void update_dynamic_symbols(const Output& output, const Rendering& rendering) {
+void update_dynamic_symbols(const Output& output) {
   const ElfClass elf_class = output.program.arch.elf_class;
   const OutputSection& old = output.old_layout[SectionId::dynamic_symbols];
   for (const DynamicSymbol& symbol : output.placement.new_dynamic_symbols) {
@@ -84,7 +84,7 @@ void update_dynamic_symbols(const Output& output, const Rendering& rendering) {
     entry.name = place.name;
     elf_class.write(output.entry(SectionId::dynamic_symbols, place.index), entry);
   }
-  write_dynamic_symbols(output, rendering);
+  write_dynamic_symbols(output);
 }
 
 }  // namespace
@@ -111,11 +111,7 @@ bool dynamic_symbols_changed(const Program& program, const Layout& layout) {
 
 const SyntheticSection kDynamicSymbols{
     .id = SectionId::dynamic_symbols,
-    .describe =
-        [](const Program& program, const LayoutKind&) {
-          return section_called(".dynsym", SHT_DYNSYM, SHF_ALLOC, word_size_of(program),
-                                program.arch.elf_class.symbol_size());
-        },
+    .header = {".dynsym", SHT_DYNSYM, SHF_ALLOC, kWordSize, kSymbolSize, SectionId::dynamic_strings},
     .is_needed = never_when_empty,
     .build = order_dynamic_symbols,
     .follows_dynamic_symbols = true,
@@ -123,11 +119,7 @@ const SyntheticSection kDynamicSymbols{
         [](const Program& program, const Layout& layout) {
           return program.is_dynamic ? (layout.dynamic_symbols.size() + 1) * program.arch.elf_class.symbol_size() : 0;
         },
-    .finish_header =
-        [](const Layout& layout, SectionHeader& header) {
-          link_to<SectionId::dynamic_strings>(layout, header);
-          header.info = 1;
-        },
+    .finish_header = [](const Layout&, SectionHeader& header) { header.info = 1; },
     .write = write_dynamic_symbols,
     .update = update_dynamic_symbols,
 };

@@ -31,10 +31,10 @@ void put_frame_entries(const Output& output, size_t position, std::span<const Fr
                    bytes_of_all(entries));
 }
 
-std::vector<FrameEntry> new_frame_entries(const Output& output, const Rendering& rendering) {
+std::vector<FrameEntry> new_frame_entries(const Output& output) {
   std::vector<FrameEntry> entries;
   for (const OpenInput* input : output.program.rendered()) {
-    const std::vector<FrameEntry>& frames = rendering.inputs[index_of(input->id)].frames;
+    const std::vector<FrameEntry>& frames = output.rendering.inputs[index_of(input->id)].frames;
     entries.insert(entries.end(), frames.begin(), frames.end());
   }
   // They are nearly in order, which a merge sort profits from.
@@ -42,9 +42,9 @@ std::vector<FrameEntry> new_frame_entries(const Output& output, const Rendering&
   return entries;
 }
 
-void write_frame_index(const Output& output, const Rendering& rendering) {
+void write_frame_index(const Output& output) {
   put_frame_index_header(output);
-  put_frame_entries(output, 0, new_frame_entries(output, rendering));
+  put_frame_entries(output, 0, new_frame_entries(output));
 }
 
 std::vector<FrameEntry> difference(std::span<const FrameEntry> all, std::span<const FrameEntry> except) {
@@ -54,13 +54,13 @@ std::vector<FrameEntry> difference(std::span<const FrameEntry> all, std::span<co
 }
 
 // Between two changes the entries shift by as many as were added less those removed, which is often none.
-void update_frame_index(const Output& output, const Rendering& rendering) {
+void update_frame_index(const Output& output) {
   put_frame_index_header(output);
   std::vector<FrameEntry> old_entries;
   for (const InputId id : replaced_inputs(output.program))
     std::ranges::copy(stored_record<FrameEntry>(output.program, Table::frames, id), std::back_inserter(old_entries));
   std::ranges::sort(old_entries);
-  const std::vector<FrameEntry> new_entries = new_frame_entries(output, rendering);
+  const std::vector<FrameEntry> new_entries = new_frame_entries(output);
   const std::vector<FrameEntry> removed = difference(old_entries, new_entries);
   const std::vector<FrameEntry> added = difference(new_entries, old_entries);
   const FileOffset start = output.old_layout[SectionId::frame_index].offset + kFrameIndexHeaderSize;
@@ -94,8 +94,7 @@ void update_frame_index(const Output& output, const Rendering& rendering) {
 
 const SyntheticSection kFrameIndex{
     .id = SectionId::frame_index,
-    .describe = [](const Program&,
-                   const LayoutKind&) { return section_called(".eh_frame_hdr", SHT_PROGBITS, SHF_ALLOC, 4); },
+    .header = {".eh_frame_hdr", SHT_PROGBITS, SHF_ALLOC, {4}},
     .is_needed = never_when_empty,
     .build = count_frames,
     .write = write_frame_index,

@@ -14,7 +14,7 @@ u64 entry_point(const Program& program, const Layout& layout) {
       .value_or(program.options.needs_entry() ? raw(layout[SectionId::text].address) : 0);
 }
 
-void write_file_header(const Output& output, const Rendering& /*rendering*/) {
+void write_file_header(const Output& output) {
   const Program& program = output.program;
   const Layout& layout = output.layout;
   const ElfClass elf_class = program.arch.elf_class;
@@ -42,10 +42,8 @@ void write_file_header(const Output& output, const Rendering& /*rendering*/) {
 const SyntheticSection kFileHeader{
     .id = SectionId::file_header,
     // A header covers the room for more program headers. patchelf would move .dynamic there, into read-only memory.
-    .describe =
-        [](const Program&, const LayoutKind& kind) {
-          return section_called(std::string(kind.padded ? kPlaceholderName : ""), SHT_PROGBITS, SHF_ALLOC);
-        },
+    .header = {kPlaceholderName, SHT_PROGBITS, SHF_ALLOC},
+    .prepare = [](const Program&, const LayoutKind& kind, OutputSection& section) { section.has_header = kind.padded; },
     .is_needed = [](const Program&, const Layout&) { return true; },
     .write = write_file_header,
 };

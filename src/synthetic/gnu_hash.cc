@@ -38,15 +38,10 @@ u32 gnu_hash_bucket_count(std::span<const DynamicSymbol> symbols) {
 
 const SyntheticSection kGnuHash{
     .id = SectionId::gnu_hash,
-    .describe =
-        [](const Program& program, const LayoutKind&) {
-          return section_called(".gnu.hash", SHT_GNU_HASH, SHF_ALLOC, word_size_of(program),
-                                program.arch.elf_class.is_wide() ? 0 : 4);
-        },
+    .header = {".gnu.hash", SHT_GNU_HASH, SHF_ALLOC, kWordSize, {4, 0}, SectionId::dynamic_symbols},
     .is_needed = never_when_empty,
     .build = build_gnu_hash,
     .follows_dynamic_symbols = true,
-    .finish_header = link_to<SectionId::dynamic_symbols>,
 };
 
 }  // namespace reweld

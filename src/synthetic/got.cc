@@ -26,15 +26,13 @@ void write_got_entries(const Output& output, SymbolId id) {
 
 const SyntheticSection kGot{
     .id = SectionId::got,
-    .describe =
-        [](const Program& program, const LayoutKind& kind) {
-          const u64 word = word_size_of(program);
-          // A padded one begins with the word that filler relocations aim at.
-          return made_of_slots(section_called(".got", SHT_PROGBITS, SHF_ALLOC | SHF_WRITE, word, word), Filler::zeros,
-                               kind.padded ? word : 0);
-        },
+    .header = {".got", SHT_PROGBITS, SHF_ALLOC | SHF_WRITE, kWordSize, kWordSize},
+    .slots = Filler::zeros,
+    // A padded one begins with the word that filler relocations aim at.
+    .prepare = [](const Program&, const LayoutKind& kind,
+                  OutputSection& section) { section.size = kind.padded ? section.entry_size : 0; },
     .write =
-        [](const Output& output, const Rendering&) {
+        [](const Output& output) {
           for_each_stale_symbol(output, [&](SymbolId id) { write_got_entries(output, id); });
         },
 };

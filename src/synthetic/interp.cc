@@ -6,12 +6,12 @@ namespace reweld {
 
 const SyntheticSection kInterpreter{
     .id = SectionId::interpreter,
-    .describe = [](const Program&, const LayoutKind&) { return section_called(".interp", SHT_PROGBITS, SHF_ALLOC); },
+    .header = {".interp", SHT_PROGBITS, SHF_ALLOC},
     .is_needed = never_when_empty,
     .size = [](const Program& program,
                const Layout&) { return program.interpreter().empty() ? 0 : program.interpreter().size() + 1; },
     .write =
-        [](const Output& output, const Rendering&) {
+        [](const Output& output) {
           copy_bytes(output.all_of(SectionId::interpreter).data(), as_bytes(output.program.interpreter()));
         },
 };

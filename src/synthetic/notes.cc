@@ -22,18 +22,14 @@ std::vector<u8> property_note(const Program& program) {
 
 const SyntheticSection kPropertyNote{
     .id = SectionId::property_note,
-    .describe =
-        [](const Program& program, const LayoutKind&) {
-          return section_called(".note.gnu.property", SHT_NOTE, SHF_ALLOC, word_size_of(program));
-        },
+    .header = {".note.gnu.property", SHT_NOTE, SHF_ALLOC, kWordSize},
     .build = [](const Program& program,
                 Placement& placement) { placement.tables[SectionId::property_note] = property_note(program); },
 };
 
 const SyntheticSection kPackageNote{
     .id = SectionId::package_note,
-    .describe = [](const Program&,
-                   const LayoutKind&) { return section_called(".note.package", SHT_NOTE, SHF_ALLOC, 4); },
+    .header = {".note.package", SHT_NOTE, SHF_ALLOC, {4}},
     .is_needed = never_when_empty,
     .build =
         [](const Program& program, Placement& placement) {

@@ -39,7 +39,7 @@ void write_plt_entry(const Output& output, SymbolId id) {
                                : Relocation{plt.got_slot, arch.dynamic.indirect, 0, static_cast<i64>(place.value)});
 }
 
-void write_plt(const Output& output, const Rendering& /*rendering*/) {
+void write_plt(const Output& output) {
   if (output.layout.plt_symbols.size() == 0) return;
   output.program.arch.write_plt_header(output.region(SectionId::plt, {{}, output.layout.kind.plt.header_size}).data(),
                                        plt_header_of(output));
@@ -50,10 +50,9 @@ void write_plt(const Output& output, const Rendering& /*rendering*/) {
 
 const SyntheticSection kPlt{
     .id = SectionId::plt,
-    .describe =
-        [](const Program&, const LayoutKind& kind) {
-          return section_called(".plt", SHT_PROGBITS, SHF_ALLOC | SHF_EXECINSTR, 16, kind.plt.entry_size);
-        },
+    .header = {".plt", SHT_PROGBITS, SHF_ALLOC | SHF_EXECINSTR, {16}},
+    .prepare = [](const Program&, const LayoutKind& kind,
+                  OutputSection& section) { section.entry_size = kind.plt.entry_size; },
     .size =
         [](const Program&, const Layout& layout) {
           const u64 count = layout.plt_symbols.size();
@@ -64,10 +63,9 @@ const SyntheticSection kPlt{
 
 const SyntheticSection kPltCalls{
     .id = SectionId::plt_calls,
-    .describe =
-        [](const Program&, const LayoutKind& kind) {
-          return section_called(".plt.sec", SHT_PROGBITS, SHF_ALLOC | SHF_EXECINSTR, 16, kind.plt.call_entry_size);
-        },
+    .header = {".plt.sec", SHT_PROGBITS, SHF_ALLOC | SHF_EXECINSTR, {16}},
+    .prepare = [](const Program&, const LayoutKind& kind,
+                  OutputSection& section) { section.entry_size = kind.plt.call_entry_size; },
     .is_needed = [](const Program&,
                     const Layout& layout) { return layout.kind.padded && layout.kind.plt.call_entry_size != 0; },
     .size = [](const Program&,
@@ -76,13 +74,9 @@ const SyntheticSection kPltCalls{
 
 const SyntheticSection kPltGot{
     .id = SectionId::plt_got,
-    .describe =
-        [](const Program& program, const LayoutKind&) {
-          OutputSection section = section_called(".got.plt", SHT_PROGBITS, SHF_ALLOC | SHF_WRITE, word_size_of(program),
-                                                 word_size_of(program));
-          section.relro = program.options.bind_now;
-          return section;
-        },
+    .header = {".got.plt", SHT_PROGBITS, SHF_ALLOC | SHF_WRITE, kWordSize, kWordSize},
+    .prepare = [](const Program& program, const LayoutKind&,
+                  OutputSection& section) { section.relro = program.options.bind_now; },
     .size =
         [](const Program& program, const Layout& layout) {
           const u64 count = layout.plt_symbols.size();
@@ -90,7 +84,7 @@ const SyntheticSection kPltGot{
                                                   : 0;
         },
     .write =
-        [](const Output& output, const Rendering&) {
+        [](const Output& output) {
           if (!output.program.is_dynamic) return;
           output.program.arch.elf_class.write_word(output.entry(SectionId::plt_got, 0),
                                                    raw(output.layout[SectionId::dynamic].address));
@@ -99,18 +93,13 @@ const SyntheticSection kPltGot{
 
 const SyntheticSection kPltRelocations{
     .id = SectionId::plt_relocations,
-    .describe =
-        [](const Program& program, const LayoutKind&) {
-          OutputSection section = relocation_section(program, ".plt");
-          section.flags |= SHF_INFO_LINK;
-          return section;
-        },
+    .header = {".rela.plt", SHT_RELA, SHF_ALLOC | SHF_INFO_LINK, kWordSize, kRelocationSize,
+               SectionId::dynamic_symbols},
     .size = [](const Program& program,
                const Layout& layout) { return layout.plt_symbols.size() * program.arch.elf_class.relocation_size(); },
     .finish_header =
         [](const Layout& layout, SectionHeader& header) {
-          header.link = header_index_if_present(
-              layout, layout.kind.dynamic ? SectionId::dynamic_symbols : SectionId::local_symbols);
+          if (!layout.kind.dynamic) header.link = header_index_if_present(layout, SectionId::local_symbols);
           header.info = header_index_if_present(layout, SectionId::plt_got);
         },
 };

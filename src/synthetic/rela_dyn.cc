@@ -8,15 +8,8 @@
 namespace reweld {
 namespace {
 
-OutputSection part_of_relocations(const Program& program) {
-  OutputSection part =
-      section_called("", SHT_PROGBITS, SHF_ALLOC, word_size_of(program), program.arch.elf_class.relocation_size());
-  part.part_of = SectionId::dynamic_relocations;
-  return made_of_slots(part, Filler::relocation);
-}
-
 // The loader also remembers the symbol that it looked up last. Those that run a resolver stay in link order.
-void sort_dynamic_relocations(const Output& output, const Rendering& /*rendering*/) {
+void sort_dynamic_relocations(const Output& output) {
   if (output.layout.kind.padded) return;
   const Program& program = output.program;
   const ElfClass elf_class = program.arch.elf_class;
@@ -41,13 +34,6 @@ void sort_dynamic_relocations(const Output& output, const Rendering& /*rendering
 
 }  // namespace
 
-OutputSection relocation_section(const Program& program, std::string_view suffix) {
-  const ElfClass elf_class = program.arch.elf_class;
-  return section_called(concat(elf_class.has_addends() ? ".rela" : ".rel", suffix),
-                        elf_class.has_addends() ? SHT_RELA : SHT_REL, SHF_ALLOC, elf_class.word_size(),
-                        elf_class.relocation_size());
-}
-
 AddressRange dynamic_relocation_table(const Layout& layout) {
   const OutputSection& middle = layout[SectionId::dynamic_relocations];
   // A fresh layout has no capacities yet, and after a patch the size may be less.
@@ -71,21 +57,17 @@ u64 leading_relative_relocations(const Output& output) {
 
 const SyntheticSection kRelativeRelocations{
     .id = SectionId::relative_relocations,
-    .describe =
-        [](const Program& program, const LayoutKind& kind) {
-          OutputSection part = part_of_relocations(program);
-          part.padded = kind.padded;
-          return part;
-        },
+    .header = {"", SHT_PROGBITS, SHF_ALLOC, kWordSize, kRelocationSize},
+    .part_of = SectionId::dynamic_relocations,
+    .slots = Filler::relocation,
+    .prepare = [](const Program&, const LayoutKind& kind, OutputSection& section) { section.padded = kind.padded; },
     .is_needed = if_padded_and_dynamic,
 };
 
 const SyntheticSection kDynamicRelocations{
     .id = SectionId::dynamic_relocations,
-    .describe =
-        [](const Program& program, const LayoutKind&) {
-          return made_of_slots(relocation_section(program, ".dyn"), Filler::relocation);
-        },
+    .header = {".rela.dyn", SHT_RELA, SHF_ALLOC, kWordSize, kRelocationSize, SectionId::dynamic_symbols},
+    .slots = Filler::relocation,
     .is_needed = if_padded_and_dynamic,
     // The loader walks over the reserve to reach the last part.
     .build =
@@ -95,7 +77,6 @@ const SyntheticSection kDynamicRelocations{
         },
     .finish_header =
         [](const Layout& layout, SectionHeader& header) {
-          link_to<SectionId::dynamic_symbols>(layout, header);
           const AddressRange table = dynamic_relocation_table(layout);
           header.offset -= header.address - raw(table.start);
           header.address = raw(table.start);
@@ -106,12 +87,10 @@ const SyntheticSection kDynamicRelocations{
 
 const SyntheticSection kResolvingRelocations{
     .id = SectionId::resolving_relocations,
-    .describe =
-        [](const Program& program, const LayoutKind&) {
-          OutputSection part = part_of_relocations(program);
-          part.packing = Packing::dense;
-          return part;
-        },
+    .header = {"", SHT_PROGBITS, SHF_ALLOC, kWordSize, kRelocationSize},
+    .part_of = SectionId::dynamic_relocations,
+    .slots = Filler::relocation,
+    .prepare = [](const Program&, const LayoutKind&, OutputSection& section) { section.packing = Packing::dense; },
     .is_needed = [](const Program& program,
                     const Layout& layout) { return layout.kind.padded && program.options.is_shared_library(); },
 };

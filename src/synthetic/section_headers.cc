@@ -24,7 +24,9 @@ SectionHeader header_of(const Output& output, SectionId id) {
       0, section.type,      section.flags,     raw(section.address), raw(section.offset), section.visible_size(), 0,
       0, section.alignment, section.entry_size};
   for (const SyntheticSection* synthetic : synthetic_sections()) {
-    if (synthetic->id == id && synthetic->finish_header != nullptr) synthetic->finish_header(output.layout, header);
+    if (synthetic->id != id) continue;
+    header.link = header_index_if_present(output.layout, synthetic->header.link);
+    if (synthetic->finish_header != nullptr) synthetic->finish_header(output.layout, header);
   }
   if (id == SectionId::file_header) {
     const ElfClass elf_class = output.program.arch.elf_class;
@@ -36,7 +38,7 @@ SectionHeader header_of(const Output& output, SectionId id) {
   return header;
 }
 
-void write_section_headers(const Output& output, const Rendering& /*rendering*/) {
+void write_section_headers(const Output& output) {
   const ElfClass elf_class = output.program.arch.elf_class;
   u8* const headers = output.all_of(SectionId::section_headers).data();
   u8* const names = output.all_of(SectionId::section_names).data();
@@ -59,8 +61,7 @@ void write_section_headers(const Output& output, const Rendering& /*rendering*/)
 
 const SyntheticSection kSectionHeaders{
     .id = SectionId::section_headers,
-    .describe = [](const Program& program,
-                   const LayoutKind&) { return section_called("", SHT_PROGBITS, 0, word_size_of(program)); },
+    .header = {"", SHT_PROGBITS, 0, kWordSize},
     .size =
         [](const Program& program, const Layout& layout) {
           if (layout.sections.size() > kMaxOutputSections)
@@ -72,7 +73,7 @@ const SyntheticSection kSectionHeaders{
 
 const SyntheticSection kSectionNames{
     .id = SectionId::section_names,
-    .describe = [](const Program&, const LayoutKind&) { return section_called(".shstrtab", SHT_STRTAB, 0); },
+    .header = {".shstrtab", SHT_STRTAB, 0},
     .size =
         [](const Program&, const Layout& layout) {
           u64 size = 1;

@@ -15,19 +15,6 @@ extern const SyntheticSection kFileHeader, kSectionHeaders, kSectionNames, kInte
 // In the order in which they are built and written.
 std::span<const SyntheticSection* const> synthetic_sections();
 
-inline OutputSection section_called(std::string name, u32 type, u64 flags, u64 alignment = 1, u64 entry_size = 0) {
-  const bool has_header = !name.empty();
-  return {{.type = type, .flags = flags, .alignment = alignment, .entry_size = entry_size, .has_header = has_header},
-          std::move(name)};
-}
-inline OutputSection made_of_slots(OutputSection section, Filler filler, u64 first_free = 0) {
-  section.packing = Packing::slots;
-  section.filler = filler;
-  section.size = first_free;
-  return section;
-}
-// .rela.NAME, or .rel.NAME where addends are implicit.
-OutputSection relocation_section(const Program& program, std::string_view suffix);
 inline u64 word_size_of(const Program& program) { return program.arch.elf_class.word_size(); }
 
 inline bool never_when_empty(const Program& /*program*/, const Layout& /*layout*/) { return false; }
@@ -37,10 +24,6 @@ inline bool if_padded_and_dynamic(const Program& program, const Layout& layout) 
 
 inline u32 header_index_if_present(const Layout& layout, SectionId id) {
   return layout[id].present ? layout[id].header_index : 0;
-}
-template <SectionId kOther>
-void link_to(const Layout& layout, SectionHeader& header) {
-  header.link = header_index_if_present(layout, kOther);
 }
 
 inline void append_bytes(std::vector<u8>& table, Bytes bytes) { table.insert(table.end(), bytes.begin(), bytes.end()); }

@@ -22,17 +22,16 @@ void write_global_symbol(const Output& output, SymbolId id) {
 
 const SyntheticSection kLocalSymbols{
     .id = SectionId::local_symbols,
-    .describe =
-        [](const Program& program, const LayoutKind& kind) {
-          const u64 each = program.arch.elf_class.symbol_size();
-          OutputSection section = section_called(".symtab", SHT_SYMTAB, 0, word_size_of(program), each);
+    .header = {".symtab", SHT_SYMTAB, 0, kWordSize, kSymbolSize, SectionId::symbol_strings},
+    .slots = Filler::symbol,
+    .prepare =
+        [](const Program& program, const LayoutKind& kind, OutputSection& section) {
+          section.size = has_symbol_table(program) ? section.entry_size : 0;
           section.padded = kind.padded;  // So that the second half seldom moves.
-          return made_of_slots(section, Filler::symbol, has_symbol_table(program) ? each : 0);
         },
     .is_needed = never_when_empty,
     .finish_header =
         [](const Layout& layout, SectionHeader& header) {
-          link_to<SectionId::symbol_strings>(layout, header);
           header.info = header.size / header.entry_size;
           header.size += layout[SectionId::global_symbols].size;
         },
@@ -40,30 +39,24 @@ const SyntheticSection kLocalSymbols{
 
 const SyntheticSection kGlobalSymbols{
     .id = SectionId::global_symbols,
-    .describe =
-        [](const Program& program, const LayoutKind&) {
-          OutputSection half =
-              section_called("", SHT_PROGBITS, 0, word_size_of(program), program.arch.elf_class.symbol_size());
-          half.part_of = SectionId::local_symbols;
-          return half;
-        },
+    .header = {"", SHT_PROGBITS, 0, kWordSize, kSymbolSize},
+    .part_of = SectionId::local_symbols,
     .is_needed = [](const Program& program,
                     const Layout& layout) { return layout.kind.padded && has_symbol_table(program); },
     .size = [](const Program& program,
                const Layout& layout) { return layout.symtab_symbols.size() * program.arch.elf_class.symbol_size(); },
     .write =
-        [](const Output& output, const Rendering&) {
+        [](const Output& output) {
           for_each_stale_symbol(output, [&](SymbolId id) { write_global_symbol(output, id); });
         },
 };
 
 const SyntheticSection kSymbolStrings{
     .id = SectionId::symbol_strings,
-    .describe =
-        [](const Program& program, const LayoutKind&) {
-          return made_of_slots(section_called(".strtab", SHT_STRTAB, 0), Filler::zeros,
-                               has_symbol_table(program) ? 1 : 0);
-        },
+    .header = {".strtab", SHT_STRTAB, 0},
+    .slots = Filler::zeros,
+    .prepare = [](const Program& program, const LayoutKind&,
+                  OutputSection& section) { section.size = has_symbol_table(program) ? 1 : 0; },
     .is_needed = never_when_empty,
 };
 

@@ -22,11 +22,25 @@ Layout empty_layout(const Program& program, const LayoutKind& kind) {
   layout.kind = kind;
   layout.sections = default_sections(program, kind.padded);
   for (const SyntheticSection* synthetic : synthetic_sections()) {
+    const SyntheticSection::Header& header = synthetic->header;
+    const auto in_class = [&](ClassSize size) { return program.arch.elf_class.is_wide() ? size.wide : size.narrow; };
     OutputSection& section = layout[synthetic->id];
-    const bool relro = section.relro;
-    section = synthetic->describe(program, kind);
-    section.relro = section.relro || relro;
-    section.is_synthetic = true;
+    section = {{.type = header.type,
+                .flags = header.flags,
+                .alignment = in_class(header.alignment),
+                .entry_size = in_class(header.entry_size),
+                .packing = synthetic->slots ? Packing::slots : Packing::table,
+                .filler = synthetic->slots.value_or(Filler::zeros),
+                .has_header = !header.name.empty(),
+                .is_synthetic = true,
+                .relro = section.relro,
+                .part_of = synthetic->part_of},
+               std::string(header.name)};
+    if (header.type == SHT_RELA && !program.arch.elf_class.has_addends()) {
+      section.type = SHT_REL;
+      section.name.erase(std::string_view(".rel").size(), 1);
+    }
+    if (synthetic->prepare != nullptr) synthetic->prepare(program, kind, section);
   }
   return layout;
 }
@@ -55,13 +69,13 @@ void choose_synthetic_sections(const Program& program, Layout& layout) {
   for (OutputSection& section : layout.sections) section.present = section.present || section.size != 0;
 }
 
-void write_synthetic_sections(const Output& output, const Rendering& rendering) {
+void write_synthetic_sections(const Output& output) {
   for (const auto& [id, bytes] : output.placement.tables) {
     if (output.layout[id].present) output.image.put(output.layout[id].offset, bytes);
   }
   for (const SyntheticSection* synthetic : synthetic_sections()) {
     const auto write = !output.image.is_whole() && synthetic->update != nullptr ? synthetic->update : synthetic->write;
-    if (write != nullptr && output.layout[synthetic->id].present) write(output, rendering);
+    if (write != nullptr && output.layout[synthetic->id].present) write(output);
   }
 }
 

@@ -19,14 +19,10 @@ void build_sysv_hash(const Program& program, Placement& placement) {
 
 const SyntheticSection kSysvHash{
     .id = SectionId::sysv_hash,
-    .describe =
-        [](const Program& program, const LayoutKind&) {
-          return section_called(".hash", SHT_HASH, SHF_ALLOC, word_size_of(program), 4);
-        },
+    .header = {".hash", SHT_HASH, SHF_ALLOC, kWordSize, {4}, SectionId::dynamic_symbols},
     .is_needed = never_when_empty,
     .build = build_sysv_hash,
     .follows_dynamic_symbols = true,
-    .finish_header = link_to<SectionId::dynamic_symbols>,
 };
 
 }  // namespace reweld

@@ -59,18 +59,11 @@ void define_versions(const Program& program, Placement& placement) {
 
 const SyntheticSection kVersionDefinitions{
     .id = SectionId::version_definitions,
-    .describe =
-        [](const Program& program, const LayoutKind&) {
-          return section_called(".gnu.version_d", SHT_GNU_verdef, SHF_ALLOC, word_size_of(program));
-        },
+    .header = {".gnu.version_d", SHT_GNU_verdef, SHF_ALLOC, kWordSize, {}, SectionId::dynamic_strings},
     .is_needed = if_padded_and_dynamic,
     .build = define_versions,
     .follows_dynamic_symbols = true,
-    .finish_header =
-        [](const Layout& layout, SectionHeader& header) {
-          link_to<SectionId::dynamic_strings>(layout, header);
-          header.info = layout.version_definition_count;
-        },
+    .finish_header = [](const Layout& layout, SectionHeader& header) { header.info = layout.version_definition_count; },
 };
 
 }  // namespace reweld

@@ -65,18 +65,11 @@ void need_versions(const Program& program, Placement& placement) {
 
 const SyntheticSection kVersionNeeds{
     .id = SectionId::version_needs,
-    .describe =
-        [](const Program& program, const LayoutKind&) {
-          return section_called(".gnu.version_r", SHT_GNU_verneed, SHF_ALLOC, word_size_of(program));
-        },
+    .header = {".gnu.version_r", SHT_GNU_verneed, SHF_ALLOC, kWordSize, {}, SectionId::dynamic_strings},
     .is_needed = if_padded_and_dynamic,
     .build = need_versions,
     .follows_dynamic_symbols = true,
-    .finish_header =
-        [](const Layout& layout, SectionHeader& header) {
-          link_to<SectionId::dynamic_strings>(layout, header);
-          header.info = layout.version_need_count;
-        },
+    .finish_header = [](const Layout& layout, SectionHeader& header) { header.info = layout.version_need_count; },
 };
 
 }  // namespace reweld

@@ -16,12 +16,10 @@ void list_symbol_versions(const Program& /*program*/, Placement& placement) {
 
 const SyntheticSection kSymbolVersions{
     .id = SectionId::symbol_versions,
-    .describe = [](const Program&,
-                   const LayoutKind&) { return section_called(".gnu.version", SHT_GNU_versym, SHF_ALLOC, 2, 2); },
+    .header = {".gnu.version", SHT_GNU_versym, SHF_ALLOC, {2}, {2}, SectionId::dynamic_symbols},
     .is_needed = if_padded_and_dynamic,
     .build = list_symbol_versions,
     .follows_dynamic_symbols = true,
-    .finish_header = link_to<SectionId::dynamic_symbols>,
 };
 
 }  // namespace reweld

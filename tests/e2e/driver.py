@@ -13,7 +13,8 @@ def linker_invocation(driver_command: list[str], directory: Path) -> tuple[list[
     plan = subprocess.run([*driver_command, "-###"], cwd=directory, capture_output=True, text=True, check=True)
     commands = [line for line in plan.stderr.splitlines() if line.startswith(" ")]
     # The driver also escapes dollar signs, for which shlex leaves the backslash in.
-    return shlex.split(commands[-1].replace("\\$", "$"))[1:], dict(re.findall(r"^(COLLECT_\w+)=(.*)", plan.stderr, re.M))
+    variables = dict(re.findall(r"^(COLLECT_\w+)=(.*)", plan.stderr, re.M))
+    return shlex.split(commands[-1].replace("\\$", "$"))[1:], variables
 
 
 def linker_arguments(driver_command: list[str], directory: Path) -> list[str]:

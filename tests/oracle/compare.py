@@ -50,6 +50,11 @@ class LinkCommand:
         return subprocess.run(command, cwd=self.directory, env=environment, stdin=subprocess.DEVNULL,
                               capture_output=True, text=True, errors="replace")
 
+    def _read(self, output: Path, link_map: Path) -> Output:
+        words = [*self.arguments, *(word for name in self.arguments if name.startswith("@")
+                                    for word in (self.directory / name[1:]).read_text(errors="replace").split())]
+        return Output(output, link_map, self.directory, any(word.strip("\"'-") == "gc-sections" for word in words))
+
     def _link_into(self, scratch: Path, linker: str | Path, *flags: str) -> Output | str:
         """The output, or the linker's complaint."""
         scratch.mkdir()
@@ -61,7 +66,7 @@ class LinkCommand:
         if done.returncode or not output.exists():
             return done.stderr
         with output.open("rb") as file:
-            return Output(output, link_map, self.directory) if file.read(4) == b"\x7fELF" else "no ELF file"
+            return self._read(output, link_map) if file.read(4) == b"\x7fELF" else "no ELF file"
 
     def _compare(self, ours: Output, theirs: Output, scratch: Path) -> list[Difference]:
         """Of two archives that define a name reweld takes the first, as lld does, and GNU ld the first behind the user.
@@ -93,7 +98,7 @@ class LinkCommand:
                 return None
             found: list[str] = []
             if is_incremental:
-                found += map(str, self._compare(Output(self.output, scratch / "map", self.directory), theirs, scratch))
+                found += map(str, self._compare(self._read(self.output, scratch / "map"), theirs, scratch))
             if also_one_shot or not is_incremental:
                 # The same inputs give the same bytes, so this link's map describes a one-shot output too.
                 ours = self._link_into(scratch / "one-shot", self.reweld, "--no-incremental")

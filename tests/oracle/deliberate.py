@@ -98,6 +98,8 @@ def exported_ifunc_has_one_address(it: Difference, ours: Output, theirs: Output)
 
 def only_loaded_sections_are_collected(it: Difference, ours: Output, theirs: Output) -> bool:
     """--gc-sections keeps common symbols and whatever is not loaded, neither of which can keep anything else."""
+    if not ours.is_collected:
+        return False
     if it.kind == "definition" and it.theirs is None:
         return any(symbol.name == it.subject and ours.section_at(symbol.value) == ".bss"
                    and not ours.part_at(symbol.value) for symbol in ours.file.symbols)

@@ -38,8 +38,9 @@ def unversioned(name: str) -> str:
 
 
 class Output:
-    def __init__(self, path: Path, link_map: Path, directory: Path) -> None:
+    def __init__(self, path: Path, link_map: Path, directory: Path, is_collected: bool = False) -> None:
         self.file = ElfFile(path)
+        self.is_collected = is_collected  # By --gc-sections.
         self.is_executable = self.file.type == "EXEC" or any("PIE" in value for _, value in self.file.dynamic)
         placed = read_map(link_map.read_text(errors="replace"), directory)
         self.is_compiled_at_link_time = any(part.file == COMPILED for part in placed)

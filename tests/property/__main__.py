@@ -1,4 +1,4 @@
-"""Edits generated programs at random, and checks every link against `reweld verify`, the oracle and GNU ld's program."""
+"""Edits generated programs at random, and checks every link by `reweld verify`, the oracle and GNU ld's program."""
 
 import argparse
 import os

@@ -19,8 +19,8 @@ class PagedVector {
   static_assert(std::is_trivially_copyable_v<T>);
 
  public:
-  // What one LMDB page holds after its header, the checksums and a value's padding.
-  static constexpr size_t kPerPage = 4008 / sizeof(T);
+  // With its checksums this fits one LMDB page.
+  static constexpr size_t kPerPage = PartChecksums().size() * kSmallestPart / sizeof(T);
 
   explicit PagedVector(Table table) : table_(table) {}
 

@@ -4,7 +4,7 @@
 
 #include "reweld/base/error.h"
 
-// A record has a checksum for each of its eight parts, because a patch reads a few bytes of a great many pages, and
+// A record has a checksum for each of its sixteen parts, because a patch reads a few bytes of a great many pages, and
 // fetching the rest of them from memory would take a tenth of its time.
 namespace reweld {
 
@@ -15,10 +15,10 @@ class UnusableState : public Error {
 };
 inline constexpr const char* kDamagedState = "the state is damaged";
 
-using PartChecksums = std::array<u64, 8>;
-using PartSet = u8;  // A bit for each.
-inline constexpr PartSet kAllParts = 0xff;
-inline constexpr size_t kSmallestPart = 512;
+using PartChecksums = std::array<u64, 16>;
+using PartSet = u16;  // A bit for each.
+inline constexpr PartSet kAllParts = 0xffff;
+inline constexpr size_t kSmallestPart = 240;  // The most that XXH3 takes on its short path.
 
 // In a record of the smallest parts. `size` is not zero.
 constexpr PartSet parts_covering(size_t offset, size_t size) {

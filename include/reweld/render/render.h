@@ -32,6 +32,7 @@ struct Output {
   const Layout& old_layout;
   Bytes old_image;
   Image& image;
+  const Rendering& rendering;  // Once `render_inputs` has made it.
   const Layout& layout = placement.layout;
   const Evaluator evaluator{program, layout};
 
