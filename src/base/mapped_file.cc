@@ -4,12 +4,21 @@
 #include <sys/mman.h>
 
 #include <unistd.h>
+#include <boost/interprocess/mapped_region.hpp>
 
 #include "reweld/base/error.h"
 
 namespace reweld {
+namespace {
 
-void Unmapper::operator()(u8* start) const { munmap(start, size); }
+namespace interprocess = boost::interprocess;
+
+struct MappableFile {
+  int descriptor;
+  [[nodiscard]] interprocess::mapping_handle_t get_mapping_handle() const { return {descriptor, false}; }
+};
+
+}  // namespace
 
 // Opening a FIFO would wait for a writer.
 MappedFile::MappedFile(const std::string& path) : MappedFile(File(path, O_RDONLY | O_NONBLOCK), Access::read) {}
@@ -25,17 +34,17 @@ MappedFile::MappedFile(const File& file, Access access) {
     read_copy(file);
     return;
   }
-  // Some file systems have private mappings only.
-  void* start = only_reads ? mmap(nullptr, stamp_.size, PROT_READ, MAP_PRIVATE, file.descriptor(), 0)
-                           : mmap(nullptr, stamp_.size, PROT_READ | PROT_WRITE, MAP_SHARED, file.descriptor(), 0);
-  if (start == MAP_FAILED) {
-    if (!only_reads || errno != ENODEV) fail_with_errno("map", file.path());
+  try {
+    // Some file systems have private mappings only.
+    const auto mode = only_reads ? interprocess::read_private : interprocess::read_write;
+    region_ = std::make_unique<interprocess::mapped_region>(MappableFile{file.descriptor()}, mode, 0, stamp_.size);
+    bytes_ = {static_cast<u8*>(region_->get_address()), stamp_.size};
+    suspect_ =
+        std::make_unique<SuspectFile>(only_reads ? Culprit::input : Culprit::output, file.path(), stamp_, bytes_);
+  } catch (const interprocess::interprocess_exception& error) {
+    if (!only_reads || error.get_native_error() != ENODEV) fail("cannot map ", file.path(), ": ", error.what());
     read_copy(file);
-    return;
   }
-  mapping_ = Mapping(static_cast<u8*>(start), {stamp_.size});
-  bytes_ = {mapping_.get(), stamp_.size};
-  suspect_ = std::make_unique<SuspectFile>(only_reads ? Culprit::input : Culprit::output, file.path(), stamp_, bytes_);
 }
 
 void MappedFile::read_copy(const File& file) {
@@ -50,10 +59,14 @@ void MappedFile::read_copy(const File& file) {
   bytes_ = std::span(copy_).first(size);
 }
 
+MappedFile::MappedFile(MappedFile&&) noexcept = default;
+MappedFile& MappedFile::operator=(MappedFile&&) noexcept = default;
+MappedFile::~MappedFile() = default;
+
 void MappedFile::let_go(Bytes part) const {
-  const u64 page_size = getpagesize();
+  const u64 page_size = interprocess::mapped_region::get_page_size();
   const u64 skipped = -reinterpret_cast<uintptr_t>(part.data()) % page_size;
-  if (!mapping_ || part.size() < skipped + page_size) return;
+  if (!region_ || part.size() < skipped + page_size) return;
   madvise(const_cast<u8*>(part.data()) + skipped, (part.size() - skipped) / page_size * page_size, MADV_DONTNEED);
 }
 
@@ -62,7 +75,16 @@ ZeroedMemory::ZeroedMemory(size_t size) {
   void* start = mmap(nullptr, size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
   if (start == MAP_FAILED) fail_with_errno("allocate", concat(size, " bytes"));
   if (size >= 2 * kMiB) madvise(start, size, MADV_HUGEPAGE);
-  mapping_ = Mapping(static_cast<u8*>(start), {size});
+  bytes_ = {static_cast<u8*>(start), size};
+}
+
+ZeroedMemory& ZeroedMemory::operator=(ZeroedMemory&& other) noexcept {
+  std::swap(bytes_, other.bytes_);
+  return *this;
+}
+
+ZeroedMemory::~ZeroedMemory() {
+  if (!bytes_.empty()) munmap(bytes_.data(), bytes_.size());
 }
 
 }  // namespace reweld

@@ -7,13 +7,11 @@
 #include "reweld/base/faults.h"
 #include "reweld/base/files.h"
 
-namespace reweld {
+namespace boost::interprocess {
+class mapped_region;
+}
 
-struct Unmapper {
-  size_t size;
-  void operator()(u8* start) const;
-};
-using Mapping = std::unique_ptr<u8, Unmapper>;
+namespace reweld {
 
 // A whole file in memory. The mapping outlives the File that it was made from.
 class MappedFile {
@@ -22,6 +20,9 @@ class MappedFile {
 
   explicit MappedFile(const std::string& path);
   MappedFile(const File& file, Access access);
+  MappedFile(MappedFile&&) noexcept;
+  MappedFile& operator=(MappedFile&&) noexcept;
+  ~MappedFile();
 
   [[nodiscard]] Bytes bytes() const { return bytes_; }
   [[nodiscard]] MutableBytes writable_bytes() const { return bytes_; }
@@ -33,7 +34,7 @@ class MappedFile {
  private:
   void read_copy(const File& file);
 
-  Mapping mapping_;
+  std::unique_ptr<boost::interprocess::mapped_region> region_;
   std::unique_ptr<SuspectFile> suspect_;
   std::vector<u8> copy_;  // Instead, of a file that is only read, if it is small or cannot be mapped.
   MutableBytes bytes_;
@@ -45,11 +46,14 @@ class ZeroedMemory {
  public:
   ZeroedMemory() = default;
   explicit ZeroedMemory(size_t size);
+  ZeroedMemory(ZeroedMemory&& other) noexcept : bytes_(std::exchange(other.bytes_, {})) {}
+  ZeroedMemory& operator=(ZeroedMemory&& other) noexcept;
+  ~ZeroedMemory();
 
-  [[nodiscard]] MutableBytes bytes() const { return {mapping_.get(), mapping_ ? mapping_.get_deleter().size : 0}; }
+  [[nodiscard]] MutableBytes bytes() const { return bytes_; }
 
  private:
-  Mapping mapping_;
+  MutableBytes bytes_;
 };
 
 }  // namespace reweld
