@@ -7,8 +7,10 @@
 #include <cstdlib>
 #include <new>
 
-#include "reweld/base/types.h"
 #include <malloc.h>
+#include <algorithm>
+#include <utility>
+#include "reweld/base/types.h"
 
 // AddressSanitizer sees overruns and uses after free only in memory that its own operators hand out.
 #ifdef __has_feature
@@ -32,10 +34,30 @@ constexpr size_t kArenaSize = 16 * kMiB;
 std::array<u8, kArenaSize + kHugePageSize> arena;
 std::atomic<size_t> arena_used = arena.size();
 
+// The largest blocks that this thread has freed. Using them again saves clearing a huge page or two.
+constexpr size_t kSmallestReused = 2 * kKiB;
+thread_local std::array<MutableBytes, 32> freed;
+
+size_t rounded_size(size_t size) { return align_up(size + 1, alignof(std::max_align_t)); }
+
+void* take_freed(size_t size) {
+  MutableBytes* best = nullptr;
+  for (MutableBytes& block : freed) {
+    if (block.size() >= size && (best == nullptr || block.size() < best->size())) best = &block;
+  }
+  return best == nullptr ? nullptr : std::exchange(*best, best->subspan(size)).data();
+}
+
+void keep_freed(MutableBytes block) {
+  MutableBytes& smallest = *std::ranges::min_element(freed, {}, &MutableBytes::size);
+  if (smallest.size() < block.size()) smallest = block;
+}
+
 // Null once the arena is used up.
 void* take_from_arena(size_t size) {
   if (size > kHugePageSize || arena_used.load(std::memory_order_relaxed) >= arena.size()) return nullptr;
-  const size_t rounded = align_up(size + 1, alignof(std::max_align_t));
+  const size_t rounded = rounded_size(size);
+  if (void* reused = size >= kSmallestReused ? take_freed(rounded) : nullptr) return reused;
   const size_t start = arena_used.fetch_add(rounded, std::memory_order_relaxed);
   return start + rounded <= arena.size() ? &arena[start] : nullptr;
 }
@@ -69,6 +91,10 @@ void* operator new(size_t size) {
   if (!reweld::is_in_arena(memory)) std::free(memory);
 }
 
-void operator delete(void* memory, size_t /*size*/) noexcept { operator delete(memory); }
+void operator delete(void* memory, size_t size) noexcept {
+  using namespace reweld;
+  if (size >= kSmallestReused && is_in_arena(memory)) return keep_freed({static_cast<u8*>(memory), rounded_size(size)});
+  operator delete(memory);
+}
 
 #endif

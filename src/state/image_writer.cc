@@ -14,7 +14,7 @@ namespace {
 
 constexpr u64 kSmallestPage = 4096;
 
-constexpr u64 kPagesAtOnce = 16;
+constexpr u64 kPagesAtOnce = 8;
 
 std::vector<Extent> merged(std::vector<Extent> extents) {
   std::ranges::sort(extents);

@@ -53,4 +53,5 @@ def test_a_variable_that_the_link_lacked_stays_unset(linked):
     with watching(linked) as watcher:
         set_answer(linked, 2)
         expect(linked, watcher, 2)
+    del linked.env["LD_RUN_PATH"]
     assert "/other" not in linked.output_of("readelf -d out/app")

@@ -3,6 +3,7 @@
 import fcntl
 import os
 import pty
+import signal
 import subprocess
 import termios
 import time
@@ -17,6 +18,11 @@ CONTROL_C, CONTROL_Z = "\x03", "\x1a"
 PROMPT = "ready> "
 
 
+def take_terminal():
+    signal.signal(signal.SIGINT, signal.SIG_DFL)  # Tests that run in the background inherit it ignored.
+    fcntl.ioctl(0, termios.TIOCSCTTY, 0)
+
+
 class Screen:
     def __init__(self, ws):
         self._screen, self.terminal = pty.openpty()
@@ -25,7 +31,7 @@ class Screen:
         self.shell = subprocess.Popen(
             ["sh", "-i"], cwd=ws.root, env={**ws.env, "PS1": PROMPT, "ENV": "", "TERM": "xterm", "NO_COLOR": ""},
             stdin=self.terminal, stdout=self.terminal, stderr=self.terminal, start_new_session=True,
-            preexec_fn=lambda: fcntl.ioctl(0, termios.TIOCSCTTY, 0))
+            preexec_fn=take_terminal)
         self.shows(PROMPT)
 
     def type(self, keys):
