@@ -1,6 +1,8 @@
 #include "reweld/arch/arch.h"
+
 #include <algorithm>
 #include <array>
+
 #include "reweld/base/text.h"
 
 namespace reweld {

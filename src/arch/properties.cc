@@ -1,4 +1,5 @@
 #include "reweld/arch/properties.h"
+
 #include <algorithm>
 
 namespace reweld {

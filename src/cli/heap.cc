@@ -1,15 +1,15 @@
 #include "reweld/cli/heap.h"
 
+#include <malloc.h>
 #include <sys/mman.h>
 
+#include <algorithm>
 #include <array>
 #include <atomic>
 #include <cstdlib>
 #include <new>
-
-#include <malloc.h>
-#include <algorithm>
 #include <utility>
+
 #include "reweld/base/types.h"
 
 // AddressSanitizer sees overruns and uses after free only in memory that its own operators hand out.

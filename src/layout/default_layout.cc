@@ -2,7 +2,9 @@
 // where orphans go. Beyond that a row says how the section's space is handed out, which only patches care about.
 
 #include "reweld/layout/default_layout.h"
+
 #include <charconv>
+
 #include "reweld/base/text.h"
 #include "reweld/script/layout_script.h"
 #include "reweld/script/matcher.h"

@@ -2,6 +2,7 @@
 // After that the program headers follow from the sections alone, so a patch derives them again.
 
 #include "reweld/layout/segments.h"
+
 #include <algorithm>
 
 namespace reweld {

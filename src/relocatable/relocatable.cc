@@ -7,7 +7,6 @@
 #include "reweld/errors/errors.h"
 #include "reweld/layout/contents.h"
 #include "reweld/layout/default_layout.h"
-
 #include "reweld/resolve/resolve.h"
 #include "reweld/resolve/steps.h"
 #include "reweld/scan/relocation_rule.h"

@@ -1,5 +1,7 @@
 #include "sections.h"
+
 #include <bit>
+
 #include "reweld/layout/steps.h"
 #include "reweld/render/render.h"
 

@@ -6,11 +6,10 @@
 // counterpart, and readelf reports that too. So the gap becomes a list of its own, and the next filler unit in
 // .debug_info refers to it. The last list is lengthened only where that cannot be: a table of offsets admits no further
 // list, but clang, which writes those, writes no views.
-#include "reweld/render/render.h"
-
 #include <algorithm>
 
 #include "reweld/layout/contents.h"
+#include "reweld/render/render.h"
 
 namespace reweld {
 namespace {

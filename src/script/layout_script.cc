@@ -1,4 +1,5 @@
 #include "reweld/script/layout_script.h"
+
 #include <algorithm>
 #include <set>
 

@@ -48,7 +48,8 @@ Extent ImageChecksum::replace(u64 offset, Bytes old, Bytes now) {
     const u64 size = std::min<u64>(kHashedLineSize, now.size() - at);
     // With a constant size the comparison is inlined.
     if (size == kHashedLineSize && std::memcmp(&old[at], &now[at], kHashedLineSize) == 0) continue;
-    (offset + at < head_size_ ? head_ : tail_) += sum_of_line_hashes(now.subspan(at, size), offset + at) - sum_of_line_hashes(old.subspan(at, size), offset + at);
+    (offset + at < head_size_ ? head_ : tail_) +=
+        sum_of_line_hashes(now.subspan(at, size), offset + at) - sum_of_line_hashes(old.subspan(at, size), offset + at);
     if (differing.size == 0) differing.offset = offset + at;
     differing.size = offset + at + size - differing.offset;
   }

@@ -1,4 +1,5 @@
 #include "reweld/steps/resolve.h"
+
 #include "reweld/errors/errors.h"
 #include "reweld/resolve/resolve.h"
 #include "reweld/resolve/steps.h"

@@ -1,4 +1,5 @@
 #include "reweld/steps/steps.h"
+
 #include "reweld/errors/errors.h"
 #include "reweld/layout/steps.h"
 #include "reweld/resolve/steps.h"

@@ -2,6 +2,7 @@
 // one's comes from the inputs of its links, so that a patch need not read the image.
 
 #include <unistd.h>
+
 #include "sections.h"
 
 namespace reweld {

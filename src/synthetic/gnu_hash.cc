@@ -1,6 +1,7 @@
 // .gnu.hash: a Bloom filter, the first symbol of each bucket, and the hashes of the symbols that are defined here.
 
 #include <bit>
+
 #include "sections.h"
 
 namespace reweld {

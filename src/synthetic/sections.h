@@ -1,6 +1,7 @@
 #pragma once
 
 #include <algorithm>
+
 #include "reweld/synthetic/synthetic.h"
 
 // What the files of this folder share.

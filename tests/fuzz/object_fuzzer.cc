@@ -1,7 +1,6 @@
 // Links the object in memory, in each of several ways.
 #include "reweld/options/command_line.h"
 #include "reweld/relocatable/relocatable.h"
-
 #include "reweld/resolve/steps.h"
 #include "reweld/steps/steps.h"
 #include "target.h"

@@ -1,5 +1,4 @@
 #include "reweld/verify/audit.h"
-
 #include "tiny_link.h"
 
 using namespace reweld;

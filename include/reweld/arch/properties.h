@@ -3,6 +3,7 @@
 #include <array>
 #include <span>
 #include <vector>
+
 #include "reweld/elf/object_file.h"
 
 namespace reweld {

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <concepts>
+
 #include "reweld/base/types.h"
 
 // A byte of the output has three positions: in its section, in the file and in memory. Each has a type, so that mixing

@@ -1,9 +1,9 @@
 #pragma once
 
+#include <map>
 #include <memory>
 #include <optional>
 
-#include <map>
 #include "reweld/arch/arch.h"
 #include "reweld/base/mapped_file.h"
 #include "reweld/base/parallel.h"

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <span>
+
 #include "reweld/layout/layout.h"
 
 namespace reweld {

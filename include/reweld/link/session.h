@@ -1,6 +1,7 @@
 #pragma once
 
 #include <set>
+
 #include "reweld/base/time_trace.h"
 #include "reweld/link/invocation.h"
 #include "reweld/resolve/program.h"

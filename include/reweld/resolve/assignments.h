@@ -2,6 +2,7 @@
 
 #include <map>
 #include <set>
+
 #include "reweld/resolve/program.h"
 #include "reweld/script/layout_script.h"
 

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <functional>
+
 #include "reweld/elf/eh_frame.h"
 #include "reweld/resolve/reference_graph.h"
 #include "reweld/resolve/symbol.h"
