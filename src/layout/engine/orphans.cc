@@ -21,7 +21,7 @@ struct Preference {
 };
 
 Preference preference_of(Kind kind) {
-  using enum Kind;
+  using enum SectionKind;
   const std::vector<Kind> loaded{note, relocations, code, constants, data};
   switch (kind) {
     case note: return {".interp", {{note}}};
