@@ -18,14 +18,21 @@ def describe_setting(peers: dict[str, str], rounds: int) -> str:
     return (f"Measured by `scripts/bench` on {len(os.sched_getaffinity(0))} cores ({processor}) with a warm cache, "
             f"beside {', '.join(f'{name} {version}' for name, version in zip(peers, versions))}.\n"
             f"Times are medians over {rounds} rounds, of whole processes. Every linked program is run and checked.\n"
-            "The other linkers do the same work whatever the edit; a speed-up is over the fastest of them.\n")
+            "The other linkers do the same work whatever the edit; a speed-up is over the fastest of them.\n\n"
+            "Links through `g++` are timed in a series of their own, so compare them only with each other.\n"
+            "The serial share follows by Amdahl's law from one-shot links on one thread and on all cores.\n")
 
 
-def time_table(times: dict[str, float], peers: dict[str, str]) -> str:
-    fastest = min(times[name] for name in peers)
-    return table(["Link", "Time", "Speed-up"],
-                 [[label, format_time(value), f"{fastest / value:.{2 if fastest < 10 * value else 0}f}×"]
-                  for label, value in times.items()])
+def measure(contest: Contest, times: dict[str, float]) -> str:
+    fastest = min(times[name] for name in contest.peers)
+    footprints = contest.footprints()
+    through_driver, delay = contest.in_use()
+    rows = [[label, format_time(value), f"{fastest / value:.{2 if fastest < 10 * value else 0}f}×",
+             format_time(through_driver[label]) if label in through_driver else "", *footprints.get(label, [""] * 4)]
+            for label, value in times.items()]
+    header = ["Link", "Time", "Speed-up", "Through `g++`", "Peak memory", "Output", "State", "The program's run"]
+    return (f"{table(header, rows)}\nWhile the previous program runs, the first edit takes {delay:+.1f} ms."
+            f"{contest.serial_share()}\n")
 
 
 def main() -> None:
@@ -55,10 +62,7 @@ def main() -> None:
             continue
         contest = Contest(workloads.load(name, options.gdb_tree), peers, options.rounds)
         chart[contest.workload.name] = times = contest.link_times()
-        add(f"## {contest.workload.name}\n\n{time_table(times, peers)}")
-        add(contest.footprints())
-        add(contest.in_use())
-        add(contest.serial_share())
+        add(f"## {contest.workload.name}\n\n{measure(contest, times)}")
     shutil.rmtree(CACHE / "outputs", ignore_errors=True)
     (options.output / "benchmarks.md").write_text("\n".join(page))
     (options.output / "benchmarks.svg").write_text(bar_chart(chart))

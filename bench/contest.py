@@ -9,7 +9,7 @@ from collections.abc import Callable, Iterator
 from pathlib import Path
 
 from bench.measure import (CACHE, REWELD, Command, driver_flag, empty_directory, format_size, format_time, milliseconds,
-                           output_of, table, time_link)
+                           output_of, time_link)
 from bench.workloads import Edit, Workload
 
 
@@ -62,13 +62,13 @@ class Contest:
         milliseconds(["time", "--format=%M", f"--output={record}", *command], self.workload.directory)
         return int(record.read_text()) * 1024
 
-    def footprints(self) -> str:
-        """Needs the outputs of link_times()."""
+    def footprints(self) -> dict[str, list[str]]:
+        """Peak memory, output, state and the program's run. Needs the outputs of link_times()."""
         empty_directory(self.first.parent)
         runs = {name: self.command(linker, self.scratch / name, *(["--no-fork"] if name == "mold" else []))
                 for name, linker in self.peers.items()}
         runs["reweld: one-shot link"] = self.command(REWELD, self.scratch / "one-shot", "--no-incremental")
-        runs["reweld: first link"] = self.command(REWELD, self.first)
+        runs["reweld: first link, with state"] = self.command(REWELD, self.first)
         memory = {label: self.peak_memory(command) for label, command in runs.items()}
         outputs = {label: Path(command[-1]) for label, command in runs.items()}
         edit = self.workload.edits[0]
@@ -80,9 +80,8 @@ class Contest:
         for _ in range(self.rounds * 10):
             for label, output in outputs.items():
                 starts[label].append(milliseconds([output, *self.workload.run_arguments], self.workload.directory))
-        return table(["Linker", "Peak memory", "Output", "State", "The program's run"], [
-            [label, format_size(memory[label]), format_size(output.stat().st_size), state_size(output),
-             format_time(statistics.median(starts[label]))] for label, output in outputs.items()])
+        return {label: [format_size(memory[label]), format_size(output.stat().st_size), state_size(output),
+                        format_time(statistics.median(starts[label]))] for label, output in outputs.items()}
 
     def serial_share(self) -> str:
         """By Amdahl's law, so it includes what threads lose to each other in the kernel and the caches."""
@@ -93,8 +92,7 @@ class Contest:
                     for count in (1, cores)]
         turns = [[self.link(command, "one-shot") for command in commands] for _ in range(self.rounds)]
         alone, together = (statistics.median(turn[column] for turn in turns) for column in (0, 1))
-        return (f"A one-shot link takes {format_time(alone)} on one thread and {format_time(together)} on {cores}, "
-                f"which puts its serial share at {(cores * together / alone - 1) / (cores - 1):.0%}.\n")
+        return f" The serial share is {(cores * together / alone - 1) / (cores - 1):.0%}."
 
     @contextlib.contextmanager
     def program_running(self) -> Iterator[None]:
@@ -103,7 +101,8 @@ class Contest:
                               stderr=subprocess.DEVNULL):
             yield
 
-    def in_use(self) -> str:
+    def in_use(self) -> tuple[dict[str, float], float]:
+        """The times through g++, and how much longer a patch takes while the previous program runs."""
         edit = self.workload.edits[0]
 
         def patch_beside_program(edited: bool) -> float:
@@ -116,17 +115,17 @@ class Contest:
                                 "-o", output]
             return lambda edited: self.link(command, mode, edited)
 
-        cases = {"reweld": self.patch, "reweld, while the previous program runs": patch_beside_program,
-                 "reweld, through g++": through_driver("reweld", REWELD)}
-        cases |= {f"{name}, through g++": through_driver(name, self.peers[name])
-                  for name in ("mold", "lld") if name in self.peers}
+        cases = {"alone": self.patch, "beside the program": patch_beside_program,
+                 f"reweld: {edit.title}": through_driver("reweld", REWELD)}
+        cases |= {name: through_driver(name, self.peers[name]) for name in ("mold", "lld") if name in self.peers}
         self.edit_and_undo(edit, patch_beside_program)  # The first one makes the spare image.
         samples: dict[str, list[float]] = defaultdict(list)
         for _ in range(self.rounds):
             for label, link in cases.items():
                 samples[label] += self.edit_and_undo(edit, link)
-        return table([edit.title.capitalize(), "Time"],
-                     [[label, format_time(statistics.median(values))] for label, values in samples.items()])
+        times = {label: statistics.median(values) for label, values in samples.items()}
+        delay = times.pop("beside the program") - times.pop("alone")
+        return times, delay
 
 
 def state_size(output: Path) -> str:
