@@ -23,7 +23,8 @@ bool continues_load(const Options& options, const OutputSection& last, u32 permi
   if (section.load_address - section.address != last.load_address - last.address || section.load_address < end)
     return false;
   if (is_paged && raw(end - 1) / options.page_size == page) return true;
-  if (page > raw(align_up(end, options.page_size)) / options.page_size) return false;
+  // The default layout has gaps only for alignment, and RELRO needs one segment across them.
+  if (options.chooses_addresses() && page > raw(align_up(end, options.page_size)) / options.page_size) return false;
   if (!last.is_in_file() && section.is_in_file()) return false;
   // A script may leave constants in a writable segment.
   const u32 differing = (section.permissions() ^ permissions) & ~(options.has_own_layout() ? permissions & PF_W : 0);

@@ -276,3 +276,17 @@ def test_debug_information_can_be_split_off_quietly(ws):
     ws.set_answer(5)
     ws.link("main.o answer.o")
     assert ws.run("objcopy --only-keep-debug out/app app.debug").stderr == ""
+
+
+@pytest.mark.parametrize("flags", ["-pie", "-no-pie"])
+def test_relro_reaches_across_a_gap_for_alignment(ws, flags):
+    ws.compile("main.c", """
+        int value = 4;
+        int *const pointers[] __attribute__((aligned(65536))) = {&value};
+        int main(void) { __builtin_printf("%d\\n", **(int *const volatile *)pointers); }""", "-fPIC")
+    ws.link(f"{flags} main.o", mode="full", prints="4")
+
+
+def test_image_base_within_a_page(ws):
+    ws.compile("main.c", 'int main(void) { __builtin_puts("runs"); }')
+    ws.link("-no-pie -Wl,-Ttext-segment=0x500100 main.o", mode="one-shot", prints="runs")

@@ -28,8 +28,9 @@ OutputSection loaded_at(u64 address, u64 flags, u32 type = SHT_PROGBITS) {
            .capacity = 16}};
 }
 
-bool share_a_load(OutputSection first, OutputSection second) {
-  return group_into_loads(Options{}, {&first, &second}).size() == 1;
+bool share_a_load(OutputSection first, OutputSection second,
+                  const Options& options = {.section_starts = {{".text", 0}}}) {
+  return group_into_loads(options, {&first, &second}).size() == 1;
 }
 
 std::vector<ProgramHeader> segments_of(const TinyLink& link, u32 type) {
@@ -93,6 +94,7 @@ TEST_CASE("a segment ends at an unused page, behind zeros, and where the load ad
   copied.load_address += 0x100;
   CHECK_FALSE(share_a_load(first, copied));
   CHECK_FALSE(share_a_load(first, loaded_at(0x3000, kDataFlags)));
+  CHECK(share_a_load(first, loaded_at(0x3000, kDataFlags), {}));  // In the default layout that is only alignment.
   CHECK_FALSE(share_a_load(loaded_at(0x1000, kDataFlags, SHT_NOBITS), loaded_at(0x2000, kDataFlags)));
 }
 

@@ -168,7 +168,8 @@ struct Options {
 
   // Then the link is one-shot, and laid out as GNU ld would.
   [[nodiscard]] bool chooses_addresses() const {
-    return (layout_script && !script_only_assigns) || !section_starts.empty() || paging != Paging::paged;
+    return (layout_script && !script_only_assigns) || !section_starts.empty() || paging != Paging::paged ||
+           image_base.value_or(0) % page_size != 0;
   }
   // A script's SECTIONS replaces the default layout.
   [[nodiscard]] bool has_own_layout() const;

@@ -65,7 +65,8 @@ class FileLayout {
     const OutputSection& first = *sections.front();
     u64 alignment = is_paged_ ? program_.options.page_size : 1;
     for (const OutputSection* section : sections) {
-      if (!is_paged_ || program_.options.is_position_independent()) alignment = std::max(alignment, section->alignment);
+      if (!is_paged_ || plan_.places_headers || program_.options.is_position_independent())
+        alignment = std::max(alignment, section->is_thread_local() ? layout_.thread_alignment() : section->alignment);
     }
     const FileOffset start = &first == &headers_ ? FileOffset{} : end_ + (raw(first.address) - raw(end_)) % alignment;
     end_ = std::max(end_, start);
@@ -83,7 +84,7 @@ class FileLayout {
   [[nodiscard]] FileOffset offset_behind(const OutputSection& previous, const OutputSection& section) const {
     if (!previous.is_in_file()) return previous.offset;
     const u64 gap = section.address - (previous.address + previous.capacity);
-    return previous.offset + previous.capacity + (gap <= program_.options.page_size ? gap : 0);
+    return previous.offset + previous.capacity + (plan_.places_headers || gap <= program_.options.page_size ? gap : 0);
   }
 
   void put(OutputSection& section, FileOffset offset) {
