@@ -255,6 +255,8 @@ constexpr Arch kArch{
                 .descriptor = R_386_TLS_DESC,
                 .displacement = R_386_PC32},
     .loader_versions = {"GLIBC_ABI_GNU2_TLS", "GLIBC_ABI_GNU_TLS", "___tls_get_addr"},
+    .large_flag = kSectionLarge,
+    .large_common = kLargeCommon,
     .trap = "\xcc",
     .nop = "\x90",
     .return_address_register = 8,

@@ -220,6 +220,8 @@ constexpr Arch kArch{
                 .negated_thread_offset = R_X86_64_NONE,
                 .descriptor = R_X86_64_TLSDESC},
     .loader_versions = {.descriptors = "GLIBC_ABI_GNU2_TLS"},
+    .large_flag = kSectionLarge,
+    .large_common = kLargeCommon,
     .trap = "\xcc",
     .nop = "\x90",
     .return_address_register = 16,

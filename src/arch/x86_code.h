@@ -21,6 +21,8 @@ inline constexpr u8 kAdd = 0x03;
 inline constexpr u8 kSubtract = 0x2b;
 
 inline constexpr u32 kPltEntrySize = 16;
+inline constexpr u64 kSectionLarge = 0x10000000;  // SHF_X86_64_LARGE
+inline constexpr u16 kLargeCommon = 0xff02;       // SHN_X86_64_LCOMMON
 
 inline constexpr auto kX86Properties = [] {
   using enum PropertyType::Merging;

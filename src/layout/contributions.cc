@@ -106,7 +106,7 @@ class Lister {
       const ElfSymbol& symbol = object.symbols()[input_.origins[use]];
       const SectionId output = symbol.type() == STT_TLS
                                    ? SectionId::tbss
-                                   : (symbol.section == kLargeCommon ? SectionId::large_bss : SectionId::bss);
+                                   : (symbol.section != SHN_COMMON ? SectionId::large_bss : SectionId::bss);
       add_for_symbol(Content::common, use, entry.symbol, output, entry.common.size(),
                      program_.symbols[entry.symbol].common_alignment_log2);
     }
@@ -155,14 +155,15 @@ class Lister {
   InputPlacement placed_;
 };
 
-void assign_outputs(const OpenInput& input, InputPlacement& placed, Layout& layout, const AdmitSection& admit) {
+void assign_outputs(const Arch& arch, const OpenInput& input, InputPlacement& placed, Layout& layout,
+                    const AdmitSection& admit) {
   for (Contribution& contribution : placed.contributions) {
     if (contribution.content != Content::section && contribution.content != Content::pooled_section) continue;
     const ObjectFile& object = *input.object;
     if (contribution.output == SectionId::none)
       contribution.output = layout.find(object.section_name(contribution.index));
     if (contribution.output == SectionId::none)
-      contribution.output = layout.add(section_named_after(object, contribution.index));
+      contribution.output = layout.add(section_named_after(arch, object, contribution.index));
     OutputSection& output = layout[contribution.output];
     const SectionHeader& header = object.sections()[contribution.index];
     if (!output.present || !can_hold(output, header)) admit(output, header);
@@ -179,7 +180,7 @@ void list_contributions(const Program& program, Placement& placement, const Admi
   const std::vector<const OpenInput*> all = program.rendered();
   const std::span inputs = std::span(all).subspan(1);
   program.workers.for_each(inputs.size(), [&](size_t i) { list(*inputs[i]); });
-  for (const OpenInput* input : inputs) assign_outputs(*input, placement[input->id], layout, admit);
+  for (const OpenInput* input : inputs) assign_outputs(program.arch, *input, placement[input->id], layout, admit);
   // The linker comes last, because what it adds depends on which sections there are.
   list(*all.front());
 }

@@ -27,6 +27,7 @@ struct Row {
   Packing packing = Packing::slots;
   Filler filler = Filler::zeros;
   SectionKind orphans = SectionKind::none;
+  bool is_large = false;
 };
 
 // Its own file in synthetic/ describes it.
@@ -34,6 +35,9 @@ constexpr Row made(Id id) { return {id}; }
 constexpr Row orphans(SectionKind kind) { return {.orphans = kind}; }
 // Room in a padded output from which a patch cuts new sections.
 constexpr Row spare(Id id, u64 flags) { return {id, "", SHT_PROGBITS, flags, Packing::table}; }
+constexpr Row large(Id id, std::string_view patterns, u32 type, u64 flags) {
+  return {.id = id, .patterns = patterns, .type = type, .flags = flags, .is_large = true};
+}
 constexpr Row chain(Id id, std::string_view patterns, Filler filler) {
   return {id, patterns, SHT_PROGBITS, 0, Packing::chain, filler};
 }
@@ -92,10 +96,10 @@ constexpr auto kRows = std::to_array<Row>({
     orphans(SectionKind::zeros),
     {Id::bss, ".bss .bss.* .gnu.linkonce.b.*", SHT_NOBITS, kWrite},
     orphans(SectionKind::large_zeros),
-    {Id::large_bss, ".lbss .lbss.*", SHT_NOBITS, kWrite | kSectionLarge},
-    {Id::large_rodata, ".lrodata .lrodata.*", SHT_PROGBITS, kRead | kSectionLarge},
+    large(Id::large_bss, ".lbss .lbss.*", SHT_NOBITS, kWrite),
+    large(Id::large_rodata, ".lrodata .lrodata.*", SHT_PROGBITS, kRead),
     orphans(SectionKind::large_data),
-    {Id::large_data, ".ldata .ldata.*", SHT_PROGBITS, kWrite | kSectionLarge},
+    large(Id::large_data, ".ldata .ldata.*", SHT_PROGBITS, kWrite),
 
     {Id::comment, ".comment", SHT_PROGBITS, kStrings},
     chain(Id::debug_aranges, ".debug_aranges", Filler::address_ranges),
@@ -163,18 +167,19 @@ size_t row_of(const Layout& layout, Id id) {
   if (id == Id::section_headers && !layout.kind.padded) return kRows.size();
   // A known section whose inputs gave it other permissions than its neighbours have counts as an orphan.
   if (id < Id::first_named && ((section.flags & kAccessFlags) == inherent_access_of(layout, id) ||
-                               (section.flags & (SHF_TLS | kSectionLarge)) != 0))
+                               section.is_thread_local() || section.is_large))
     return kRowNumbers[index_of(id)];
-  return std::ranges::find(kRows, kind_of_section(section.type, section.flags), &Row::orphans) - kRows.begin();
+  return std::ranges::find(kRows, kind_of_section(section.type, section.flags, section.is_large), &Row::orphans) -
+         kRows.begin();
 }
 
 }  // namespace
 
-SectionKind kind_of_section(u32 type, u64 flags) {
+SectionKind kind_of_section(u32 type, u64 flags, bool is_large) {
   using enum SectionKind;
   if ((flags & SHF_ALLOC) == 0) return unloaded;
   if ((flags & SHF_TLS) != 0) return type == SHT_NOBITS ? thread_zeros : thread_data;
-  if ((flags & kSectionLarge) != 0) return type == SHT_NOBITS ? large_zeros : large_data;
+  if (is_large) return type == SHT_NOBITS ? large_zeros : large_data;
   if (type == SHT_NOBITS) return zeros;
   if ((flags & SHF_WRITE) != 0) return data;
   if (type == SHT_NOTE) return note;
@@ -192,14 +197,15 @@ std::vector<OutputSection> default_sections(const Program& program, bool padded)
     const u64 unit = holds_pointers ? program.arch.elf_class.word_size() : 1;
     sections[index_of(row.id)] = {
         {.type = row.type,
-         .flags = row.flags,
+         .flags = row.flags | (row.is_large ? program.arch.large_flag : 0),
          .alignment = unit,
          .entry_size = holds_pointers || row.flags == kStrings ? unit : 0,
          .packing = row.packing,
          .filler = row.filler,
          // A patch cannot add these, so they are there from the start.
-         .present = padded && (row.flags & (SHF_ALLOC | kSectionLarge)) == SHF_ALLOC,
+         .present = padded && (row.flags & SHF_ALLOC) != 0 && !row.is_large,
          .has_header = !row.patterns.empty(),
+         .is_large = row.is_large,
          .relro = number >= kRowNumbers[index_of(Id::tdata)] && number <= kRowNumbers[index_of(Id::got)],
          // Offsets from the thread pointer may count from the block's end, which must then seldom move.
          .padded = padded && (row.flags & SHF_TLS) != 0},
@@ -233,13 +239,14 @@ u32 priority_of(const ObjectFile& object, u32 section, SectionId output) {
   return is_old_style_constructor_list(object, section) ? UINT16_MAX - number : number;
 }
 
-OutputSection section_named_after(const ObjectFile& object, u32 section) {
+OutputSection section_named_after(const Arch& arch, const ObjectFile& object, u32 section) {
   const SectionHeader& header = object.sections()[section];
   const SectionFacts facts{.type = header.type,
-                           .flags = permissions_of(header) | (header.flags & kSectionLarge),
+                           .flags = permissions_of(header) | (header.flags & arch.large_flag),
                            .entry_size = header.entry_size,
                            .packing = Packing::dense,
-                           .filler = (header.flags & SHF_EXECINSTR) != 0 ? Filler::nops : Filler::zeros};
+                           .filler = (header.flags & SHF_EXECINSTR) != 0 ? Filler::nops : Filler::zeros,
+                           .is_large = (header.flags & arch.large_flag) != 0};
   return {facts, std::string(object.section_name(section))};
 }
 

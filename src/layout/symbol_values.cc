@@ -15,8 +15,8 @@ class Boundaries {
   [[nodiscard]] Location end_of(SectionId id) const { return {id, layout_[id].address + layout_[id].visible_size()}; }
 
   [[nodiscard]] Location locate(Boundary boundary) const {
-    auto is_data = [](const OutputSection& section) {
-      return (section.flags & kSectionLarge) == 0 && !section.is_thread_local();
+    auto is_data = [&](const OutputSection& section) {
+      return (section.flags & program_.arch.large_flag) == 0 && !section.is_thread_local();
     };
     switch (boundary) {
       case Boundary::image_start: return start_of(SectionId::file_header);

@@ -95,7 +95,7 @@ SectionId RelocatableSections::choose_section(const OpenInput& input, u32 index,
   const auto add = [&] {
     numbers_.push_back(
         output_.add_section(name, {.type = type, .flags = from.flags, .entry_size = from.entry_size}, group));
-    OutputSection section = section_named_after(*input.object, index);
+    OutputSection section = section_named_after(program_.arch, *input.object, index);
     section.packing = Packing::slots;
     return placement_.layout.add(std::move(section));
   };

@@ -37,7 +37,7 @@ Definition defined_by_object(const Program& program, const OpenInput& input, u32
   Definition definition{.size = symbol.size,
                         .use = use,
                         .section = program.options.gc_sections ? object.section_of(origin) : 0,
-                        .traits = traits_of_symbol(object, origin),
+                        .traits = traits_of_symbol(program.arch, object, origin),
                         .type = symbol.type(),
                         .binding = symbol.binding()};
   if (definition.type == STT_COMMON) definition.type = STT_OBJECT;
@@ -141,13 +141,13 @@ void describe_assigned_symbols(const Program& program, SymbolTable& symbols) {
 
 }  // namespace
 
-Traits traits_of_symbol(const ObjectFile& object, u32 index) {
+Traits traits_of_symbol(const Arch& arch, const ObjectFile& object, u32 index) {
   const ElfSymbol& symbol = object.symbols()[index];
   const u64 flags = object.sections()[object.section_of(index)].flags;
   Traits traits = traits_of_type(symbol.type());
   if ((flags & SHF_TLS) != 0) traits.set(Trait::thread_local_storage);
   traits.set(Trait::absolute, symbol.is_absolute() || symbol.is_undefined());
-  traits.set(Trait::large, (flags & kSectionLarge) != 0 || symbol.section == kLargeCommon);
+  traits.set(Trait::large, (flags & arch.large_flag) != 0 || (symbol.is_common() && symbol.section != SHN_COMMON));
   return traits;
 }
 

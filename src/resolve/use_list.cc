@@ -109,7 +109,10 @@ class UseReader {
       name = wrapped(name);
     }
     const u32 use = add(name, roles_of(symbol), index);
-    if (symbol.is_common()) input_.uses[use].common = {symbol.size, symbol.value};
+    if (!symbol.is_common()) return;
+    if (symbol.section != SHN_COMMON && symbol.section != program_.arch.large_common)
+      object.reject("symbol ", name, " is in the unknown section ", hex(symbol.section));
+    input_.uses[use].common = {symbol.size, symbol.value};
   }
 
   // `name@@V` defines `name`, and also answers to `name@V`. It stands in for a plain `name` in the same file.

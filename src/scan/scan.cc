@@ -56,7 +56,7 @@ class Scanner {
         continue;
       }
       const u32 section = object_.section_of(i);
-      target.traits = traits_of_symbol(object_, i) | Trait::defined;
+      target.traits = traits_of_symbol(program_.arch, object_, i) | Trait::defined;
       target.traits.set(Trait::discarded,
                         section != 0 && !input_.is_live(section) && input_.states[section] != SectionState::frames);
     }

@@ -142,3 +142,12 @@ def test_names_of_cxx20_and_cxx23_are_demangled(ws):
         int main() { Box box; return pack(1) + box.open(); }""", "-std=c++23")
     message = ws.link_error("main.o")
     assert "int pack<int>(int)" in message and "Box::open(this Box&)" in message
+
+
+def test_symbol_in_a_section_that_the_target_does_not_define(ws):
+    ws.compile("main.c", "int shared; int main(void) { return shared; }", "-fcommon")
+    content = (ws / "main.o").read_bytes()
+    common = b"\x11\x00\xf2\xff"  # A global variable in SHN_COMMON.
+    assert content.count(common) == 1
+    ws.write("main.o", content.replace(common, b"\x11\x00\x05\xff"))
+    assert "main.o: symbol shared is in the unknown section 0xff05" in ws.link_error("main.o", reference=False)

@@ -119,7 +119,7 @@ def section_facts(output: Output) -> Iterator[Fact]:
                                      "aligned" if is_aligned else "misaligned"))
         # Members come in the order of the archive here, and in that of their loading there. SHF_LINK_ORDER sections
         # follow the addresses of others.
-        if re.fullmatch(r"\w+|\.(pre)?(init|fini)(_array)?|\.[cd]tors", part.output) and "(" not in part.file \
+        if re.fullmatch(r"\w+|\.(pre)?(init|fini)(_array)?|\.[cd]tors", part.output) and not part.is_member \
                 and "L" not in part.header.flags:
             in_order[part.output].append(part.name)
     yield from ((("input section", name), sorted(found)) for name, found in survivors.items())

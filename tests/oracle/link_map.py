@@ -18,6 +18,7 @@ class Placed(NamedTuple):
     output: str
     address: int
     size: int
+    is_member: bool
 
     @property
     def name(self) -> str:
@@ -26,7 +27,7 @@ class Placed(NamedTuple):
 
     @property
     def is_members_copy(self) -> bool:
-        return "G" in self.header.flags and "(" in self.file
+        return "G" in self.header.flags and self.is_member
 
 
 def open_input(directory: Path, file: str) -> tuple[str, dict[str, Section] | None]:
@@ -44,6 +45,9 @@ def open_input(directory: Path, file: str) -> tuple[str, dict[str, Section] | No
 def read_map(text: str, directory: Path) -> list[Placed]:
     placed, output = [], ""
     opened = functools.cache(functools.partial(open_input, directory))
+    # The members of thin archives go by their own paths, so only this list tells them from other objects.
+    loaded = text.partition("to satisfy reference by file (symbol)\n\n")[2].partition("\n\n")[0]
+    members = {opened(file)[0] for file in re.findall(r"^\S+", loaded, re.M)}
     for indent, name, address, size, file in ROW.findall(text.partition("Linker script and memory map")[2]):
         if not indent:
             output = name
@@ -51,5 +55,6 @@ def read_map(text: str, directory: Path) -> list[Placed]:
             file, sections = opened(file)
             # GNU ld also lists its own tables as sections of an input.
             if header := Section(name, "PROGBITS", 0, 0, 0, "", 1) if sections is None else sections.get(name):
-                placed.append(Placed(file, header, output, int(address, 16), int(size, 16)))
+                is_member = "(" in file or file in members
+                placed.append(Placed(file, header, output, int(address, 16), int(size, 16), is_member))
     return placed

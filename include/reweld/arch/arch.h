@@ -86,6 +86,9 @@ struct Arch {
   u64 image_base;
   DynamicRelocationTypes dynamic;
   LoaderVersions loader_versions;
+  // What marks data that may lie out of the code's short reach: a section flag, and a common symbol's index. Or 0.
+  u64 large_flag;
+  u16 large_common;
   std::string_view trap;  // Instructions, repeated to fill gaps in code.
   std::string_view nop;
   u8 return_address_register;  // As DWARF numbers it.

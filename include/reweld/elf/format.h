@@ -16,8 +16,7 @@ inline constexpr i64 kTagRelr = 36;
 inline constexpr i64 kTagRelrEntry = 37;
 inline constexpr u32 kCompressZstd = 2;
 inline constexpr u64 kSectionRetain = 0x200000;
-inline constexpr u64 kSectionLarge = 0x10000000;
-inline constexpr u16 kLargeCommon = 0xff02;
+
 inline constexpr u16 kHiddenVersion = 0x8000;
 
 struct [[gnu::packed]] SectionHeader {
@@ -51,7 +50,10 @@ struct [[gnu::packed]] ElfSymbol {
   [[nodiscard]] u8 visibility() const { return ELF64_ST_VISIBILITY(other); }
   [[nodiscard]] bool is_undefined() const { return section == SHN_UNDEF; }
   [[nodiscard]] bool is_absolute() const { return section == SHN_ABS; }
-  [[nodiscard]] bool is_common() const { return section == SHN_COMMON || section == kLargeCommon; }
+  // Targets use their own indices for further kinds of common symbol.
+  [[nodiscard]] bool is_common() const {
+    return section == SHN_COMMON || (section >= SHN_LOPROC && section <= SHN_HIPROC);
+  }
 };
 
 constexpr u8 symbol_info(u8 binding, u8 type) { return ELF64_ST_INFO(binding, type); }

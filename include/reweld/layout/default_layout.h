@@ -26,7 +26,7 @@ enum class SectionKind : u8 {
   large_data,
   unloaded
 };
-SectionKind kind_of_section(u32 type, u64 flags);
+SectionKind kind_of_section(u32 type, u64 flags, bool is_large);
 
 // The sections with fixed ids, all empty. Those that the linker makes are yet to be described.
 std::vector<OutputSection> default_sections(const Program& program, bool padded);
@@ -36,7 +36,7 @@ std::vector<SectionId> default_order(const Layout& layout);
 // The section that an input section goes to, or none for an orphan.
 SectionId default_output_of(const ObjectFile& object, u32 section);
 // An empty output section for an orphan.
-OutputSection section_named_after(const ObjectFile& object, u32 section);
+OutputSection section_named_after(const Arch& arch, const ObjectFile& object, u32 section);
 // Lower runs first. It orders constructors and destructors; all else has the default.
 u32 priority_of(const ObjectFile& object, u32 section, SectionId output);
 inline constexpr u32 kDefaultPriority = 65536;

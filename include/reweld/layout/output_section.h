@@ -133,6 +133,7 @@ struct SectionFacts {
   bool present = false;
   bool has_header = true;
   bool is_synthetic = false;  // The linker makes it, and no input section can join it.
+  bool is_large = false;
   bool relro = false;
   bool padded = false;  // Its header covers the reserve too.
   // Without a header of its own, that of a neighbour, which serves for the symbols that mark its place.

@@ -101,7 +101,7 @@ class OpenInputs {
 };
 
 // The traits that follow from an object's own entry for a symbol.
-Traits traits_of_symbol(const ObjectFile& object, u32 index);
+Traits traits_of_symbol(const Arch& arch, const ObjectFile& object, u32 index);
 
 // A .ctors or .dtors section, whose entries join .init_array or .fini_array.
 bool is_old_style_constructor_list(const ObjectFile& object, u32 section);

@@ -11,7 +11,7 @@ using Kind = SectionKind;
 
 Kind kind_of(const PlannedSection& section) {
   const bool is_zeros = section.rule->type == OutputSectionRule::Type::no_load;
-  return kind_of_section(is_zeros ? SHT_NOBITS : section.type, section.flags & ~kSectionLarge);
+  return kind_of_section(is_zeros ? SHT_NOBITS : section.type, section.flags, false);
 }
 
 struct Preference {

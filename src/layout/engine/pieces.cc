@@ -75,6 +75,8 @@ std::vector<Piece> list_pieces(const Program& program, Placement& placement) {
     pieces.back().is_void = !layout[id].present;
   }
   for (const OpenInput* input : program.rendered()) list_contributions_of(program, *input, placement, pieces);
+  for (Piece& piece : pieces)
+    piece.output_flags = piece.info.flags & (kAccessFlags | SHF_TLS | program.arch.large_flag);
   return pieces;
 }
 

@@ -277,7 +277,7 @@ PlannedSection& Plan::add_section_named(std::string_view name) {
 
 void take_traits(PlannedSection& section, const Piece& piece) {
   if (piece.is_void) return;
-  section.flags |= piece.info.flags & (SHF_ALLOC | SHF_WRITE | SHF_EXECINSTR | SHF_TLS | kSectionLarge);
+  section.flags |= piece.output_flags;
   section.type = section.type == SHT_NULL || section.type == piece.type ? piece.type : SHT_PROGBITS;
 }
 

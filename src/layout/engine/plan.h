@@ -14,6 +14,7 @@ namespace reweld {
 // Something that takes room in an output section: an input's contribution, or one of the linker's tables.
 struct Piece {
   InputSectionInfo info;
+  u64 output_flags = 0;  // Those of its flags that its output section takes over.
   u32 type = SHT_PROGBITS;
   u64 alignment = 1;
   u64 entry_size = 0;
