@@ -5,10 +5,12 @@ cd "$(dirname "${BASH_SOURCE[0]}")/.." || exit
 
 build_packages=(meson g++ pkg-config liblmdb-dev libxxhash-dev doctest-dev libboost-filesystem-dev zlib1g-dev
   libzstd-dev libiberty-dev binutils-dev llvm-19-dev)
-test_packages=(python3-pytest python3-pytest-xdist g++-multilib clang libclang-rt-dev llvm lldb gdb valgrind elfutils
+test_packages=(python3-pytest python3-pytest-xdist clang libclang-rt-dev llvm lldb gdb valgrind elfutils
   musl-tools make cmake autoconf automake libtool git strace)
 test_packages+=(clang-19 bolt-19 dwz patchelf debugedit gcc-12-offload-nvptx)
 test_packages+=(bindfs)
+# The unversioned g++-multilib conflicts with every cross compiler.
+test_packages+=(g++-12-multilib g++-aarch64-linux-gnu qemu-user)
 test_packages+=(ccache sccache binutils-arm-none-eabi lld dpkg-dev rpm python3-setuptools python3-wheel python3-build)
 lint_packages=(clang-format clang-tidy shellcheck flake8 mypy git)
 bench_packages=(mold lld time make bison flex gdb-source libgmp-dev libncurses-dev libexpat1-dev llvm llvm-dev

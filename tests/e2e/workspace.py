@@ -25,6 +25,7 @@ import pytest
 
 from driver import linker_arguments, linker_invocation
 from tests.oracle.compare import LinkCommand, recorded_links
+from tests.oracle.machines import I386_KERNEL_HEADERS
 
 PRINT_ANSWER = 'int printf(const char *, ...), answer(void); int main(void) { printf("%d\\n", answer()); }'
 
@@ -104,7 +105,8 @@ class Workspace:
         self._has_cxx |= is_cxx
         object_name = str(Path(name).with_suffix(".o"))
         files = shlex.join(["-c", name, "-o", object_name])
-        self.run(f"{self.cxx if is_cxx else self.cc} -w {self.cflags} {flags} {files}")
+        command = f"{self.cxx if is_cxx else self.cc} -w {self.cflags} {flags} {files}"
+        self.run(f"{command} {I386_KERNEL_HEADERS}" if "-m32" in command.split() else command)
         return object_name
 
     def set_answer(self, expression, declarations="", flags=""):

@@ -3,6 +3,8 @@
 import random
 from dataclasses import dataclass
 
+from tests.oracle.machines import I386_KERNEL_HEADERS
+
 OUTPUT_KINDS = {
     "pie": (["-fPIE"], ["-pie"]),
     "no-pie": (["-fno-pie"], ["-no-pie"]),
@@ -54,7 +56,8 @@ class Toolchain:
 
     def compile_command(self, cxx: bool) -> list[str]:
         sections = ["-ffunction-sections", "-fdata-sections"] if self.collects else []
-        return [*self.driver(cxx), "-c", "-w", "-pipe", "-fno-builtin", self.optimisation, self.debug, *sections,
+        headers = [I386_KERNEL_HEADERS] if self.machine == "-m32" else []
+        return [*self.driver(cxx), *headers, "-c", "-w", "-pipe", "-fno-builtin", self.optimisation, self.debug, *sections,
                 *OUTPUT_KINDS[self.kind][0], *self.extra_compile_flags]
 
     def link_command(self) -> list[str]:
