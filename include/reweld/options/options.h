@@ -85,6 +85,9 @@ struct Options {
   DiscardLocals discard_locals = DiscardLocals::temporary;
   Compression compress_debug_sections = Compression::none;
   bool flat_binary = false;
+  bool emit_relocations = false;
+  bool dissolve_groups = false;  // These two are for -r. Other links always do so.
+  bool allocate_commons = false;
 
   // Symbols.
   std::vector<std::string> undefined;  // -u, EXTERN
@@ -152,6 +155,7 @@ struct Options {
   std::optional<bool> colour;  // Absent: on a terminal.
   size_t error_limit = 20;
   bool print_version = false;  // -v: and go on if there are inputs.
+  bool print_script = false;   // --verbose
   bool only_version = false;   // --version
   bool print_help = false;
 
@@ -174,6 +178,7 @@ struct Options {
   // A script's SECTIONS replaces the default layout.
   [[nodiscard]] bool has_own_layout() const;
   [[nodiscard]] bool is_shared_library() const { return kind == OutputKind::shared_library; }
+  [[nodiscard]] bool is_relocatable() const { return kind == OutputKind::relocatable; }
   [[nodiscard]] bool needs_entry() const { return entry_from_option || !is_shared_library(); }
   [[nodiscard]] bool is_position_independent() const {
     return is_shared_library() || kind == OutputKind::position_independent_executable;
