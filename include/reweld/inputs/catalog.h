@@ -47,6 +47,7 @@ struct InputFile : FileRecord {
   std::string archive;  // The archive that it is, or the thin archive that lists it.
   bool lazy = false;    // Its members are loaded only if something needs them.
   bool found_by_search = false;
+  bool symbols_only = false;
   bool offers_its_needs = false;  // The libraries that it needs count as named, under --as-needed.
   bool indirect = false;          // A shared library that only other libraries name. It is never loaded.
   // The arguments that name it, counted so that a group is one. An archive may be named several times.

@@ -8,6 +8,7 @@
 
 #include "reweld/arch/arch.h"
 #include "reweld/base/hash.h"
+#include "reweld/script/glob.h"
 #include "reweld/script/symbol_patterns.h"
 
 namespace reweld {
@@ -22,6 +23,7 @@ enum class Compression : u8 { none, zlib, zstd };
 enum class Reaction : u8 { ignore, warn, error };
 enum class Paging : u8 { paged, unpaged, unpaged_and_writable };  // The default, -n and -N.
 enum class Orphans : u8 { place, warn, error, discard };          // Sections that a script does not mention.
+enum class Folding : u8 { none, safe, all };
 
 // A file or library, with the positional flags that were in force where it was named.
 struct InputArgument {
@@ -39,6 +41,7 @@ struct InputArgument {
   bool offers_its_needs = false;  // --copy-dt-needed-entries
   bool lazy = false;              // Between --start-lib and --end-lib.
   bool binary = false;            // -b binary
+  bool symbols_only = false;      // --just-symbols
   u32 group = 0;                  // Equal and not 0 for the inputs of one group.
 };
 
@@ -49,12 +52,61 @@ struct BuildIdStyle {
   std::string fixed_bytes;
 };
 
+// --remap-inputs
+struct InputRemapping {
+  Glob from;
+  std::string to;
+  size_t first_input = 0;  // It applies from this one on.
+};
+
+// For the sections whose names match. Of several, the last counts.
+template <class Value>
+struct SectionSetting {
+  Glob sections;
+  Value value;
+};
+
+// What only makes the output smaller or faster. An incremental link leaves all of it out.
+struct Arrangement {
+  Folding folding = Folding::none;
+  std::vector<std::string> unfolded_symbols;
+  bool ignore_data_addresses = false;
+  bool ignore_function_addresses = false;
+  std::string symbol_order_file;
+  std::string section_order_file;
+  std::string call_graph_file;
+  bool sort_by_call_graph = false;
+  bool warn_of_symbol_order = true;
+  std::vector<SectionSetting<i64>> shuffles;  // The seed. 0 asks for a random one, and -1 reverses.
+  bool sort_commons = false;
+  bool small_commons_first = false;
+  bool keep_text_prefixes = false;
+  bool separate_code = true;
+};
+
+// Explanations of a link. A path of "-" is standard output.
+struct Explanations {
+  bool folded_sections = false;
+  SymbolPatterns why_live;
+  std::string why_extract_file;
+  std::string archive_statistics_file;
+  std::string symbol_order_file;
+  std::string collected_sections_file;
+  std::string reproduction_file;
+  bool map_has_discarded = true;
+  bool map_has_locals = false;
+  bool output_format = false;
+  bool sysroot = false;
+};
+
 // A parsed command line. Defaults that depend on other options are already settled.
 struct Options {
   // What to link.
   std::vector<InputArgument> inputs;
   std::vector<std::string> search_directories;  // In search order, the sysroot applied, the built-in ones last.
   std::string sysroot;
+  std::string root_directory;  // --chroot
+  std::vector<InputRemapping> remappings;
   std::vector<std::string> dependency_directories;  // -rpath-link
   std::vector<std::string> files_read;              // Scripts and lists that options named.
   std::string plugin;
@@ -73,6 +125,10 @@ struct Options {
   bool new_dynamic_tags = true;
   std::vector<std::string> auxiliary_filters;
   std::vector<std::string> filters;
+  std::string auditors;  // These two are joined with colons.
+  std::string dependency_auditors;
+  bool loaded_once = false;  // -z unique
+  bool read_only_dynamic = false;
   u32 dynamic_flags = 0;    // DF_* bits that -z keywords ask for.
   u32 dynamic_flags_1 = 0;  // DF_1_* likewise.
   u32 spare_dynamic_tags = 4;
@@ -83,7 +139,12 @@ struct Options {
   bool eh_frame_header = false;
   Strip strip = Strip::nothing;
   DiscardLocals discard_locals = DiscardLocals::temporary;
+  std::optional<SymbolPatterns> retained_symbols;  // Then .symtab lists no others.
   Compression compress_debug_sections = Compression::none;
+  std::vector<SectionSetting<Compression>> compressed_sections;
+  std::vector<SectionSetting<u64>> tombstones;  // -z dead-reloc-in-nonalloc
+  std::optional<std::string> debug_file;        // --separate-debug-file
+  bool section_headers = true;
   bool flat_binary = false;
   bool emit_relocations = false;
   bool dissolve_groups = false;  // These two are for -r. Other links always do so.
@@ -92,7 +153,14 @@ struct Options {
   // Symbols.
   std::vector<std::string> undefined;  // -u, EXTERN
   std::vector<std::string> required;   // --require-defined
+  SymbolPatterns wanted_definitions;   // --undefined-glob
+  SymbolPatterns tolerated_symbols;    // --ignore-unresolved-symbol
   std::vector<std::string> wrapped;
+  bool unique_binding = true;
+  bool variables_displace_commons = true;  // --fortran-common
+  bool define_commons = true;
+  bool allow_repeated_addresses = true;    // Among those of --just-symbols.
+  u8 boundary_visibility = STV_PROTECTED;  // Of __start_ and __stop_ symbols.
 
   bool allow_multiple_definition = false;
   Reaction unresolved_in_objects = Reaction::error;
@@ -113,6 +181,16 @@ struct Options {
 
   // Sections and segments.
   bool gc_sections = false;
+  bool keep_visible_symbols = false;  // --gc-keep-exported
+  bool boundaries_keep_sections = true;
+  bool separate_orphans = false;  // These two are --unique.
+  SymbolPatterns separate_sections;
+  Arrangement arrangement;
+  bool check_overflow = true;
+  bool indirect_extern_access = false;
+  bool stack_segment = true;
+  std::optional<u64> common_page_size;
+  std::map<std::string, u64> segment_starts;  // -Trodata-segment and -Tldata-segment, by SEGMENT_START's name.
   bool relax = true;
   bool relro = true;
   bool bind_now = false;
@@ -147,6 +225,12 @@ struct Options {
   bool print_memory_usage = false;
   bool warn_common = false;
   bool warn_backrefs = false;
+  SymbolPatterns backrefs_exclusions;
+  Explanations explanations;
+  std::string error_script;
+  std::optional<bool> warn_writable_code;  // Absent: only if it is refused.
+  bool refuse_writable_code = false;
+  bool warn_of_stack_option = false;  // Also of -z execstack.
   bool warn_executable_stack = true;
   bool refuse_executable_stack = false;
   bool fatal_warnings = false;

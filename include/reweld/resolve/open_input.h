@@ -16,6 +16,7 @@ enum class SectionState : u8 {
   discarded,  // Another input owns its COMDAT group.
   dead,
   live,
+  folded,  // An identical section stands for it.
 };
 
 // What a relocation's symbol is, global or not.
@@ -42,6 +43,13 @@ struct CopiedData {
   std::vector<u32> uses;  // All its names.
 };
 
+struct OpenInput;
+
+struct SectionRef {
+  const OpenInput* input = nullptr;
+  u32 section = 0;
+};
+
 // An input that this link has read. A full link opens all; a patch opens those that changed and those that it has to
 // render again. Each step of resolution is applied once to each open input that is loaded.
 struct OpenInput {
@@ -62,6 +70,7 @@ struct OpenInput {
   std::vector<u32> promoted_locals;  // By local symbol, if any of them acts as a global one.
 
   std::vector<SectionState> states;
+  std::vector<SectionRef> twins;  // What stands for each folded section. Empty if there is none.
   std::vector<FrameRecord> frames;
   std::vector<u32> live_frames;
   // Under --gc-sections: the uses that its live sections lead to, and, if the link keeps state, their edges, sorted.
@@ -82,6 +91,7 @@ struct OpenInput {
   }
   [[nodiscard]] u32 section_of(u32 use) const { return origins[use] == kNoUse ? 0 : object->section_of(origins[use]); }
   [[nodiscard]] bool is_live(u32 section) const { return states[section] == SectionState::live; }
+  [[nodiscard]] bool is_folded(u32 section) const { return states[section] == SectionState::folded; }
 };
 
 // The inputs that this link has read, by id.

@@ -19,6 +19,9 @@ class ScriptRules {
  public:
   explicit ScriptRules(const Options& options);
 
+  // Null if no pattern takes the section.
+  [[nodiscard]] const ScriptMatch* match(const Inputs& inputs, const OpenInput& input, u32 section) const;
+
   [[nodiscard]] bool discards(const Inputs& inputs, const OpenInput& input, u32 section) const;
   [[nodiscard]] bool keeps(const Inputs& inputs, const OpenInput& input, u32 section) const;
   // Whether it goes to an output section of another name.
@@ -32,8 +35,6 @@ class ScriptRules {
   [[nodiscard]] std::map<std::string_view, Roles> uses() const;
 
  private:
-  [[nodiscard]] const ScriptMatch* match(const Inputs& inputs, const OpenInput& input, u32 section) const;
-
   const LayoutScript* script_;
   bool has_patterns_;
   Orphans orphans_;
