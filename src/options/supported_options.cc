@@ -285,6 +285,10 @@ constexpr OptionSpec kOutput[] = {
   {"-X --discard-locals", "", OptionRole::result, "Omit .L symbols", set<&Options::discard_locals, DiscardLocals::temporary>},
   {"--discard-none", "", OptionRole::result, "Keep all local symbols", set<&Options::discard_locals, DiscardLocals::none>},
   {"--compress-debug-sections", "TYPE", OptionRole::result, "Compress with zlib, zstd or none", set_compression},
+  {"--gdb-index", "", OptionRole::result, "Index the debug information for gdb", set<&Options::gdb_index, true>},
+  {"--no-gdb-index", "", OptionRole::result, "Do not", set<&Options::gdb_index, false>},
+  {"--debug-names", "", OptionRole::result, "Merge the inputs' name indexes for lldb", set<&Options::debug_names, true>},
+  {"--no-debug-names", "", OptionRole::result, "Do not", set<&Options::debug_names, false>},
 };
 
 constexpr OptionSpec kSymbols[] = {

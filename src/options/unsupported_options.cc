@@ -56,8 +56,7 @@ constexpr OptionSpec kIgnoredOthers[] = {
    "--no-use-android-relr-tags --discard-sframe --no-lto-*", "", OptionRole::ignored, kAlreadySo},
   {"--pcrel-optimize --no-pcrel-optimize --toc-optimize --no-toc-optimize --relax-gp --no-relax-gp --no-power10-stubs "
    "--merge-exidx-entries --no-merge-exidx-entries", "", OptionRole::ignored, kNoEffect},
-  {"--gdb-index --no-gdb-index --debug-names --no-debug-names --enable-linker-version "
-   "--disable-linker-version", "", OptionRole::ignored, kForTools},
+  {"--enable-linker-version --disable-linker-version", "", OptionRole::ignored, kForTools},
 };
 
 constexpr OptionSpec kRefusedGnu[] = {

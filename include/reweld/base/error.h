@@ -48,6 +48,11 @@ template <class... Parts>
   throw GiveUp{concat(parts...)};
 }
 
+// Ends `reweld verify`: the stored placement or the image is not what the inputs call for.
+struct Mismatch {
+  std::string explanation;
+};
+
 // Fails with "cannot <action> <path>: <what errno says>".
 [[noreturn]] void fail_with_errno(std::string_view action, std::string_view path);
 

@@ -11,12 +11,15 @@ enum class Table : u32 {
   layout,
   size_users,
   dynamic_names,
+  gdb_index,
   // One record for each input, keyed by its content hash too.
   uses,
   slots,
   sites,
   frames,
   edges,
+  gdb_listings,
+  debug_names,
   // One record for each output section.
   runs,
   // The pages of PagedVectors.

@@ -145,6 +145,8 @@ struct Options {
   std::vector<SectionSetting<u64>> tombstones;  // -z dead-reloc-in-nonalloc
   std::optional<std::string> debug_file;        // --separate-debug-file
   bool section_headers = true;
+  bool gdb_index = false;
+  bool debug_names = false;
   bool flat_binary = false;
   bool emit_relocations = false;
   bool dissolve_groups = false;  // These two are for -r. Other links always do so.

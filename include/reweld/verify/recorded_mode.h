@@ -5,11 +5,6 @@
 
 namespace reweld {
 
-// Thrown when the stored placement or the image is not what the inputs call for.
-struct Mismatch {
-  std::string explanation;
-};
-
 // The last link of an output, done again with every input open, up to where it would write.
 struct Replay {
   const Program& program;
