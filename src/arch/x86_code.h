@@ -34,10 +34,12 @@ inline constexpr auto kX86Properties = [] {
                                       {0xc0010002, any_bits_if_all_have_it}}};  // GNU_PROPERTY_X86_ISA_1_USED
 }();
 inline constexpr size_t kX86Features = 1;  // Its position among those.
+inline constexpr size_t kX86NeededLevels = 3;
 
 inline void force_x86_protections(Protections asked, GnuProperties& properties) {
   if (asked.landing_pads) properties.add(kX86Features, GNU_PROPERTY_X86_FEATURE_1_IBT);
   if (asked.shadow_stack) properties.add(kX86Features, GNU_PROPERTY_X86_FEATURE_1_SHSTK);
+  if (asked.instruction_level != 0) properties.add(kX86NeededLevels, 1U << (asked.instruction_level - 1));
 }
 
 inline std::string_view missing_x86_protection(const GnuProperties& properties) {

@@ -74,6 +74,7 @@ constexpr auto kRows = std::to_array<Row>({
     orphans(SectionKind::constants),
     made(Id::frame_index),
     made(Id::frames),
+    made(Id::stack_frames),
     {Id::except_table, ".gcc_except_table .gcc_except_table.*", SHT_PROGBITS, kRead},
     spare(Id::spare_constants, kRead),
 
@@ -96,12 +97,14 @@ constexpr auto kRows = std::to_array<Row>({
     orphans(SectionKind::zeros),
     {Id::bss, ".bss .bss.* .gnu.linkonce.b.*", SHT_NOBITS, kWrite},
     orphans(SectionKind::large_zeros),
-    large(Id::large_bss, ".lbss .lbss.*", SHT_NOBITS, kWrite),
-    large(Id::large_rodata, ".lrodata .lrodata.*", SHT_PROGBITS, kRead),
+    large(Id::large_bss, ".lbss .lbss.* .gnu.linkonce.lb.*", SHT_NOBITS, kWrite),
+    large(Id::large_rodata, ".lrodata .lrodata.* .gnu.linkonce.lr.*", SHT_PROGBITS, kRead),
     orphans(SectionKind::large_data),
-    large(Id::large_data, ".ldata .ldata.*", SHT_PROGBITS, kWrite),
+    large(Id::large_data, ".ldata .ldata.* .gnu.linkonce.l.*", SHT_PROGBITS, kWrite),
 
     {Id::comment, ".comment", SHT_PROGBITS, kStrings},
+    // In link order, because a note without addresses has those of the one before it.
+    {Id::build_notes, ".gnu.build.attributes .gnu.build.attributes.*", SHT_NOTE, 0, Packing::dense},
     chain(Id::debug_aranges, ".debug_aranges", Filler::address_ranges),
     chain(Id::debug_info, ".debug_info .gnu.linkonce.wi.*", Filler::debug_unit),
     {Id::debug_abbrev, ".debug_abbrev"},
@@ -193,7 +196,7 @@ std::vector<OutputSection> default_sections(const Program& program, bool padded)
   for (size_t number = 0; number < kRows.size(); number++) {
     const Row& row = kRows[number];
     if (row.id == Id::none) continue;
-    const bool holds_pointers = row.packing == Packing::dense && row.type != SHT_PROGBITS;
+    const bool holds_pointers = row.packing == Packing::dense && row.flags == kWrite;
     const u64 unit = holds_pointers ? program.arch.elf_class.word_size() : 1;
     sections[index_of(row.id)] = {
         {.type = row.type,

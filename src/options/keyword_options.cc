@@ -41,6 +41,11 @@ void protect(State& state, Value /*value*/) {
   state.options.protections.*kField = true;
 }
 
+template <u8 kLevel>
+void need_level(State& state, Value /*value*/) {
+  state.options.protections.instruction_level = kLevel;
+}
+
 void set_cet_report(State& state, Value level) {
   state.options.cet_report =
       choose<Reaction>(level, {{"none", Reaction::ignore}, {"warning", Reaction::warn}, {"error", Reaction::error}});
@@ -84,6 +89,10 @@ constexpr OptionSpec kSupported[] = {
   {"ibt force-ibt", "", OptionRole::result, "Mark the output as ready for IBT", protect<&Protections::landing_pads>},
   {"ibtplt", "", OptionRole::result, "Write a PLT that is ready for IBT", protect<&Protections::plt_landing_pads>},
   {"shstk", "", OptionRole::result, "Mark the output as ready for shadow stacks", protect<&Protections::shadow_stack>},
+  {"x86-64-baseline", "", OptionRole::result, "Mark the output as needing that level of instructions", need_level<1>},
+  {"x86-64-v2", "", OptionRole::result, "Likewise; the loader refuses it on an older processor", need_level<2>},
+  {"x86-64-v3", "", OptionRole::result, "Likewise", need_level<3>},
+  {"x86-64-v4", "", OptionRole::result, "Likewise", need_level<4>},
   {"cet-report", "LEVEL", OptionRole::result, "Report inputs that lack those marks: none, warning or error", set_cet_report},
 };
 
@@ -94,7 +103,7 @@ constexpr OptionSpec kIgnored[] = {
   {"start-stop-gc nostart-stop-gc", "", OptionRole::ignored, "A section is kept if its __start_ or __stop_ symbol is used"},
   {"nounique nounique-symbol nocommon noextern-protected-data noindirect-extern-access nomark-plt sectionheader "
    "nomemory-seal", "", OptionRole::ignored, "Already so"},
-  {"common unique-symbol mark-plt bndplt x86-64-baseline x86-64-v2 x86-64-v3 x86-64-v4", "", OptionRole::ignored,
+  {"common unique-symbol mark-plt bndplt", "", OptionRole::ignored,
    "Only adds marks for other tools"},
   {"report-relative-reloc", "", OptionRole::ignored, "Only prints more"},
   {"lam-report lam-u48-report lam-u57-report isa-level-report", "LEVEL", OptionRole::ignored, "Only prints more"},

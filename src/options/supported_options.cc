@@ -114,6 +114,23 @@ void set_spare_tags(State& state, Value count) {
   state.options.spare_dynamic_tags = std::max<u64>(tags, 1) - 1;
 }
 
+// Distributions pass the JSON through a driver, which would split it at commas. What is no escape stays as it is.
+void set_package_metadata(State& state, Value text) {
+  constexpr std::array<std::pair<Value, char>, 5> kNamed{
+      {{"%[comma]", ','}, {"%[lbrace]", '{'}, {"%[rbrace]", '}'}, {"%[quot]", '"'}, {"%[space]", ' '}}};
+  std::string& json = state.options.package_metadata;
+  json.clear();
+  while (!text.empty()) {
+    const auto* named =
+        std::ranges::find_if(kNamed, [&](const auto& escape) { return text.starts_with(escape.first); });
+    const std::optional<std::string> byte =
+        text[0] == '%' && text.size() > 2 ? parse_hex_bytes(concat("0x", text.substr(1, 2))) : std::nullopt;
+    json += named != kNamed.end() ? named->second : (byte ? byte->front() : text[0]);
+    text.remove_prefix(named != kNamed.end() ? named->first.size() : (byte ? 3 : 1));
+  }
+  if (json.find('\0') != std::string::npos) fail("%00 would end the text");
+}
+
 void set_build_id(State& state, Value style) {
   using Kind = BuildIdStyle::Kind;
   if (!style.starts_with("0x")) {
@@ -235,6 +252,9 @@ constexpr OptionSpec kInputs[] = {
   {"--no-whole-archive", "", OptionRole::input, "Link only needed members", set<&InputArgument::whole_archive, false>},
   {"-( --start-group", "", OptionRole::input, "Begin archives that need each other", start_group},
   {"-) --end-group", "", OptionRole::input, "End them", end_group},
+  {"--dependent-libraries", "", OptionRole::result, "Link the libraries that objects name in .deplibs",
+   set<&Options::dependent_libraries, true>},
+  {"--no-dependent-libraries", "", OptionRole::result, "Do not", set<&Options::dependent_libraries, false>},
   {"--push-state", "", OptionRole::input, "Save -Bstatic, --as-needed and --whole-archive", push_state},
   {"--pop-state", "", OptionRole::input, "Restore them", pop_state},
   {"-b --format", "FORMAT", OptionRole::input, "Read later inputs as binary or as elf", set_input_format},
@@ -276,7 +296,8 @@ constexpr OptionSpec kOutput[] = {
   {"--spare-dynamic-tags", "N", OptionRole::result, "End .dynamic with N null entries instead of 5", set_spare_tags},
   {"--hash-style", "STYLE", OptionRole::result, "Write sysv, gnu or both hash tables", set_hash_style},
   {"--build-id", "[=STYLE]", OptionRole::result, "Add a build id: sha1, md5, fast, uuid, 0xHEX or none", set_build_id},
-  {"--package-metadata", "[=JSON]", OptionRole::result, "Add a note about the package", keep<&Options::package_metadata>},
+  {"--package-metadata", "[=JSON]", OptionRole::result, "Add a note about the package. %7B and %[comma] are decoded", set_package_metadata},
+  {"--discard-sframe", "", OptionRole::result, "Write no .sframe", set<&Options::discard_sframe, true>},
   {"--eh-frame-hdr", "", OptionRole::result, "Index the unwind tables", set<&Options::eh_frame_header, true>},
   {"--no-eh-frame-hdr", "", OptionRole::result, "Do not index them", set<&Options::eh_frame_header, false>},
   {"-s --strip-all", "", OptionRole::result, "Omit symbols and debug information", set<&Options::strip, Strip::all>},

@@ -52,8 +52,8 @@ constexpr OptionSpec kIgnoredOthers[] = {
    "--no-warn-symbol-ordering --vs-diagnostics --verbose-bp-section-orderer --no-stats "
    "--no-error-rwx-segments --print-map-locals --no-print-map-locals", "", OptionRole::ignored, kSaysMore},
   {"--warn-backrefs-exclude", "GLOB", OptionRole::ignored, kSaysMore},
-  {"--gnu-unique --no-dependent-libraries --no-fortran-common --no-execute-only --no-xosegment "
-   "--no-use-android-relr-tags --discard-sframe --no-lto-*", "", OptionRole::ignored, kAlreadySo},
+  {"--gnu-unique --no-fortran-common --no-execute-only --no-xosegment "
+   "--no-use-android-relr-tags --no-lto-*", "", OptionRole::ignored, kAlreadySo},
   {"--pcrel-optimize --no-pcrel-optimize --toc-optimize --no-toc-optimize --relax-gp --no-relax-gp --no-power10-stubs "
    "--merge-exidx-entries --no-merge-exidx-entries", "", OptionRole::ignored, kNoEffect},
   {"--enable-linker-version --disable-linker-version", "", OptionRole::ignored, kForTools},
@@ -78,7 +78,7 @@ constexpr OptionSpec kRefusedOthers[] = {
   {"--section-ordering-file", "FILE", OptionRole::refused, "Use a linker script with INSERT"},
   {"--undefined-glob", "GLOB", OptionRole::refused, "Name each symbol with -u"},
   {"--remap-inputs --remap-inputs-file", "VALUE", OptionRole::refused, "Name the other inputs instead"},
-  {"--dependent-libraries --fortran-common", "", OptionRole::refused, "Name the libraries and objects to link"},
+  {"--fortran-common", "", OptionRole::refused, "Name the libraries and objects to link"},
   {"--no-gnu-unique", "", OptionRole::refused, "Compile with -fno-gnu-unique"},
   {"--rsp-quoting", "STYLE", OptionRole::refused, "Response files are always quoted as for GNU tools"},
   {"--error-rwx-segments", "", OptionRole::refused, "Use --fatal-warnings"},

@@ -65,11 +65,12 @@ struct LoaderVersions {
   std::string_view thread_call;  // The function whose import calls for `thread_calls`.
 };
 
-// What options ask for against the hijacking of control flow.
+// What options ask for against the hijacking of control flow, and against running on too old a processor.
 struct Protections {
   bool landing_pads = false;  // Mark the output as having them, whatever its inputs say.
   bool shadow_stack = false;  // Likewise.
   bool plt_landing_pads = false;
+  u8 instruction_level = 0;  // Mark the output as needing it. The first is 1.
 };
 
 // Everything that differs between targets.

@@ -29,8 +29,9 @@ enum class Folding : u8 { none, safe, all };
 struct InputArgument {
   enum class Kind : u8 {
     file,
-    library,      // -lNAME, or -l:FILE with the colon kept in `name`
-    script_file,  // a bare name in a script: tried as it is, then beside the script, then on the search path
+    library,            // -lNAME, or -l:FILE with the colon kept in `name`
+    script_file,        // a bare name in a script: tried as it is, then beside the script, then on the search path
+    dependent_library,  // named by an object's .deplibs: tried as a library, then on the search path, then as it is
   };
   Kind kind = Kind::file;
   std::string name;
@@ -109,6 +110,7 @@ struct Options {
   std::vector<InputRemapping> remappings;
   std::vector<std::string> dependency_directories;  // -rpath-link
   std::vector<std::string> files_read;              // Scripts and lists that options named.
+  bool dependent_libraries = true;                  // Those that objects name in .deplibs.
   std::string plugin;
   std::vector<std::string> plugin_options;
 
@@ -137,6 +139,7 @@ struct Options {
   BuildIdStyle build_id;
   std::string package_metadata;
   bool eh_frame_header = false;
+  bool discard_sframe = false;
   Strip strip = Strip::nothing;
   DiscardLocals discard_locals = DiscardLocals::temporary;
   std::optional<SymbolPatterns> retained_symbols;  // Then .symtab lists no others.
