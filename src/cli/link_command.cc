@@ -11,6 +11,7 @@
 #include "reweld/cli/commands.h"
 #include "reweld/cli/crash_retry.h"
 #include "reweld/cli/heap.h"
+#include "reweld/layout/default_script.h"
 #include "reweld/link/invocation.h"
 #include "reweld/options/command_line.h"
 #include "reweld/watch/build_journal.h"
@@ -67,6 +68,10 @@ bool perform(Invocation& invocation) {
   }
   if (options.print_version || options.only_version) {
     Terminal(stdout).print(version_text());
+    if (options.print_script && !options.has_own_layout()) {
+      const std::string rule = std::string(50, '=') + '\n';
+      Terminal(stdout).print(concat("using internal linker script:\n", rule, default_script(options), rule));
+    }
     if (options.only_version || options.inputs.empty()) return true;
   }
   return link_and_tell_build(invocation);

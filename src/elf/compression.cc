@@ -37,34 +37,17 @@ std::vector<u8> compressed(Bytes plain, u64 alignment, u32 method, ElfClass elf_
 std::vector<u8> compress_debug_sections(Bytes image, u32 method, const Workers& workers) {
   const ElfFile file("the output", image);
   const ElfClass elf_class = file.elf_class();
-  const FileHeader& header = file.header();
+
   std::vector<SectionHeader> sections(file.sections().begin(), file.sections().end());
   std::vector<std::vector<u8>> packed(sections.size());
   workers.for_each(sections.size(), [&](size_t i) {
     if (sections[i].is_allocated() || !file.section_name(i).starts_with(".debug")) return;
     packed[i] = compressed(file.stored_bytes(i), sections[i].alignment, method, elf_class);
+    if (packed[i].size() >= sections[i].size) return packed[i].clear();
+    sections[i].flags |= SHF_COMPRESSED;
+    sections[i].alignment = elf_class.word_size();
   });
-
-  // What is loaded stays where it is, and everything else is laid out again behind it.
-  auto stays = [&](const SectionHeader& section) { return section.is_allocated() && header.type != ET_REL; };
-  u64 fixed = std::max(elf_class.file_header_size(),
-                       header.program_headers + header.program_header_count * elf_class.program_header_size());
-  for (const SectionHeader& section : sections) {
-    if (stays(section)) fixed = std::max(fixed, section.offset + (section.type == SHT_NOBITS ? 0 : section.size));
-  }
-  const Bytes loaded = image.first(std::min<u64>(fixed, image.size()));
-  std::vector<u8> result(loaded.begin(), loaded.end());
-  for (u32 i = 1; i < sections.size(); i++) {
-    if (stays(sections[i])) continue;
-    const bool gains = !packed[i].empty() && packed[i].size() < sections[i].size;
-    if (gains) {
-      sections[i].flags |= SHF_COMPRESSED;
-      sections[i].alignment = elf_class.word_size();
-    }
-    append_section(result, sections[i], gains ? Bytes(packed[i]) : file.stored_bytes(i));
-  }
-  append_section_headers(result, elf_class, header, std::move(sections), file.section_name_table());
-  return result;
+  return rebuild_unloaded_part(file, image, std::move(sections), packed);
 }
 
 }  // namespace reweld

@@ -60,12 +60,14 @@ void ElfFile::read_section_headers() {
 }
 
 std::vector<ElfFile::SymbolWarning> ElfFile::symbol_warnings() const {
-  constexpr std::string_view kPrefix = ".gnu.warning.";
+  constexpr std::string_view kPrefix = ".gnu.warning";
   std::vector<SymbolWarning> warnings;
   for (u32 i = 1; i < sections_.size(); i++) {
-    if (sections_[i].type != SHT_PROGBITS || sections_[i].flags != 0 || !section_name(i).starts_with(kPrefix)) continue;
+    if (sections_[i].type != SHT_PROGBITS || sections_[i].flags != 0 || !has_section_prefix(section_name(i), kPrefix))
+      continue;
     const std::string_view text = as_text(stored_bytes(i));
-    warnings.push_back({section_name(i).substr(kPrefix.size()), text.substr(0, text.find('\0'))});
+    warnings.push_back({section_name(i).substr(std::min(kPrefix.size() + 1, section_name(i).size())),
+                        text.substr(0, text.find('\0'))});
   }
   return warnings;
 }

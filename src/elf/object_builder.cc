@@ -10,20 +10,27 @@ namespace {
 
 void append(std::vector<u8>& to, Bytes bytes) { to.insert(to.end(), bytes.begin(), bytes.end()); }
 
-u32 append_name(std::vector<u8>& table, std::string_view name) {
-  if (name.empty()) return 0;
-  const size_t offset = table.size();
-  if (offset > UINT32_MAX) fail("the names of the output's symbols or sections take more than 4 GiB");
-  append(table, as_bytes(name));
-  table.push_back(0);
-  return offset;
+void append_section(std::vector<u8>& file, SectionHeader& header, Bytes content) {
+  constexpr u64 kLargestUsefulAlignment = 64;  // Nothing here is mapped.
+  file.resize(align_up(file.size(), std::clamp<u64>(u64{header.alignment}, 1, kLargestUsefulAlignment)));
+  header.offset = file.size();
+  if (header.type != SHT_NOBITS) header.size = content.size();
+  append(file, content);
 }
 
-template <class Record>
-std::vector<u8> encoded(ElfClass elf_class, const std::vector<Record>& records, u64 each) {
-  std::vector<u8> bytes(records.size() * each);
-  for (size_t i = 0; i < records.size(); i++) elf_class.write(&bytes[i * each], records[i]);
-  return bytes;
+void append_section_headers(std::vector<u8>& file, ElfClass elf_class, FileHeader header,
+                            std::vector<SectionHeader> sections, u32 section_names) {
+  // Numbers that do not fit the file header go in the first section header.
+  header.section_count = sections.size() < SHN_LORESERVE ? sections.size() : 0;
+  sections[0].size = header.section_count == 0 ? sections.size() : 0;
+  header.section_names = section_names < SHN_LORESERVE ? section_names : SHN_XINDEX;
+  sections[0].link = header.section_names == SHN_XINDEX ? section_names : 0;
+
+  file.resize(align_up(file.size(), elf_class.word_size()));
+  header.section_headers = file.size();
+  append(file, encode_records(elf_class, sections, elf_class.section_header_size()));
+  if (!elf_class.is_wide() && file.size() > UINT32_MAX) fail("the output is larger than 4 GiB, the limit of ELF32");
+  elf_class.write(file.data(), header);
 }
 
 }  // namespace
@@ -57,14 +64,9 @@ u32 ObjectBuilder::add_symbol(std::string_view name, ElfSymbol symbol, u32 secti
 
 void ObjectBuilder::add_relocation_section(u32 target, u32 symbol_table) {
   const Section& section = sections_[target];
-  const SectionHeader header{.type = class_.has_addends() ? u32{SHT_RELA} : u32{SHT_REL},
-                             .flags = SHF_INFO_LINK,
-                             .link = symbol_table,
-                             .info = target,
-                             .alignment = class_.word_size(),
-                             .entry_size = class_.relocation_size()};
-  const u32 index = add_section(concat(class_.has_addends() ? ".rela" : ".rel", section.name), header, section.group);
-  sections_[index].content = encoded(class_, section.relocations, class_.relocation_size());
+  const u32 index = add_section(concat(class_.relocation_prefix(), section.name),
+                                relocation_header(class_, target, symbol_table), section.group);
+  sections_[index].content = encode_records(class_, section.relocations, class_.relocation_size());
 }
 
 void ObjectBuilder::add_symbol_tables() {
@@ -74,7 +76,7 @@ void ObjectBuilder::add_symbol_tables() {
                           .info = local_count_,
                           .alignment = class_.word_size(),
                           .entry_size = class_.symbol_size()});
-  sections_.back().content = encoded(class_, symbols_, class_.symbol_size());
+  sections_.back().content = encode_records(class_, symbols_, class_.symbol_size());
   add_section(".strtab", {.type = SHT_STRTAB, .alignment = 1});
   sections_.back().content = std::move(symbol_names_);
   if (table > SHN_LORESERVE) {
@@ -105,27 +107,42 @@ std::vector<u8> ObjectBuilder::finish(u8 abi) && {
   return file;
 }
 
-void append_section(std::vector<u8>& file, SectionHeader& header, Bytes content) {
-  constexpr u64 kLargestUsefulAlignment = 64;  // Nothing here is mapped.
-  file.resize(align_up(file.size(), std::clamp<u64>(u64{header.alignment}, 1, kLargestUsefulAlignment)));
-  header.offset = file.size();
-  if (header.type != SHT_NOBITS) header.size = content.size();
-  append(file, content);
+u32 append_name(std::vector<u8>& table, std::string_view name) {
+  if (name.empty()) return 0;
+  const size_t offset = table.size();
+  if (offset > UINT32_MAX) fail("the names of the output's symbols or sections take more than 4 GiB");
+  append(table, as_bytes(name));
+  table.push_back(0);
+  return offset;
 }
 
-void append_section_headers(std::vector<u8>& file, ElfClass elf_class, FileHeader header,
-                            std::vector<SectionHeader> sections, u32 section_names) {
-  // Numbers that do not fit the file header go in the first section header.
-  header.section_count = sections.size() < SHN_LORESERVE ? sections.size() : 0;
-  sections[0].size = header.section_count == 0 ? sections.size() : 0;
-  header.section_names = section_names < SHN_LORESERVE ? section_names : SHN_XINDEX;
-  sections[0].link = header.section_names == SHN_XINDEX ? section_names : 0;
+SectionHeader relocation_header(ElfClass elf_class, u32 target, u32 symbol_table) {
+  return {.type = elf_class.has_addends() ? u32{SHT_RELA} : u32{SHT_REL},
+          .flags = SHF_INFO_LINK,
+          .link = symbol_table,
+          .info = target,
+          .alignment = elf_class.word_size(),
+          .entry_size = elf_class.relocation_size()};
+}
 
-  file.resize(align_up(file.size(), elf_class.word_size()));
-  header.section_headers = file.size();
-  append(file, encoded(elf_class, sections, elf_class.section_header_size()));
-  if (!elf_class.is_wide() && file.size() > UINT32_MAX) fail("the output is larger than 4 GiB, the limit of ELF32");
-  elf_class.write(file.data(), header);
+std::vector<u8> rebuild_unloaded_part(const ElfFile& file, Bytes image, std::vector<SectionHeader> sections,
+                                      std::span<const std::vector<u8>> contents) {
+  const ElfClass elf_class = file.elf_class();
+  const FileHeader& header = file.header();
+  auto stays = [&](const SectionHeader& section) { return section.is_allocated() && header.type != ET_REL; };
+  u64 fixed = std::max(elf_class.file_header_size(),
+                       header.program_headers + header.program_header_count * elf_class.program_header_size());
+  for (const SectionHeader& section : sections) {
+    if (stays(section)) fixed = std::max(fixed, section.offset + (section.type == SHT_NOBITS ? 0 : section.size));
+  }
+  const Bytes loaded = image.first(std::min<u64>(fixed, image.size()));
+  std::vector<u8> result(loaded.begin(), loaded.end());
+  for (u32 i = 1; i < sections.size(); i++) {
+    if (!stays(sections[i]))
+      append_section(result, sections[i], contents[i].empty() ? file.stored_bytes(i) : Bytes(contents[i]));
+  }
+  append_section_headers(result, elf_class, header, std::move(sections), file.section_name_table());
+  return result;
 }
 
 }  // namespace reweld

@@ -26,11 +26,11 @@ class Lister {
   InputPlacement list(bool use_pools) {
     if (input_.object) {
       list_sections(*input_.object, use_pools);
-      list_commons(*input_.object);
+      if (!is_relocatable_ || program_.options.allocate_commons) list_commons(*input_.object);
       list_tables();
     } else if (input_.library != nullptr) {
       list_copies();
-    } else {
+    } else if (!is_relocatable_) {
       add(Content::signature, SectionId::comment, linker_signature(layout_).size() + 1);
       if (layout_.kind.padded && layout_[SectionId::debug_info].present) {
         add(Content::filler_abbreviation, SectionId::debug_abbrev, kFillerAbbreviation.size());
@@ -45,7 +45,7 @@ class Lister {
     add(Content::resolving_relocations, last, input_.resolving_relocation_count * elf_class_.relocation_size());
     add(Content::resolving_got_relocations, last,
         resolved_got_entries(program_, input_).size() * elf_class_.relocation_size());
-    list_symbols();
+    if (!is_relocatable_) list_symbols();
     return std::move(placed_);
   }
 
@@ -75,7 +75,7 @@ class Lister {
     for (u32 i = 1; i < object.sections().size(); i++) {
       if (!input_.is_live(i)) continue;
       const SectionHeader& header = object.sections()[i];
-      const SectionId output = default_output_of(object, i);
+      const SectionId output = is_relocatable_ ? SectionId::none : default_output_of(object, i);
       Contribution contribution{
           .key = layout_.kind.padded ? hash_text(object.section_name(i)).low : 0,
           .size = header.size,
@@ -152,6 +152,7 @@ class Lister {
   const OpenInput& input_;
   const Layout& layout_;
   ElfClass elf_class_;
+  const bool is_relocatable_ = program_.options.is_relocatable();
   InputPlacement placed_;
 };
 
@@ -180,6 +181,7 @@ void list_contributions(const Program& program, Placement& placement, const Admi
   const std::vector<const OpenInput*> all = program.rendered();
   const std::span inputs = std::span(all).subspan(1);
   program.workers.for_each(inputs.size(), [&](size_t i) { list(*inputs[i]); });
+  if (program.options.is_relocatable()) return list(*all.front());  // The engine places all as orphans.
   for (const OpenInput* input : inputs) assign_outputs(program.arch, *input, placement[input->id], layout, admit);
   // The linker comes last, because what it adds depends on which sections there are.
   list(*all.front());

@@ -21,17 +21,11 @@ struct WholeLink {
     for (const InputFile& file : program.inputs.catalog().files) std::ignore = file.content();
   }
 
-  // Traces matter most when resolving fails.
-  template <class Steps>
-  void run(Steps steps) try {
-    steps();
+  void run_in(Mode&& mode) try {
+    run_steps(program, placement, mode, session.diagnostics, session.trace);
   } catch (const ErrorsReported&) {
-    if (!is_announced) print_traces(program);
+    if (!is_announced) print_traces(program);  // They matter most when resolving fails.
     throw;
-  }
-
-  void run_in(Mode&& mode) {
-    run([&] { run_steps(program, placement, mode, session.diagnostics, session.trace); });
   }
 
   void announce() {
@@ -42,7 +36,7 @@ struct WholeLink {
   }
 
   void describe_layout() const {
-    write_link_map(program, &placement);
+    write_link_map(program, placement);
     print_memory_usage(placement.layout);
   }
 
@@ -81,15 +75,13 @@ void write_without_state(const WholeLink& link, u64 size, const Renderer& fill_f
     fill_file(bytes);
     link.program.inputs.catalog().check_unchanged();
   };
-  write_output(session.options().output, size, session.options().kind != OutputKind::relocatable, fill_and_check,
-               session.workers);
+  write_output(session.options().output, size, !session.options().is_relocatable(), fill_and_check, session.workers);
 }
 
 // For the outputs whose size is known only once they are made.
 void write_from_memory(const WholeLink& link, std::vector<u8> file) {
   const Options& options = link.program.options;
-  if (options.compress_debug_sections != Compression::none &&
-      (!options.flat_binary || options.kind == OutputKind::relocatable)) {
+  if (options.compress_debug_sections != Compression::none && !options.flat_binary) {
     const auto span = link.session.trace.span("compress debug sections");
     const u32 method = options.compress_debug_sections == Compression::zlib ? ELFCOMPRESS_ZLIB : kCompressZstd;
     file = compress_debug_sections(file, method, link.session.workers);
@@ -104,11 +96,14 @@ class OneShotMode final : public WholeMode {
   void write(Placement& placement, const Render& render) override {
     link_.describe_layout();  // Before rendering, so that there is a map to explain an overflow.
     const Options& options = session_.options();
+    if (options.is_relocatable())
+      return write_from_memory(link_, write_object(link_.program, placement, session_.diagnostics));
     const Renderer fill_file = [&](MutableBytes bytes) { render_into(bytes, render, session_.diagnostics); };
-    if (!options.flat_binary && options.compress_debug_sections == Compression::none)
+    if (!options.flat_binary && !options.emit_relocations && options.compress_debug_sections == Compression::none)
       return write_without_state(link_, placement.layout.file_size, fill_file);
     std::vector<u8> file(placement.layout.file_size);
     fill_file(file);
+    if (options.emit_relocations) file = emit_relocations(link_.program, placement, file);
     write_from_memory(link_, options.flat_binary ? flatten(placement.layout, file) : std::move(file));
   }
 };
@@ -171,15 +166,7 @@ class PaddedMode final : public WholeMode {
 
 void link_one_shot(Session& session, Inputs inputs) {
   auto link = std::make_unique<WholeLink>(session, std::move(inputs));
-  if (session.options().kind == OutputKind::relocatable) {
-    std::vector<u8> object;
-    link->run([&] { object = make_relocatable(link->program, session.diagnostics, session.trace); });
-    session.announce(link->program);
-    write_link_map(link->program, nullptr);
-    write_from_memory(*link, std::move(object));
-  } else {
-    link->run_in(OneShotMode(*link));
-  }
+  link->run_in(OneShotMode(*link));
   session.dispose(std::move(link));
 }
 

@@ -115,6 +115,7 @@ std::string reason_for_one_shot(const Options& options) {
   if (options.incremental == false) return "--no-incremental was given";
   if (!options.incremental && environment_variable("REWELD_INCREMENTAL") == "0") return "REWELD_INCREMENTAL is 0";
   if (options.kind == OutputKind::relocatable) return "-r makes an object, not a program";
+  if (options.emit_relocations) return "--emit-relocs is for tools that rewrite the output";
   if (options.flat_binary) return "a flat binary has no room for patches";
   if (options.chooses_addresses()) return "a script or an option chooses addresses";
   if (options.compress_debug_sections != Compression::none) return "compressed debug sections cannot be patched";

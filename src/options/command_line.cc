@@ -101,6 +101,10 @@ void settle(CommandState& state) {
     fail(options.filters.empty() ? "-f (--auxiliary)" : "-F (--filter)", " needs -shared");
   }
   if (options.flat_binary && options.kind == OutputKind::relocatable) fail("-r cannot make a flat binary");
+  if (options.emit_relocations && options.strip == Strip::all) options.strip = Strip::debug;  // They name symbols.
+  // Without a root there would be nothing left.
+  if (options.is_relocatable() && !options.entry && options.undefined.empty() && options.required.empty())
+    options.gc_sections = false;
   settle_unresolved_symbols(state);
   settle_paths(state);
   if (options.suppress_warnings) options.fatal_warnings = false;

@@ -50,7 +50,8 @@ std::string help_text() {
                 "\nreweld: supported emulations: ", list_archs(&Arch::emulation, " "), '\n');
 }
 
-// Meson and libtool look for "GNU". Without the "v", libtool takes the number for that of a very old GNU ld.
-std::string version_text() { return "reweld v" REWELD_VERSION " (compatible with GNU ld)\n"; }
+// Linux, glibc, CMake and GHC want the line to begin with "GNU ld", and take its last word for the release of GNU ld
+// whose features they may use. Without the "v", libtool would take reweld's own number for that of a very old one.
+std::string version_text() { return "GNU ld (compatible: reweld v" REWELD_VERSION ") 2.44\n"; }
 
 }  // namespace reweld

@@ -74,6 +74,15 @@ class ScriptReader {
       InputArgument grouped = position_;
       if (grouped.group == 0) grouped.group = ++options_.group_count;
       read_inputs(grouped);
+    } else if (origin_ == Origin::option && lexer_.accept_call("STARTUP")) {
+      options_.inputs.insert(options_.inputs.begin(),
+                             input_named(lexer_.take_name(Words::file_name, "a file"), position_));
+      lexer_.expect(')');
+    } else if (lexer_.accept_call("TARGET")) {
+      const std::string format = last_argument(Words::file_name, "a format");
+      position_.binary = format == "binary";
+      if (!position_.binary && find_arch(&Arch::format, format) == nullptr)
+        lexer_.error("input format ", format, " is not supported");
     } else if (lexer_.accept_call("SEARCH_DIR")) {
       options_.search_directories.push_back(expand_sysroot(options_, last_argument(Words::file_name, "a directory")));
     } else if (lexer_.accept_call("OUTPUT_FORMAT")) {
@@ -139,14 +148,31 @@ class ScriptReader {
     if (lexer_.accept_call("EXTERN")) return read_extern();
     if (lexer_.accept_call("REGION_ALIAS")) return read_region_alias();
     if (lexer_.accept_call("OUTPUT")) return read_output();
-    if (lexer_.accept("FORCE_COMMON_ALLOCATION")) return;  // Only -r would leave them unallocated.
-    for (const std::string_view refused :
-         {"STARTUP", "TARGET", "NOCROSSREFS", "NOCROSSREFS_TO", "LD_FEATURE", "MAP", "INHIBIT_COMMON_ALLOCATION",
-          "FORCE_GROUP_ALLOCATION", "OVERWRITE_SECTIONS"}) {
+    if (lexer_.accept_call("MAP")) return read_map();
+    if (lexer_.accept_call("NOCROSSREFS")) return read_ban(false);
+    if (lexer_.accept_call("NOCROSSREFS_TO")) return read_ban(true);
+    if (accept_switch("FORCE_COMMON_ALLOCATION", options_.allocate_commons) ||
+        accept_switch("FORCE_GROUP_ALLOCATION", options_.dissolve_groups))
+      return;
+    for (const std::string_view refused : {"LD_FEATURE", "INHIBIT_COMMON_ALLOCATION", "OVERWRITE_SECTIONS"}) {
       if (lexer_.accept(refused)) lexer_.error(refused, " is not supported");
     }
     lexer_.unexpected(origin_ == Origin::input ? "an object, an archive, a library or a linker script's command"
                                                : "a command");
+  }
+
+  bool accept_switch(std::string_view command, bool& option) {
+    const bool is_given = lexer_.accept(command);
+    option = option || is_given;
+    return is_given;
+  }
+
+  void read_ban(bool only_to_first) {
+    ReferenceBan& ban = layout().bans.emplace_back(ReferenceBan{{}, only_to_first, lexer_.where()});
+    while (!lexer_.accept(")")) {
+      ban.sections.emplace_back(lexer_.take_name(Words::section_name, "an output section or ')'").text);
+      lexer_.accept(",");
+    }
   }
 
   bool accept_entry_or_assignment() {
@@ -171,7 +197,11 @@ class ScriptReader {
   void read_sections() {
     has_sections_ = true;
     read_block([&] {
-      if (!accept_entry_or_assignment()) commands_.emplace_back(parse_output_section_rule(lexer_, find_script_));
+      if (lexer_.accept("OVERLAY", Words::section_name)) {
+        std::ranges::move(parse_overlay(lexer_, find_script_, layout().bans), std::back_inserter(commands_));
+      } else if (!accept_entry_or_assignment()) {
+        commands_.emplace_back(parse_output_section_rule(lexer_, find_script_));
+      }
     });
   }
 
@@ -231,6 +261,11 @@ class ScriptReader {
       options_.undefined.emplace_back(lexer_.take_name(Words::section_name, "a symbol or ')'").text);
       lexer_.accept(",");
     }
+  }
+
+  void read_map() {
+    std::string path = last_argument(Words::file_name, "a file");
+    if (!options_.map_file) options_.map_file = std::move(path);
   }
 
   void read_output() {

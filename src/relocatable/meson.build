@@ -1,4 +1,5 @@
 sources = files(
+  'emitted_relocations.cc',
   'relocatable.cc',
   'sections.cc',
 )

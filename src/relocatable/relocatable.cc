@@ -4,13 +4,11 @@
 
 #include <algorithm>
 
+#include "placed_relocations.h"
 #include "reweld/errors/errors.h"
 #include "reweld/layout/contents.h"
 #include "reweld/layout/default_layout.h"
-#include "reweld/resolve/resolve.h"
-#include "reweld/resolve/steps.h"
 #include "reweld/scan/relocation_rule.h"
-#include "reweld/scan/steps.h"
 #include "reweld/synthetic/synthetic.h"
 #include "sections.h"
 
@@ -19,11 +17,12 @@ namespace {
 
 class RelocatableWriter {
  public:
-  RelocatableWriter(const Program& program, Problems& problems)
+  RelocatableWriter(const Program& program, const Placement& placement, Problems& problems)
       : program_(program),
+        placement_(placement),
         problems_(problems),
         output_(program.arch.elf_class, program.arch.elf_machine),
-        sections_(program, output_),
+        sections_(program, placement, output_),
         numbers_(program.inputs.size()),
         globals_(program.symbols.size()) {
     std::ranges::copy_if(program.rendered(), std::back_inserter(objects_), [](auto* input) { return !!input->object; });
@@ -41,21 +40,12 @@ class RelocatableWriter {
 
     const InputDemands demands = program_.demands();
     if (demands.declares_stack) output_.add_stack_note(demands.executable_stack);
-    if (std::vector<u8> note = property_note(program_); !note.empty()) {
-      const SectionHeader header{
-          .type = SHT_NOTE, .flags = SHF_ALLOC, .alignment = program_.arch.elf_class.word_size()};
-      output_[output_.add_section(".note.gnu.property", header)].content = std::move(note);
-    }
-    const BuildIdStyle& style = program_.options.build_id;
-    const u32 id_note =
-        style.kind == BuildIdStyle::Kind::none
-            ? 0
-            : output_.add_section(".note.gnu.build-id", {.type = SHT_NOTE, .flags = SHF_ALLOC, .alignment = 4});
-    if (id_note != 0) output_[id_note].content = build_id_note(style, {});
     std::vector<u8> file = std::move(output_).finish(demands.gnu_abi ? ELFOSABI_GNU : ELFOSABI_NONE);
-    if (id_note != 0) {
-      const u64 offset = ElfFile(program_.options.output, file).sections()[id_note].offset;
-      copy_bytes(&file[offset], build_id_note(style, with_chance(style, hash_bytes(file))));
+    if (const SectionPlace note = sections_.start_of(SectionId::build_id_note); note.section != 0) {
+      const BuildIdStyle& style = program_.options.build_id;
+      const SectionHeader host = ElfFile(program_.options.output, file).sections()[note.section];
+      if (host.type != SHT_NOBITS)
+        copy_bytes(&file[host.offset + note.offset], build_id_note(style, with_chance(style, hash_bytes(file))));
     }
     return file;
   }
@@ -73,6 +63,16 @@ class RelocatableWriter {
     const SectionPlace start = sections_.start_of(input, section);
     symbol.value += start.offset;
     return start.section == 0 ? 0 : output_.add_symbol(name, symbol, start.section);
+  }
+
+  [[nodiscard]] SectionPlace place_of(SymbolId id) const {
+    return sections_.place_of({placement_.layout[id].section, placement_.layout[id].value});
+  }
+
+  u32 add_allocated(SymbolId id, ElfSymbol common) {
+    if (common.type() == STT_COMMON) common.info = symbol_info(common.binding(), STT_OBJECT);
+    common.value = place_of(id).offset;
+    return output_.add_symbol(program_.symbols.name(id), common, place_of(id).section);
   }
 
   [[nodiscard]] bool is_dispensable(std::string_view name) const {
@@ -120,13 +120,16 @@ class RelocatableWriter {
         ElfSymbol symbol = object.symbols()[origin];
         symbol.other = visibility_of(program_.symbols[id]);
         if (symbol.is_common()) symbol.value = u64{1} << program_.symbols[id].common_alignment_log2;
-        numbers[origin] = add_symbol(input, origin, symbol, object.symbol_name(origin));
+        numbers[origin] = symbol.is_common() && program_.options.allocate_commons
+                              ? add_allocated(id, symbol)
+                              : add_symbol(input, origin, symbol, object.symbol_name(origin));
       }
       globals_[index_of(id)] = numbers[origin];
     }
     // An undefined symbol has a meaning even if no relocation names it: it loads an archive's member.
     for (u32 i = object.first_global(); i < object.symbols().size(); i++) {
-      const SymbolId id = input.uses[input.use_of(i)].symbol;
+      if (input.uses[input.use_of(i)].roles.has(Role::discarded)) continue;
+const SymbolId id = input.uses[input.use_of(i)].symbol;
       const Symbol& symbol = program_.symbols[id];
       if (!symbol.is(Trait::defined) || symbol.is(Trait::provided)) add_undefined(id, object.symbols()[i].type());
     }
@@ -158,9 +161,9 @@ class RelocatableWriter {
   u32 add_assigned(SymbolId id) {
     const Symbol& symbol = program_.symbols[id];
     const std::string_view name = program_.symbols.name(id);
-    const SectionPlace place = sections_.place_of(id);
+    const SectionPlace place = place_of(id);
     if (!symbol.definition.traits.has(Trait::assigned)) return 0;  // A PROVIDE that nothing needs.
-    if (place.section == 0 && !symbol.definition.traits.has(Trait::absolute))
+    if (placement_.layout[id].section == SectionId::none && !symbol.definition.traits.has(Trait::absolute))
       fail("cannot assign to ", name, " with -r: its value comes from a symbol that is undefined or common");
     return output_.add_symbol(name,
                               {.info = symbol_info(STB_GLOBAL, symbol.definition.type),
@@ -176,10 +179,11 @@ class RelocatableWriter {
   }
 
   void add_relocations(const OpenInput& input) {
-    for (u32 section = 1; section < input.states.size(); section++) {
-      for (const Relocation& relocation : input.object->relocations(section)) {
-        const std::optional<SectionPlace> place = sections_.find(input, {section, relocation.offset});
-        const RelocationFault fault = place ? pass_on(input, section, relocation, *place) : RelocationFault::none;
+    for (const auto& [section, first, end, origin] : placed_relocations(placement_, input)) {
+      for (const Relocation& relocation : input.object->relocations(section).subspan(first, end - first)) {
+        const SectionPlace place = sections_.place_of({origin.section, origin.address + relocation.offset});
+        if (output_[place.section].header.type == SHT_NOBITS || place.section == 0) break;  // By NOLOAD or /DISCARD/.
+        const RelocationFault fault = pass_on(input, section, relocation, place);
         if (fault != RelocationFault::none) problems_.relocations.push_back({fault, input.id, section, relocation});
       }
     }
@@ -217,6 +221,7 @@ class RelocatableWriter {
   }
 
   const Program& program_;
+  const Placement& placement_;
   Problems& problems_;
   ObjectBuilder output_;
   RelocatableSections sections_;
@@ -228,15 +233,9 @@ class RelocatableWriter {
 
 }  // namespace
 
-std::vector<u8> make_relocatable(Program& program, Diagnostics& diagnostics, TimeTrace& trace) {
-  if (program.options.layout_script && !program.options.script_only_assigns)
-    fail("-r cannot be combined with a script that has SECTIONS");
+std::vector<u8> write_object(const Program& program, const Placement& placement, Diagnostics& diagnostics) {
   Problems problems;
-  resolve_names(program, problems, trace);
-  claim_definitions(program);
-  add_optional_warnings(program, program.warnings);
-  const auto span = trace.span("write the object");
-  std::vector<u8> object = RelocatableWriter(program, problems).write();
+  std::vector<u8> object = RelocatableWriter(program, placement, problems).write();
   stop_if_any(problems, program, diagnostics);
   return object;
 }

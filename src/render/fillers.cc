@@ -15,16 +15,34 @@ void repeat(MutableBytes bytes, u64 each, ElfClass elf_class, const Record& reco
   for (u64 at = 0; at + each <= bytes.size(); at += each) elf_class.write(&bytes[at], record);
 }
 
-void repeat(MutableBytes bytes, std::string_view pattern) {
-  std::ranges::fill(bytes, pattern[0]);
-  for (u64 at = 0; pattern.size() > 1 && at < bytes.size(); at++) bytes[at] = pattern[at % pattern.size()];
-}
-
 // A zero length would end the unwinder's walk, so a hole is covered by a CIE that nothing uses.
 void fill_with_cie(MutableBytes bytes, const Arch& arch) {
   store<u32>(bytes.data(), bytes.size() - 4);
   const u8 data_alignment = 0x80 - arch.elf_class.word_size();
   copy_bytes(&bytes[8], std::array<u8, 5>{1, 0, 1, data_alignment, arch.return_address_register});
+}
+
+void fill_bytes(const Output& output, const OutputSection& section, MutableBytes bytes) {
+  if (bytes.empty()) return;
+  const Arch& arch = output.program.arch;
+  const ElfClass elf_class = arch.elf_class;
+  switch (section.filler) {
+    case Filler::traps: repeat_pattern(bytes, arch.trap); break;
+    case Filler::nops: repeat_pattern(bytes, arch.nop); break;
+    case Filler::frame: fill_with_cie(bytes, arch); break;
+    case Filler::relocation:  // A NONE relocation is rejected by some tools, so this one aims at a spare word.
+      repeat(bytes, elf_class.relocation_size(), elf_class,
+             Relocation{raw(output.layout[SectionId::got].address), arch.dynamic.relative});
+      break;
+    case Filler::packed_relocation:  // Empty bitmaps.
+      for (u64 at = 0; at < bytes.size(); at += elf_class.word_size()) bytes[at] = 1;
+      break;
+    case Filler::symbol:  // nm lists zeroed entries, but not these.
+      repeat(bytes, elf_class.symbol_size(), elf_class,
+             ElfSymbol{.info = symbol_info(STB_LOCAL, STT_FILE), .section = SHN_ABS});
+      break;
+    default: break;
+  }
 }
 
 // In a dense section that is the padding between runs, and within those that are rendered anew.
@@ -55,44 +73,28 @@ void fill_freed_space(const Output& output, SectionId id) {
 
 }  // namespace
 
+void repeat_pattern(MutableBytes bytes, std::string_view pattern) {
+  std::ranges::fill(bytes, pattern[0]);
+  for (u64 at = 0; pattern.size() > 1 && at < bytes.size(); at++) bytes[at] = pattern[at % pattern.size()];
+}
+
 void fill_unused_space(const Output& output) {
   for (const SectionId id : output.layout.ids()) {
     if (output.layout[id].present && output.layout[id].is_in_file()) fill_freed_space(output, id);
   }
-  for (const auto& [id, extent, pattern] : output.layout.scripted.fills) repeat(output.region(id, extent), pattern);
-}
-
-void fill(const Program& program, const Layout& layout, const OutputSection& section, MutableBytes bytes) {
-  if (bytes.empty()) return;
-  const ElfClass elf_class = program.arch.elf_class;
-  switch (section.filler) {
-    case Filler::traps: repeat(bytes, program.arch.trap); break;
-    case Filler::nops: repeat(bytes, program.arch.nop); break;
-    case Filler::frame: fill_with_cie(bytes, program.arch); break;
-    case Filler::relocation:  // A NONE relocation is rejected by some tools, so this one aims at a spare word.
-      repeat(bytes, elf_class.relocation_size(), elf_class,
-             Relocation{raw(layout[SectionId::got].address), program.arch.dynamic.relative});
-      break;
-    case Filler::packed_relocation:  // Empty bitmaps.
-      for (u64 at = 0; at < bytes.size(); at += elf_class.word_size()) bytes[at] = 1;
-      break;
-    case Filler::symbol:  // nm lists zeroed entries, but not these.
-      repeat(bytes, elf_class.symbol_size(), elf_class,
-             ElfSymbol{.info = symbol_info(STB_LOCAL, STT_FILE), .section = SHN_ABS});
-      break;
-    default: break;
-  }
+  for (const auto& [id, extent, pattern] : output.layout.scripted.fills)
+    repeat_pattern(output.region(id, extent), pattern);
 }
 
 void fill(const Output& output, SectionId id, SectionExtent extent) {
-  fill(output.program, output.layout, output.layout[id], output.region(id, extent));
+  fill_bytes(output, output.layout[id], output.region(id, extent));
 }
 
 u8* claim_slot(const Output& output, const Contribution& contribution) {
   const OutputSection& section = output.layout[contribution.output];
   if (!section.is_in_file() || contribution.capacity == 0) return nullptr;
   const MutableBytes bytes = output.region(contribution.output, {contribution.offset, contribution.capacity});
-  fill(output.program, output.layout, section, bytes.subspan(contribution.size));
+  fill_bytes(output, section, bytes.subspan(contribution.size));
   return bytes.data();
 }
 

@@ -180,15 +180,15 @@ void check_map_can_be_written(const Options& options) {
   if (options.map_file.value_or("-") != "-") std::ignore = File(map_path(options), O_WRONLY | O_CREAT);
 }
 
-std::string link_map_of(const Program& program, const Placement* placement) {
+std::string link_map_of(const Program& program, const Placement& placement) {
   MapWriter writer(program);
   writer.list_members();
   writer.list_discarded_sections();
-  if (placement != nullptr) writer.list_sections(*placement);
+  writer.list_sections(placement);
   return writer.text();
 }
 
-void write_link_map(const Program& program, const Placement* placement) {
+void write_link_map(const Program& program, const Placement& placement) {
   const Options& options = program.options;
   if (!options.map_file && !options.cross_reference) return;
   MapWriter references(program);

@@ -21,7 +21,12 @@ bool is_left_out(std::string_view name) {
                                                    ".gnu.attributes",
                                                    ".sframe",
                                                    ".deplibs"};
-  return std::ranges::find(kNames, name) != kNames.end() || has_section_prefix(name, ".gnu.warning");
+  return std::ranges::find(kNames, name) != kNames.end();
+}
+
+// A warning stays for as long as a later link can meet what it warns of.
+bool is_spent_warning(const Options& options, std::string_view name) {
+  return options.is_shared_library() || options.is_relocatable() ? name == ".gnu.warning" : has_section_prefix(name, ".gnu.warning");
 }
 
 // The tables by which an object describes itself.
@@ -44,13 +49,15 @@ SectionState initial_state(const Options& options, const ObjectFile& object, u32
   if (is_structure(object, index)) return SectionState::ignored;
   if (header.type > SHT_SYMTAB_SHNDX && needs_unknown_treatment(object, header))
     object.reject("section ", object.section_name(index), " has the unknown type ", hex(header.type));
-  if ((header.flags & SHF_EXCLUDE) != 0) return SectionState::ignored;
+  // -r passes it on to the final link, unless it lists symbols by their old numbers.
+  if ((header.flags & SHF_EXCLUDE) != 0)
+    return options.is_relocatable() && header.link == 0 ? SectionState::live : SectionState::ignored;
   const SectionState unmarked = options.gc_sections ? SectionState::dead : SectionState::live;
   if (header.is_allocated() && (header.flags & SHF_EXECINSTR) != 0) return unmarked;
 
   const std::string_view name = object.section_name(index);
   if (name == ".eh_frame") return SectionState::frames;
-  if (is_left_out(name)) return SectionState::ignored;
+  if (is_left_out(name) || is_spent_warning(options, name)) return SectionState::ignored;
   if (header.is_allocated() || header.follows_another()) return unmarked;
   if (name.starts_with(".zdebug_")) object.reject("has ", name, "; compile with -gz=zlib instead of -gz=zlib-gnu");
   return options.strip != Strip::nothing && is_debug_information(name) ? SectionState::ignored : SectionState::live;
@@ -110,7 +117,7 @@ void prepare_object(const Program& program, OpenInput& input, InputDemands& dema
 
   input.states.assign(object.sections().size(), SectionState::ignored);
   discard_lost_groups(program, input);
-  const bool converts_lists = program.options.kind != OutputKind::relocatable;
+  const bool converts_lists = !program.options.is_relocatable();
   for (u32 i = 1; i < input.states.size(); i++) {
     const SectionHeader& header = object.sections()[i];
     if (input.states[i] == SectionState::discarded) continue;

@@ -196,7 +196,12 @@ class UseReader {
   }
 
   void add_warnings(const ElfFile& file) {
-    for (const ElfFile::SymbolWarning& warning : file.symbol_warnings()) add(warning.symbol, Role::warns);
+    for (const ElfFile::SymbolWarning& warning : file.symbol_warnings()) {
+      if (warning.symbol.empty())
+        input_.link_warning = warning.text;
+      else
+        add(warning.symbol, Role::warns);
+    }
   }
 
   void add_library_reference(const LibrarySymbol& symbol, u32 origin) {
@@ -263,7 +268,8 @@ class UseReader {
   }
 
   void read_options() {
-    if (options_.kind != OutputKind::relocatable) add_linker_symbols();
+    if (!options_.is_relocatable()) add_linker_symbols();
+    if (options_.is_relocatable() && options_.entry && !entry_address(options_)) add(*options_.entry, kWanted);
     for (const std::string& name : options_.undefined) add(name, kWanted);
     for (const std::string& name : options_.required) add(name, kWanted);
 

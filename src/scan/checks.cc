@@ -39,7 +39,7 @@ struct LinkChecker {
       check_control_flow_protection(input->id);
       if (options.is_shared_library()) refuse_early_initialisers(*input);
     }
-    warn_of_executable_stack();
+    if (!options.is_relocatable()) warn_of_executable_stack();
     check_options();
     for (std::string& text : program.script.describe_orphans(program))
       complain(options.orphans == Orphans::error, std::move(text));
@@ -75,6 +75,7 @@ struct LinkChecker {
   void warn_about_object(const OpenInput& input) {
     const InputDemands& demands = program.inputs[input.id].demands;
     auto warn = [&](std::string text) { warnings.push_back({input.id, std::move(text)}); };
+    if (!input.link_warning.empty()) warn(std::string(input.link_warning));
     if (demands.text_relocations && options.text_relocations == Reaction::warn) {
       warn("has a dynamic relocation in a read-only section (DT_TEXTREL); recompile with -fPIC");
     }
@@ -110,7 +111,8 @@ struct LinkChecker {
   }
 
   void check_options() {
-    if (options.needs_entry() && !is_defined(program, entry_name(options)) && !entry_address(options)) {
+    if (options.needs_entry() && !options.is_relocatable() && !is_defined(program, entry_name(options)) &&
+        !entry_address(options)) {
       warnings.push_back(
           {InputId::linker, concat("cannot find entry symbol ", entry_name(options), "; using the start of .text")});
     }

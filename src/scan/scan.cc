@@ -22,6 +22,7 @@ class Scanner {
   void run(SymbolTable& symbols) {
     list_input_symbols();
     list_live_frames();
+    if (program_.options.is_relocatable()) return;  // Relocations are passed on, and so need nothing yet.
     for (u32 section = 1; section < input_.states.size(); section++) {
       if (input_.is_live(section) && object_.sections()[section].is_allocated())
         scan(section, 0, object_.relocations(section).size());

@@ -36,7 +36,7 @@ bool FilePattern::matches(std::string_view archive_path, std::string_view name) 
 }
 
 bool LayoutScript::only_assigns() const {
-  if (replaces_default_layout || segments || !insertions.empty() || !regions.empty()) return false;
+  if (replaces_default_layout || segments || !insertions.empty() || !regions.empty() || !bans.empty()) return false;
   std::set<std::string_view> assigned;
   std::vector<std::string> bases;
   for (const LayoutCommand& command : commands) {

@@ -5,6 +5,7 @@ sources = files(
   'lexer.cc',
   'matcher.cc',
   'parse_expression.cc',
+  'parse_overlay.cc',
   'parse_sections.cc',
   'parse_versions.cc',
   'symbol_patterns.cc',

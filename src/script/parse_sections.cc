@@ -3,6 +3,8 @@
 
 #include <algorithm>
 
+#include <array>
+#include <charconv>
 #include "reweld/base/files.h"
 #include "reweld/script/grammar.h"
 #include "reweld/script/values.h"
@@ -70,18 +72,42 @@ void accept_excluded_files(ScriptLexer& lexer, std::vector<FilePattern>& exclude
   while (!lexer.accept(")")) excluded.push_back(parse_file_pattern(lexer));
 }
 
+// The SORTs and the REVERSE that are open around a pattern.
+struct SortCalls {
+  std::array<SortKey, 2> keys{};
+  bool reversed = false;
+  size_t count = 0;
+
+  void close(ScriptLexer& lexer) const {
+    for (size_t i = 0; i < count; i++) lexer.expect(')');
+  }
+};
+
+SortCalls accept_sort_calls(ScriptLexer& lexer) {
+  SortCalls calls;
+  for (size_t keys = 0;; calls.count++) {
+    if (!calls.reversed && lexer.accept_call("REVERSE", Words::pattern)) {
+      calls.reversed = true;
+      if (keys == 0) calls.keys[0] = SortKey::name;
+      continue;
+    }
+    const std::optional<SortKey> key = keys < calls.keys.size() ? accept_any_call(lexer, kSortKeys) : std::nullopt;
+    if (!key) return calls;
+    calls.keys[keys++] = *key;
+  }
+}
+
 SectionPattern parse_section_pattern(ScriptLexer& lexer) {
   SectionPattern pattern;
   accept_excluded_files(lexer, pattern.excluded_files);
-  const std::optional<SortKey> first = accept_any_call(lexer, kSortKeys);
-  const std::optional<SortKey> second = first ? accept_any_call(lexer, kSortKeys) : std::nullopt;
+  const SortCalls calls = accept_sort_calls(lexer);
   accept_excluded_files(lexer, pattern.excluded_files);
-  if (lexer.accept_call("REVERSE", Words::pattern)) lexer.error("REVERSE is not supported");
+
   pattern.name = Glob(lexer.take_name(Words::pattern, "a section pattern or ')'").text);
-  pattern.first_key = first.value_or(SortKey::unspecified);
-  pattern.second_key = second.value_or(SortKey::unspecified);
-  if (second) lexer.expect(')');
-  if (first) lexer.expect(')');
+  pattern.first_key = calls.keys[0];
+  pattern.second_key = calls.keys[1];
+  pattern.reversed = calls.reversed;
+  calls.close(lexer);
   return pattern;
 }
 
@@ -109,6 +135,21 @@ ScriptFill parse_fill(ScriptLexer& lexer) {
   return fill;
 }
 
+// ASCIZ knows \n, \r, \t and up to three octal digits.
+std::string unescaped(std::string_view text) {
+  std::string bytes;
+  for (const char* at = text.begin(); at != text.end();) {
+    if (*at != '\\' || at + 1 == text.end()) {
+      bytes += *at++;
+      continue;
+    }
+    u8 byte = *++at == 'n' ? '\n' : *at == 'r' ? '\r' : *at == 't' ? '\t' : *at;
+    at = std::max(at + 1, std::from_chars(at, at + std::min<size_t>(3, text.end() - at), byte, 8).ptr);
+    bytes += static_cast<char>(byte);
+  }
+  return bytes;
+}
+
 void parse_section_command(ScriptLexer& lexer, std::vector<SectionCommand>& commands) {
   if (std::optional<ScriptAssignment> assignment = try_parse_assignment(lexer)) {
     commands.emplace_back(std::move(*assignment));
@@ -118,10 +159,12 @@ void parse_section_command(ScriptLexer& lexer, std::vector<SectionCommand>& comm
   } else if (lexer.accept_call("FILL", Words::pattern)) {
     commands.emplace_back(parse_fill(lexer));
     lexer.expect(')');
-  } else if (const Token token = lexer.peek(Words::pattern);
-             token.is("ASCIZ") || token.is("LINKER_VERSION") || token.is("CREATE_OBJECT_SYMBOLS")) {
-    lexer.error(token.text, " is not supported");
-  } else {
+  } else if (lexer.accept("ASCIZ", Words::pattern)) {
+    for (const char byte : unescaped(lexer.take_name(Words::pattern, "a string").text) + '\0')
+      commands.emplace_back(ScriptData{1, {.number = static_cast<u8>(byte)}, lexer.where()});
+  } else if (lexer.accept("CREATE_OBJECT_SYMBOLS", Words::pattern)) {
+    lexer.error("CREATE_OBJECT_SYMBOLS is not supported");
+  } else if (!lexer.accept("LINKER_VERSION", Words::pattern)) {  // .comment has that anyway.
     InputSectionRule rule = parse_input_section_rule(lexer);
     // CONSTRUCTORS, sorted or not, reads like a file's name, and means nothing in ELF.
     if (rule.files.file.pattern() != "CONSTRUCTORS") commands.emplace_back(std::move(rule));
@@ -167,18 +210,6 @@ void parse_attributes_before_body(ScriptLexer& lexer, OutputSectionRule& rule) {
   }
 }
 
-void parse_attributes_after_body(ScriptLexer& lexer, OutputSectionRule& rule) {
-  if (lexer.accept(">")) rule.region = lexer.take_name(Words::section_name, "a memory region").text;
-  if (lexer.accept("AT")) {
-    lexer.expect('>');
-    rule.load_region = lexer.take_name(Words::section_name, "a memory region").text;
-    if (rule.load_address) lexer.error(rule.name, " has both a load address and a load region");
-  }
-  while (lexer.accept(":")) rule.segments.emplace_back(lexer.take_name(Words::section_name, "a segment").text);
-  if (lexer.accept("=")) rule.fill = parse_fill(lexer);
-  lexer.accept(",");
-}
-
 Expression parse_region_field(ScriptLexer& lexer, std::initializer_list<std::string_view> spellings) {
   if (std::none_of(spellings.begin(), spellings.end(), [&](std::string_view word) { return lexer.accept(word); })) {
     lexer.unexpected(*spellings.begin());
@@ -195,11 +226,12 @@ InputSectionRule parse_input_section_rule(ScriptLexer& lexer) {
   InputSectionRule rule;
   rule.keep = lexer.accept_call("KEEP", Words::pattern);
   if (lexer.accept_call("INPUT_SECTION_FLAGS", Words::pattern)) parse_section_flags(lexer, rule);
-  const std::optional<SortKey> file_order = accept_any_call(lexer, kSortKeys);
-  rule.sort_files = file_order == SortKey::name;
+  const SortCalls file_order = accept_sort_calls(lexer);
+  rule.sort_files = file_order.keys[0] == SortKey::name;
+  rule.reverse_files = file_order.reversed;
   accept_excluded_files(lexer, rule.excluded_files);
   rule.files = parse_file_pattern(lexer);
-  if (file_order) lexer.expect(')');
+  file_order.close(lexer);
   if (lexer.accept("(")) {
     do {
       rule.sections.push_back(parse_section_pattern(lexer));
@@ -220,11 +252,31 @@ bool accept_include(ScriptLexer& lexer, const ScriptFinder& find) {
   return true;
 }
 
+void parse_section_body(ScriptLexer& lexer, const ScriptFinder& find, OutputSectionRule& rule) {
+  while (!lexer.accept("}")) {
+    if (lexer.accept(";") || accept_include(lexer, find)) continue;
+    if (lexer.at_end()) lexer.unexpected("'}'");
+    parse_section_command(lexer, rule.commands);
+  }
+}
+
+void parse_attributes_after_body(ScriptLexer& lexer, OutputSectionRule& rule) {
+  if (lexer.accept(">")) rule.region = lexer.take_name(Words::section_name, "a memory region").text;
+  if (lexer.accept("AT")) {
+    lexer.expect('>');
+    rule.load_region = lexer.take_name(Words::section_name, "a memory region").text;
+    if (rule.load_address) lexer.error(rule.name, " has both a load address and a load region");
+  }
+  while (lexer.accept(":")) rule.segments.emplace_back(lexer.take_name(Words::section_name, "a segment").text);
+  if (lexer.accept("=")) rule.fill = parse_fill(lexer);
+  lexer.accept(",");
+}
+
 OutputSectionRule parse_output_section_rule(ScriptLexer& lexer, const ScriptFinder& find) {
   OutputSectionRule rule;
   rule.name = lexer.take_name(Words::section_name, "an output section or '}'").text;
   rule.where = lexer.where();
-  if (rule.name == "OVERLAY") lexer.error("OVERLAY is not supported");
+
   if (!accept_output_type(lexer, rule) && !lexer.peek(Words::expression).is(":")) {
     if (lexer.peek(Words::expression).is("{")) lexer.unexpected("':'");
     rule.address = parse_expression(lexer);
@@ -232,11 +284,7 @@ OutputSectionRule parse_output_section_rule(ScriptLexer& lexer, const ScriptFind
   }
   lexer.expect(':');
   parse_attributes_before_body(lexer, rule);
-  while (!lexer.accept("}")) {
-    if (lexer.accept(";") || accept_include(lexer, find)) continue;
-    if (lexer.at_end()) lexer.unexpected("'}'");
-    parse_section_command(lexer, rule.commands);
-  }
+  parse_section_body(lexer, find, rule);
   parse_attributes_after_body(lexer, rule);
   return rule;
 }

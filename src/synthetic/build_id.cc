@@ -48,6 +48,7 @@ Hash with_chance(const BuildIdStyle& style, Hash digest) {
 const SyntheticSection kBuildIdNote{
     .id = SectionId::build_id_note,
     .header = {".note.gnu.build-id", SHT_NOTE, SHF_ALLOC, {4}},
+    .is_in_objects = true,
     .is_needed = never_when_empty,
     .size = [](const Program& program, const Layout&) { return build_id_note(program.options.build_id, {}).size(); },
     .write = write_build_id,

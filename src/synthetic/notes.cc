@@ -14,22 +14,23 @@ std::vector<u8> make_note(u32 type, std::string_view owner, Bytes description) {
   return bytes;
 }
 
-std::vector<u8> property_note(const Program& program) {
-  const std::vector<u32> words =
-      program.demands().properties.encode(program.arch.property_types, program.arch.elf_class);
-  return words.empty() ? std::vector<u8>{} : make_note(NT_GNU_PROPERTY_TYPE_0, "GNU", bytes_of_all(words));
-}
-
 const SyntheticSection kPropertyNote{
     .id = SectionId::property_note,
     .header = {".note.gnu.property", SHT_NOTE, SHF_ALLOC, kWordSize},
-    .build = [](const Program& program,
-                Placement& placement) { placement.tables[SectionId::property_note] = property_note(program); },
+    .is_in_objects = true,
+    .build =
+        [](const Program& program, Placement& placement) {
+          const std::vector<u32> words =
+              program.demands().properties.encode(program.arch.property_types, program.arch.elf_class);
+          placement.tables[SectionId::property_note] =
+              words.empty() ? std::vector<u8>{} : make_note(NT_GNU_PROPERTY_TYPE_0, "GNU", bytes_of_all(words));
+        },
 };
 
 const SyntheticSection kPackageNote{
     .id = SectionId::package_note,
     .header = {".note.package", SHT_NOTE, SHF_ALLOC, {4}},
+    .is_in_objects = true,
     .is_needed = never_when_empty,
     .build =
         [](const Program& program, Placement& placement) {

@@ -2,6 +2,17 @@
 #include "sections.h"
 
 namespace reweld {
+namespace {
+
+std::vector<const SyntheticSection*> sections_made_for(const Program& program) {
+  std::vector<const SyntheticSection*> made;
+  std::ranges::copy_if(synthetic_sections(), std::back_inserter(made), [&](const SyntheticSection* synthetic) {
+    return synthetic->is_in_objects || !program.options.is_relocatable();
+  });
+  return made;
+}
+
+}  // namespace
 
 std::span<const SyntheticSection* const> synthetic_sections() {
   static constexpr std::array kAll{
@@ -40,14 +51,16 @@ Layout empty_layout(const Program& program, const LayoutKind& kind) {
       section.type = SHT_REL;
       section.name.erase(std::string_view(".rel").size(), 1);
     }
-    if (synthetic->prepare != nullptr) synthetic->prepare(program, kind, section);
+  }
+  for (const SyntheticSection* synthetic : sections_made_for(program)) {
+    if (synthetic->prepare != nullptr) synthetic->prepare(program, kind, layout[synthetic->id]);
   }
   return layout;
 }
 
 void build_synthetic_sections(const Program& program, Placement& placement) {
   placement.has_new_dynamic_symbols = program.is_dynamic && dynamic_symbols_changed(program, placement.layout);
-  for (const SyntheticSection* synthetic : synthetic_sections()) {
+  for (const SyntheticSection* synthetic : sections_made_for(program)) {
     if (synthetic->build != nullptr && (placement.has_new_dynamic_symbols || !synthetic->follows_dynamic_symbols))
       synthetic->build(program, placement);
   }
@@ -56,13 +69,13 @@ void build_synthetic_sections(const Program& program, Placement& placement) {
 }
 
 void size_synthetic_sections(const Program& program, Layout& layout) {
-  for (const SyntheticSection* synthetic : synthetic_sections()) {
+  for (const SyntheticSection* synthetic : sections_made_for(program)) {
     if (synthetic->size != nullptr) layout[synthetic->id].size = synthetic->size(program, layout);
   }
 }
 
 void choose_synthetic_sections(const Program& program, Layout& layout) {
-  for (const SyntheticSection* synthetic : synthetic_sections()) {
+  for (const SyntheticSection* synthetic : sections_made_for(program)) {
     const bool is_needed = synthetic->is_needed != nullptr ? synthetic->is_needed(program, layout) : layout.kind.padded;
     layout[synthetic->id].present = is_needed;
   }

@@ -44,7 +44,7 @@ void describe_patched_output(const StateDirectory& directory, std::span<const st
   Diagnostics repeated;
   replay_link(directory, arguments, options.output, repeated, [&](const Replay& replay) {
     note_collected_sections(replay.program, diagnostics);
-    write_link_map(replay.program, &replay.placement);
+    write_link_map(replay.program, replay.placement);
   });
 } catch (const Mismatch& mismatch) {
   fail("cannot write the map of ", options.output, ": ", mismatch.explanation);

@@ -123,7 +123,7 @@ Verdict verify_locked(const StateDirectory& directory, const std::string& output
   try {
     replay_link(directory, arguments, output, diagnostics, [&](const Replay& replay) {
       check(replay, output, diagnostics);
-      if (!map_file.empty()) write_file(map_file, link_map_of(replay.program, &replay.placement));
+      if (!map_file.empty()) write_file(map_file, link_map_of(replay.program, replay.placement));
     });
     return {};
   } catch (const Mismatch& mismatch) {

@@ -84,7 +84,7 @@ def test_every_option_of_gnu_ld_is_known(ws):
 
 
 def test_help_and_version_satisfy_build_tools(ws):
-    assert re.fullmatch(r"reweld v\d\S+ \(compatible with GNU ld\)\n", ws.output_of("bin/ld -v"))
+    assert re.fullmatch(r"GNU ld \(compatible: reweld v\d\S+\) 2\.\d+\n", ws.output_of("bin/ld -v"))
     text = ws.output_of("bin/ld --help")
     assert re.search(": supported targets:.* elf", text)
     assert all(option in text for option in ("--no-whole-archive", "--push-state", "--pop-state"))

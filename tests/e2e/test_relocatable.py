@@ -57,6 +57,54 @@ def test_symbols_keep_their_kinds(ws):
     assert "IBT, SHSTK" in ws.output_of("readelf -n out/both.o")
 
 
+def section_names(ws, path):
+    return sorted(re.findall(r"\] (\S+) +(?:PROGBITS|NOBITS|NOTE|GROUP)", ws.output_of(f"readelf -SW {path}")))
+
+
+def test_script_joins_sections_as_for_a_kernel_module(ws):
+    ws.cflags = "-ffunction-sections -fdata-sections -fpatchable-function-entry=2 -fno-asynchronous-unwind-tables"
+    ws.compile("b.c", '__attribute__((section("list.b"))) int b = 2; int two(void) { return b; }')
+    ws.set_answer("two() + first[0] * 10", 'extern int first[]; __attribute__((section("list.a"))) int a = 1;'
+                  '__attribute__((section(".discard.x"))) int unwanted = 1;')
+    ws.write("module.ld", """SECTIONS { /DISCARD/ : { *(.discard.*) *(.comment) }
+        list 0 : ALIGN(64) { first = .; *(SORT(list.*)) LONG(9) } .notes 0 : { *(.note.gnu.build-id) }
+        __patchable_function_entries 0 : { *(__patchable_function_entries) } .text 0 : { *(.text .text.*) } }""")
+    ws.link("-r b.o answer.o -T module.ld -Wl,--build-id=sha1", "module.o")
+    assert section_names(ws, "out/module.o") == section_names(ws, "gnu/module.o")
+    assert re.search(r"Build ID: (?!0{40})\w{40}", ws.output_of("readelf -n out/module.o"))
+    ws.link(ws.compile("main.c", PRINT_ANSWER) + " out/module.o", prints="12")
+
+
+def test_sections_of_one_name_are_joined_whatever_their_flags(ws):
+    ws.compile("a.s", '.section list,"a"; .globl table; table: .long 1; .section .note.GNU-stack', "-g0")
+    ws.compile("b.s", '.section list,"awM",@progbits,4; .long 2; .section .note.GNU-stack', "-g0")
+    ws.link("-r a.o b.o", "both.o")
+    assert section_names(ws, "out/both.o").count("list") == 1
+    ws.set_answer("table[1]++", "extern int table[];")
+    ws.link(ws.compile("main.c", PRINT_ANSWER) + " answer.o out/both.o", prints="2")
+
+
+@pytest.mark.parametrize("flags, script", [("-Wl,--force-group-allocation,-d", ""),
+                                           ("", "FORCE_GROUP_ALLOCATION FORCE_COMMON_ALLOCATION")])
+def test_groups_and_commons_become_plain_sections(ws, flags, script):
+    for name in "ab":
+        ws.compile(f"{name}.cc", f'{SHARED} extern "C" int {name}() {{ return count<1>(); }}')
+    ws.set_answer("a() + b() + shared", "int shared;", "-fcommon")
+    ws.write("module.ld", script + " SECTIONS { .text 0 : { *(.text .text.*) } }")
+    ws.link(f"-r a.o b.o answer.o -T module.ld {flags}", "module.o")
+    names = section_names(ws, "out/module.o")
+    assert ".group" not in names and [name for name in names if name.startswith(".text")] == [".text"]
+    assert " B shared" in ws.output_of("nm out/module.o")
+    ws.link(ws.compile("main.c", PRINT_ANSWER) + " out/module.o", prints="3")
+
+
+def test_unused_sections_are_collected_from_the_named_roots(ws):
+    ws.set_answer("used()", "int used(void) { return 4; } int unused(void) { return 5; }", "-ffunction-sections")
+    ws.link("-r answer.o -Wl,--gc-sections,-u,answer", "small.o")
+    assert set(ws.symbols("out/small.o", "-g")) == {"answer", "used"}
+    ws.link(ws.compile("main.c", PRINT_ANSWER) + " out/small.o", prints="4")
+
+
 def test_duplicates_are_refused(ws):
     ws.set_answer(1)
     ws.run("cp answer.o again.o")

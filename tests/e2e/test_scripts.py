@@ -96,6 +96,13 @@ SCRIPTS = {
         SECTIONS {{ . = 1M; {USUAL} .tail : {{ inside = 8; fixed = ABSOLUTE(8); BYTE(0) }} late = ADDR(.data) + 1; }}
         span = SIZEOF(.text) + ALIGNOF(.bss) + LOADADDR(.data); PROVIDE(unused = 1); PROVIDE(needed = 2);
         PROVIDE(_start = 3); HIDDEN(secret = needed); ASSERT(late > _start, "no")""",
+    "overlay": """SECTIONS { . = 1M; .text : { *(.text*) }
+        OVERLAY 2M : AT(3M) { .one { *(.table.20) } .two { *(.rodata) . += 40; } .three { *(.table.3) } }
+        behind = .; . = 4M; .data : { *(.data .extra) QUAD(__load_start_two) QUAD(__load_stop_three) } }""",
+    "overlay-in-regions": """MEMORY { rom : o = 1M, l = 4K  ram : o = 2M, l = 4K }
+        SECTIONS { .text : { *(.text*) } > rom
+        OVERLAY : NOCROSSREFS { .one { *(.rodata) . += 40; } .two { *(.table.*) } } > ram AT> rom
+        .data : { *(.data .extra) } > ram AT> rom .bss : { *(.bss .noinit) } > ram }""",
     "forward-size": "SECTIONS { . = 2M - SIZEOF(.text); " + USUAL + " }",
 }
 
@@ -245,3 +252,38 @@ def test_flat_binary_holds_what_is_loaded(ws, heading, flag):
     ws.write("boot.ld", heading + "SECTIONS { .text 0x7c00 : { *(.text) } .data 0x9000 : AT(0x7c04) { *(.data) } }")
     ws.link(f"-nostdlib -static -Wl,--build-id=none boot.o -T boot.ld {flag}", mode="one-shot")
     assert (ws / "out/app").read_bytes() == (ws / "gnu/app").read_bytes() == bytes.fromhex("ebfe0000007c0000")
+
+
+def test_reversed_patterns_and_strings(bare):
+    """Debian 12's GNU ld is too old for these."""
+    script = r"""SECTIONS { . = 1M; .text : { *(.text) *(REVERSE(.text.*)) LINKER_VERSION; }
+        .rodata : { *(SORT_BY_INIT_PRIORITY(REVERSE(.table.*))) } .name : { ASCIZ "a\tb\101" } }"""
+    bare.link(arguments(bare, script), prints="", reference=False, compare=False)
+    symbols = bare.symbols()
+    assert symbols["code_b"] < symbols["code_a"] and symbols["table_20"] < symbols["table_3"]
+    assert bare.output_of("objcopy -O binary -j .name out/app name && cat name") == "a\tbA\0"
+
+
+def test_startup_file_comes_first(bare):
+    bare.write("link.ld", f"ENTRY(_start) TARGET(elf64-x86-64) STARTUP(parts.o) SECTIONS {{ . = 1M; {USUAL} }}")
+    bare.link("-nostdlib -static -Wl,--build-id=none start.o -T link.ld", prints="")
+    assert bare.symbols()["code_b"] < bare.symbols()["_start"]
+
+
+@pytest.mark.parametrize("ban, is_broken", [("NOCROSSREFS(.data .text)", True), ("NOCROSSREFS_TO(.data .text)", True),
+                                            ("NOCROSSREFS_TO(.text .data)", False)])
+def test_forbidden_references(bare, ban, is_broken):
+    command = arguments(bare, f"{ban} SECTIONS {{ . = 1M; {USUAL} }}")
+    if is_broken:
+        assert "NOCROSSREFS forbids the reference of start.o from .text to .data" in bare.link_error(command)
+    else:
+        bare.link(command, prints="")
+
+
+def test_dynamic_relocations_are_gathered_by_the_names_of_their_sections(ws):
+    ws.compile("start.c", "static int value; int *pointer = &value; int read(void) { return *pointer; }", "-fPIC")
+    ws.write("firmware.ld", """SECTIONS { .hash : { *(.hash) } .text : { *(.text*) } . = ALIGN(4K);
+        .data : { *(.got*) *(.data*) *(.bss) } .dynamic : { *(.dynamic) } . = ALIGN(4K);
+        .rela : { *(.rela.data*) *(.rela.got) } .dynsym : { *(.dynsym) } .dynstr : { *(.dynstr) } }""")
+    ws.link("-shared -nostdlib -Wl,-Bsymbolic,-z,nocombreloc -T firmware.ld start.o", "firmware.so")
+    assert re.findall(r"Relocation section '(.*)'", ws.output_of("readelf -r out/firmware.so")) == [".rela"]

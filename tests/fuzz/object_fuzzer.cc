@@ -13,14 +13,21 @@ constexpr u64 kLargestOutput = 16 * kMiB;
 
 class InMemory final : public FreshMode {
  public:
-  using FreshMode::FreshMode;
+  InMemory(const Program& program, bool padded) : FreshMode(padded), program_(program) {}
 
   void write(Placement& placement, const Render& render) override {
     if (placement.layout.file_size > kLargestOutput) return;
-    Image image = Image::whole(placement.layout.file_size);
     Diagnostics diagnostics;
+    if (program_.options.is_relocatable()) {
+      write_object(program_, placement, diagnostics);
+      return;
+    }
+    Image image = Image::whole(placement.layout.file_size);
     render({}, {}, image, diagnostics);
   }
+
+ private:
+  const Program& program_;
 };
 
 // As a member its records are not aligned.
@@ -37,12 +44,8 @@ void link_in_memory(std::vector<std::string> arguments, const std::string& archi
   const Workers workers(1);
   Options options = parse_command_line(arguments, diagnostics);
   Program program(options, Inputs(find_inputs(options, {}, workers), {}, options), workers, nullptr);
-  if (options.kind == OutputKind::relocatable) {
-    make_relocatable(program, diagnostics, trace);
-    return;
-  }
   Placement placement;
-  InMemory mode(padded);
+  InMemory mode(program, padded);
   run_steps(program, placement, mode, diagnostics, trace);
 } catch (const Error&) {
 } catch (const ErrorsReported&) {

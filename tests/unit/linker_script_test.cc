@@ -96,7 +96,8 @@ TEST_CASE("an output section's description is read whole") {
 
 TEST_CASE("a wrong script is refused with its line") {
   check_script_refused("\n\nSECTIONS { .a { } }", "script:3: expected ':'");
-  check_script_refused("SECTIONS {\n OVERLAY : { } }", "script:2: OVERLAY is not supported");
+  check_script_refused("SECTIONS {\n OVERLAY : { .a { } >ram } }",
+                       "script:2: only the whole overlay can name a region");
   check_script_refused("SECTIONS { .a : { *(.a)\n", "script:1: expected '}', but the file ends");
   check_script_refused("a = 1\nb = 2;", "script:2: expected ';'");
   check_script_refused("a = 12z;", "12z is not a number");

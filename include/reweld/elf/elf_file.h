@@ -52,7 +52,8 @@ class ElfFile {
     return section.type == SHT_NOBITS || index == 0 ? Bytes{} : content_.subspan(section.offset, section.size);
   }
 
-  // A section named .gnu.warning.NAME holds a warning for whoever uses the symbol NAME.
+  // A section named .gnu.warning.NAME holds a warning for whoever uses the symbol NAME. One without a NAME is for
+  // whoever links the file.
   struct SymbolWarning {
     std::string_view symbol;
     std::string_view text;

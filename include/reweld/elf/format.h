@@ -100,6 +100,7 @@ class ElfClass {
 
   [[nodiscard]] bool is_wide() const { return wide_; }
   [[nodiscard]] bool has_addends() const { return wide_; }
+  [[nodiscard]] std::string_view relocation_prefix() const { return has_addends() ? ".rela" : ".rel"; }
   [[nodiscard]] u64 word_size() const { return wide_ ? 8 : 4; }
   [[nodiscard]] u64 file_header_size() const { return wide_ ? sizeof(Elf64_Ehdr) : sizeof(Elf32_Ehdr); }
   [[nodiscard]] u64 program_header_size() const { return wide_ ? sizeof(Elf64_Phdr) : sizeof(Elf32_Phdr); }

@@ -4,7 +4,7 @@
 #include <string>
 #include <vector>
 
-#include "reweld/elf/format.h"
+#include "reweld/elf/elf_file.h"
 
 namespace reweld {
 
@@ -47,11 +47,19 @@ class ObjectBuilder {
   u32 local_count_ = 1;
 };
 
-// Appends a section's content to a file that is being assembled, and notes its place in `header`.
-void append_section(std::vector<u8>& file, SectionHeader& header, Bytes content);
+// Parts of the same job, for changing a finished file.
+u32 append_name(std::vector<u8>& table, std::string_view name);
+SectionHeader relocation_header(ElfClass elf_class, u32 target, u32 symbol_table);
+template <class Record>
+std::vector<u8> encode_records(ElfClass elf_class, const std::vector<Record>& records, u64 each) {
+  std::vector<u8> bytes(records.size() * each);
+  for (size_t i = 0; i < records.size(); i++) elf_class.write(&bytes[i * each], records[i]);
+  return bytes;
+}
 
-// Ends a file with its section headers, and writes `header`, brought up to date, at its start.
-void append_section_headers(std::vector<u8>& file, ElfClass elf_class, FileHeader header,
-                            std::vector<SectionHeader> sections, u32 section_names);
+// A copy of `file`, whose bytes are `image`, with these section headers. What is loaded stays where it is, and the rest
+// is laid out again behind it, with the bytes in `contents` where that has any.
+std::vector<u8> rebuild_unloaded_part(const ElfFile& file, Bytes image, std::vector<SectionHeader> sections,
+                                      std::span<const std::vector<u8>> contents);
 
 }  // namespace reweld

@@ -1,11 +1,14 @@
 #pragma once
 
-#include "reweld/base/time_trace.h"
-#include "reweld/resolve/program.h"
+#include "reweld/layout/placement.h"
 
+// Outputs that keep their relocations.
 namespace reweld {
 
-// The whole of a link with -r: resolves the names of a program that has not been resolved, and returns one object.
-std::vector<u8> make_relocatable(Program& program, Diagnostics& diagnostics, TimeTrace& trace);
+// -r: the object that a link writes instead of rendering an image.
+std::vector<u8> write_object(const Program& program, const Placement& placement, Diagnostics& diagnostics);
+
+// --emit-relocs: a copy of the rendered image that has them too.
+std::vector<u8> emit_relocations(const Program& program, const Placement& placement, Bytes image);
 
 }  // namespace reweld

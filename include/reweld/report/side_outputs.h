@@ -16,8 +16,8 @@ void check_map_can_be_written(const Options& options);
 // These need every input open.
 void note_collected_sections(const Program& program, Diagnostics& diagnostics);
 void print_memory_usage(const Layout& layout);
-// -Map and --cref. There is no placement with -r.
-void write_link_map(const Program& program, const Placement* placement);
-std::string link_map_of(const Program& program, const Placement* placement);
+// -Map and --cref.
+void write_link_map(const Program& program, const Placement& placement);
+std::string link_map_of(const Program& program, const Placement& placement);
 
 }  // namespace reweld

@@ -67,6 +67,7 @@ struct OpenInput {
   std::vector<u32> xref_positions;  // By use. Only in a full link.
   std::vector<u32> group_uses;      // By group.
   std::vector<Constant> constants;
+  std::string_view link_warning;     // For whoever links it.
   std::vector<u32> promoted_locals;  // By local symbol, if any of them acts as a global one.
 
   std::vector<SectionState> states;

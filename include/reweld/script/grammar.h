@@ -23,6 +23,11 @@ std::optional<ScriptAssignment> try_parse_assignment(ScriptLexer& lexer);
 
 InputSectionRule parse_input_section_rule(ScriptLexer& lexer);
 OutputSectionRule parse_output_section_rule(ScriptLexer& lexer, const ScriptFinder& find);
+// What follows the word OVERLAY, as the sections and assignments that it stands for.
+std::vector<LayoutCommand> parse_overlay(ScriptLexer& lexer, const ScriptFinder& find, std::vector<ReferenceBan>& bans);
+// These two are parts of an output section.
+void parse_section_body(ScriptLexer& lexer, const ScriptFinder& find, OutputSectionRule& rule);
+void parse_attributes_after_body(ScriptLexer& lexer, OutputSectionRule& rule);
 MemoryRegion parse_memory_region(ScriptLexer& lexer);
 SegmentRule parse_segment_rule(ScriptLexer& lexer);
 

@@ -39,6 +39,7 @@ struct SectionPattern {
   std::vector<FilePattern> excluded_files;
   SortKey first_key = SortKey::unspecified;
   SortKey second_key = SortKey::unspecified;
+  bool reversed = false;
 };
 
 // As `KEEP(*crt1.o(.text .text.*))`.
@@ -49,6 +50,7 @@ struct InputSectionRule {
   u64 required_flags = 0;
   u64 forbidden_flags = 0;
   bool sort_files = false;
+  bool reverse_files = false;
   bool keep = false;
 };
 
@@ -81,6 +83,7 @@ struct OutputSectionRule {
   std::optional<Expression> alignment;
   std::optional<Expression> input_alignment;
   bool align_with_input = false;
+  bool overlays_previous = false;  // In an OVERLAY: it runs at the same address as the section before it.
   std::vector<SectionCommand> commands;
   std::string region;
   std::string load_region;
@@ -120,11 +123,19 @@ struct Insertion {
   std::string where;
 };
 
+// NOCROSSREFS: no reference may lead from one of these output sections to another.
+struct ReferenceBan {
+  std::vector<std::string> sections;
+  bool only_to_first = false;
+  std::string where;
+};
+
 struct LayoutScript {
   std::vector<LayoutCommand> commands;  // In order, from inside and outside SECTIONS.
   std::vector<Insertion> insertions;
   std::vector<MemoryRegion> regions;
   std::optional<std::vector<SegmentRule>> segments;
+  std::vector<ReferenceBan> bans;
   bool replaces_default_layout = false;  // -T gave SECTIONS without INSERT.
 
   // It only gives symbols a constant, or another symbol plus one, and none builds on or replaces another. A patch can

@@ -29,6 +29,7 @@ struct SyntheticSection {
   Header header;
   SectionId part_of = SectionId::none;
   std::optional<Filler> slots;  // If inputs and symbols get slots in it: what stands between those.
+  bool is_in_objects = false;   // -r makes it too.
   // Sets whatever else depends on the link, while it is still empty.
   void (*prepare)(const Program& program, const LayoutKind& kind, OutputSection& section) = nullptr;
   // Whether it is there even when it is empty. The default is only in a padded output, since a patch cannot add it.
@@ -54,8 +55,7 @@ void size_synthetic_sections(const Program& program, Layout& layout);
 void choose_synthetic_sections(const Program& program, Layout& layout);
 void write_synthetic_sections(const Output& output);
 
-// These go into the output of -r too.
-std::vector<u8> property_note(const Program& program);
+// For -r, whose id is a hash of the finished object.
 std::vector<u8> build_id_note(const BuildIdStyle& style, Hash digest);
 // The digest itself, unless the style asks for a random id.
 Hash with_chance(const BuildIdStyle& style, Hash digest);

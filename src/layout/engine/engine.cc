@@ -56,6 +56,7 @@ class Engine {
     resize_();
     lay_out_file(program_, script_, plan_, machine_, layout_);
     if (machine_.reads_other_symbols) locate_symbols(program_, placement_);
+    if (program_.options.is_relocatable()) return;
 
     u64& header_size = layout_[SectionId::file_header].size;
     const u64 needed = elf_class.file_header_size() +
@@ -146,11 +147,16 @@ class Engine {
   }
 
   void check_overlaps(Address SectionFacts::*place, std::string_view what) {
+    const bool is_run_address = place == &SectionFacts::address;
     std::vector<const OutputSection*> sections;
+    size_t overlay = 0;  // Where the current one begins. Its largest section stands for all.
     for (const PlannedSection* planned : plan_.sections()) {
       const OutputSection& section = layout_[planned->id];
-      const bool takes_room = section.is_in_file() || (place == &SectionFacts::address && !section.is_thread_local());
-      if (section.is_allocated() && section.size != 0 && takes_room) sections.push_back(&section);
+      if (!is_run_address || !planned->rule->overlays_previous) overlay = sections.size();
+      const bool takes_room = section.is_in_file() || (is_run_address && !section.is_thread_local());
+      if (!section.is_allocated() || section.size == 0 || !takes_room) continue;
+      if (overlay == sections.size()) sections.push_back(&section);
+      if (section.size > sections.back()->size) sections.back() = &section;
     }
     std::ranges::stable_sort(sections, {}, place);
     const auto range_of = [&](const OutputSection& section) {
@@ -190,9 +196,10 @@ class Engine {
 
   void check() {
     check_sizes();
-    if (program_.options.check_section_overlap && machine_.complaints.empty())
-      check_overlaps(&SectionFacts::address, "");
-    if (program_.options.check_section_overlap && machine_.complaints.empty())
+    check_reference_bans(program_, script_, placement_, machine_.complaints);
+    const bool forbids_overlaps = program_.options.check_section_overlap && !program_.options.is_relocatable();
+    if (forbids_overlaps && machine_.complaints.empty()) check_overlaps(&SectionFacts::address, "");
+    if (forbids_overlaps && machine_.complaints.empty())
       check_overlaps(&SectionFacts::load_address, " where they are loaded");
     if (machine_.complaints.empty()) return;
     constexpr size_t kMostShown = 10;

@@ -26,9 +26,9 @@ class FileLayout {
     }
     end_ = FileOffset{headers_.size};
     for (OutputSection& section : layout_.sections) section.segment = 0;
-    if (script.segments) {
+    if (script.segments && !program_.options.is_relocatable()) {
       make_listed_segments(*script.segments);
-    } else {
+    } else if (!program_.options.is_relocatable()) {
       std::ignore = members_of_segments({});  // Only to refuse a section that names one.
       make_loads(machine_.reads_header_size || !script.replaces_default_layout || !program_.interpreter().empty());
     }

@@ -70,6 +70,10 @@ class ScriptMachine final : public AssignmentEvaluator {
 // One pass over the plan, which sets every address and size.
 void run_pass(const Program& program, const Plan& plan, ScriptMachine& machine, Placement& placement);
 
+// NOCROSSREFS.
+void check_reference_bans(const Program& program, const LayoutScript& script, Placement& placement,
+                          std::vector<std::string>& complaints);
+
 // Groups the sections into segments, and gives them their places in the file.
 void lay_out_file(const Program& program, const LayoutScript& script, const Plan& plan, ScriptMachine& machine,
                   Layout& layout);

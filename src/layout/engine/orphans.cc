@@ -1,5 +1,5 @@
 // A section that no pattern takes joins the output section of its name. Failing that it gets a new one, where GNU ld
-// would put it: behind the section that is most like it.
+// would put it: behind the section that is most like it. With -r, where order means little, it goes last.
 #include <algorithm>
 
 #include "plan.h"
@@ -46,28 +46,44 @@ std::string_view output_name_of(const Piece& piece) {
 
 class OrphanPlacer {
  public:
-  explicit OrphanPlacer(Plan& plan) : plan_(plan), steps_(plan.steps) {
+  OrphanPlacer(const Options& options, Plan& plan)
+      : is_relocatable_(options.is_relocatable()), plan_(plan), steps_(plan.steps) {
     for (PlannedSection* section : plan.sections()) by_name_.emplace(section->rule->name, section);
   }
 
   void place(const Piece& piece) {
     const std::string_view name = output_name_of(piece);
-    const auto found = by_name_.find(name);
-    PlannedSection& section = found != by_name_.end() ? *found->second : plan_.add_section_named(name);
-    section.pieces.back().push_back(piece);
-    take_traits(section, piece);
-    if (found != by_name_.end()) return;
+    PlannedSection* alone = nullptr;
+    const auto named = by_name_.find(name);
+    PlannedSection*& section = piece.stands_alone        ? alone
+                               : named != by_name_.end() ? named->second
+                                                         : by_family_[family_of(piece)];
+    const bool is_new = section == nullptr;
+    if (is_new) section = &plan_.add_section_named(name);
+    section->pieces.back().push_back(piece);
+    take_traits(*section, piece);
+    if (!is_new) return;
 
-    section.is_orphan = true;
-    const Kind kind = kind_of(section);
+    section->is_orphan = true;
+    const Kind kind = kind_of(*section);
     const auto earlier = last_orphans_.find(kind);
-    const Position position = earlier != last_orphans_.end() ? std::next(earlier->second) : position_for(kind);
-    last_orphans_[kind] = steps_.insert(position, &section);
-    by_name_.emplace(section.rule->name, &section);
+    const Position position = is_relocatable_                  ? steps_.end()
+                              : earlier != last_orphans_.end() ? std::next(earlier->second)
+                                                               : position_for(kind);
+    last_orphans_[kind] = steps_.insert(position, section);
   }
 
  private:
   using Position = std::list<Step>::iterator;
+  using Family = std::tuple<std::string_view, u32, u64, std::string_view>;
+
+  // What orphans must agree in to be joined.
+  [[nodiscard]] Family family_of(const Piece& piece) const {
+    if (!is_relocatable_) return {output_name_of(piece), 0, 0, ""};
+    constexpr u64 kMeaningful = SHF_ALLOC | SHF_TLS | SHF_LINK_ORDER | SHF_MASKOS | SHF_MASKPROC;
+    return {output_name_of(piece), piece.type == SHT_NOBITS ? SHT_PROGBITS : piece.type, piece.info.flags & kMeaningful,
+            piece.leader};
+  }
 
   template <class Predicate>
   Position last_section_where(Predicate predicate) {
@@ -116,16 +132,18 @@ class OrphanPlacer {
     return at;
   }
 
+  bool is_relocatable_;
   Plan& plan_;
   std::list<Step>& steps_;
-  std::map<std::string_view, PlannedSection*> by_name_;
+  std::map<std::string_view, PlannedSection*> by_name_;  // The script's.
+  std::map<Family, PlannedSection*> by_family_;
   std::map<Kind, Position> last_orphans_;
 };
 
 }  // namespace
 
-void place_orphans(Plan& plan, const std::vector<Piece>& orphans) {
-  OrphanPlacer placer(plan);
+void place_orphans(const Options& options, Plan& plan, const std::vector<Piece>& orphans) {
+  OrphanPlacer placer(options, plan);
   for (const Piece& piece : orphans) placer.place(piece);
 }
 

@@ -44,7 +44,7 @@ class Pass {
   void run(const Plan& plan) {
     machine_.rewind();
     layout_.scripted.fills.clear();
-    if (!options_.has_own_layout()) {
+    if (!options_.has_own_layout() && !options_.is_relocatable()) {
       const u64 base = options_.image_base.value_or(options_.is_position_independent() ? 0 : program_.arch.image_base);
       move_to(base + (plan.places_headers ? 0 : layout_[SectionId::file_header].size));
     }
@@ -128,9 +128,11 @@ class Pass {
     return std::bit_ceil(std::min(value, kMaxAlignment));
   }
 
-  std::optional<u64> given_address(const OutputSectionRule& rule) {
+  std::optional<u64> given_address(const PlannedSection& planned) {
+    const OutputSectionRule& rule = *planned.rule;
     if (const auto start = options_.section_starts.find(rule.name); start != options_.section_starts.end())
       return start->second;
+    if (planned.is_orphan && options_.is_relocatable()) return 0;
     return rule.address ? std::optional(machine_.value_of(*rule.address, rule.where).value) : std::nullopt;
   }
 
@@ -180,13 +182,14 @@ class Pass {
     }
     machine_.is_inside = false;
     output.size = output.capacity = location_ - raw(output.address);
-    output.present = output.size != 0 && planned.sole_table == SectionId::none;
+    const bool is_kept_empty = options_.is_relocatable() && planned.type != SHT_NULL;
+    output.present = (output.size != 0 || is_kept_empty) && planned.sole_table == SectionId::none;
   }
 
   void carry_out(const PlannedSection& planned) {
     const OutputSectionRule& rule = *planned.rule;
     OutputSection& output = layout_[planned.id];
-    const std::optional<u64> address = given_address(rule);
+    const std::optional<u64> address = given_address(planned);
     const std::optional<u64> forced_alignment = alignment_from(rule.input_alignment, rule.where);
     const u64 own_alignment = alignment_from(rule.alignment, rule.where).value_or(1);
     if (!planned.is_packed) {
@@ -220,8 +223,9 @@ class Pass {
       return;
     }
     const u64 size = output.takes_addresses() ? output.capacity : 0;
-    location_ = raw(output.address) + size;
+    const u64 end_of_others = rule.overlays_previous ? region.next : 0;
     occupy(region, planned, raw(output.address), size);
+    location_ = region.next = std::max(region.next, end_of_others);
   }
 
   void choose_load_address(const PlannedSection& planned, RegionState& region, bool has_address, u64 own_alignment,
@@ -257,7 +261,7 @@ class Pass {
     region.next = start + size;
     if (size == 0) return;
     if (region.rule == nullptr) {
-      const bool is_lost = machine_.regions.size() > 1 && !given_address(rule) && options_.check_section_overlap;
+      const bool is_lost = machine_.regions.size() > 1 && !given_address(planned) && options_.check_section_overlap;
       if (is_lost) machine_.complaints.push_back(section + " is in no memory region; name one with >");
     } else if (start < region.origin) {
       machine_.complaints.push_back(concat(section, " starts below memory region ", region.rule->names[0]));

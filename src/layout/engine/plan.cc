@@ -20,17 +20,17 @@ class Planner {
   Plan run() {
     // With no pattern to take them apart, the sections stay as they are packed. That saves a piece for each input
     // section.
-    if (!program_.options.chooses_addresses()) {
+    if (!program_.options.chooses_addresses() && !is_relocatable_) {
       for (const Id id : default_order(layout_)) add_packed(id);
       plan_.places_headers = true;
       return std::move(plan_);
     }
     pieces_ = list_pieces(program_, placement_);
-    if (!script_.replaces_default_layout) add_default_steps();
+    if (has_default_layout_) add_default_steps();
     choose_active_rules();
     plan_.steps.splice(plan_.steps.end(), steps_of(script_.commands));
     for (const Insertion& insertion : script_.insertions) insert(insertion);
-    if (!script_.replaces_default_layout) find_protected_insertions();
+    if (has_default_layout_) find_protected_insertions();
     distribute_pieces();
     for (PlannedSection* section : plan_.sections()) order_pieces(*section);
     create_sections();
@@ -94,6 +94,7 @@ class Planner {
       return std::holds_alternative<PlannedSection*>(step) &&
              std::get<PlannedSection*>(step)->rule->name == insertion.anchor;
     });
+    if (is_relocatable_ && anchor == plan_.steps.end()) return plan_.steps.splice(anchor, steps_of(insertion.commands));
     if (anchor == plan_.steps.end())
       fail(insertion.where, ": INSERT names ", insertion.anchor, ", which is no output section");
     plan_.steps.splice(insertion.after ? std::next(anchor) : anchor, steps_of(insertion.commands));
@@ -107,11 +108,13 @@ class Planner {
   }
 
   [[nodiscard]] const ScriptMatch* match(const ScriptMatcher& matcher, const Piece& piece) const {
-    // Scripts put the symbols by which a static program finds its IFUNC relocations around this other name.
-    if (piece.usual_section == Id::plt_relocations && !program_.is_dynamic) {
-      InputSectionInfo other = piece.info;
-      other.name = program_.arch.elf_class.has_addends() ? ".rela.iplt" : ".rel.iplt";
-      if (const ScriptMatch* found = matcher.match(other)) return found;
+    if (piece.stands_alone) return nullptr;
+
+    InputSectionInfo other = piece.info;
+    for (const std::string& name : other_names_of(program_, piece)) {
+      other.name = name;
+      const ScriptMatch* found = matcher.match(other);
+      if (found != nullptr && !found->output->discards()) return found;
     }
     return matcher.match(piece.info);
   }
@@ -130,7 +133,7 @@ class Planner {
         PlannedSection& section = *sections_by_rule_.at(matches[i]->output);
         section.pieces[matches[i]->command].push_back(piece);
         take_traits(section, piece);
-      } else if (!script_.replaces_default_layout) {
+      } else if (has_default_layout_) {
         PlannedSection& section = *usual_sections_.at(piece.usual_section);
         section.pieces.back().push_back(piece);
         take_traits(section, piece);
@@ -138,7 +141,7 @@ class Planner {
         orphans.push_back(piece);
       }
     }
-    place_orphans(plan_, orphans);
+    place_orphans(program_.options, plan_, orphans);
   }
 
   // Input sections were discarded before their symbols were resolved; what is left is the linker's own.
@@ -163,7 +166,7 @@ class Planner {
       OutputSection& section = layout_[id];
       if (section.is_synthetic) continue;
       // The rest of the linker looks for some sections by id, so a script's section takes over that of its namesake.
-      free_ids_.emplace(section.name, id);
+      if (!is_relocatable_) free_ids_.emplace(section.name, id);
       section.present = false;
       section.size = 0;
       layout_.set_runs(id, {});
@@ -230,7 +233,7 @@ class Planner {
       const auto* assignment = std::get_if<ScriptAssignment>(&command);
       return assignment != nullptr ? assignment->name == "." : std::holds_alternative<ScriptData>(command);
     });
-    const bool is_plain = !adds_bytes && section.rule->type == OutputSectionRule::Type::from_inputs;
+    const bool is_plain = !adds_bytes && !is_relocatable_ && section.rule->type == OutputSectionRule::Type::from_inputs;
     if (is_plain && content.size() == 1 && content[0]->is_table()) section.sole_table = content[0]->usual_section;
     for (const Piece* piece : content) {
       if (!piece->is_table()) {
@@ -239,6 +242,7 @@ class Planner {
       }
       OutputSection& table = layout_[piece->usual_section];
       table.has_header = section.sole_table != Id::none;
+      if (!table.has_header) table.part_of = section.id;
       table.name = section.rule->name;
       table.flags = (table.flags & ~u64{SHF_ALLOC}) | (layout_[section.id].flags & SHF_ALLOC);
       layout_[section.id].relro = section.is_usual && table.relro;
@@ -249,6 +253,8 @@ class Planner {
   const LayoutScript& script_;
   Placement& placement_;
   Layout& layout_;
+  const bool is_relocatable_ = program_.options.is_relocatable();
+  const bool has_default_layout_ = !script_.replaces_default_layout && !is_relocatable_;
   Plan plan_;
   std::vector<Piece> pieces_;
   std::vector<const OutputSectionRule*> active_rules_;

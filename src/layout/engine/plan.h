@@ -4,6 +4,7 @@
 #include <list>
 #include <variant>
 
+#include <set>
 #include "reweld/layout/steps.h"
 #include "reweld/script/layout_script.h"
 
@@ -23,6 +24,10 @@ struct Piece {
   SectionId usual_section = SectionId::none;  // Where it would be without a script. A table is that section.
   const SectionPattern* pattern = nullptr;
   bool is_void = false;  // A table that the link does not need: it gets an address, and changes nothing.
+
+  // For -r, which has to keep apart what a later link treats differently.
+  bool stands_alone = false;  // No pattern takes it, and nothing joins it.
+  std::string_view leader;    // The section that it follows by SHF_LINK_ORDER.
 
   [[nodiscard]] bool is_table() const { return contribution == nullptr; }
 };
@@ -73,6 +78,8 @@ Plan make_plan(const Program& program, const LayoutScript& script, Placement& pl
 
 // Everything that takes room, in link order, apart from the tables that end the file.
 std::vector<Piece> list_pieces(const Program& program, Placement& placement);
+// A table stands for several of GNU ld's input sections, and a script may ask for it by their names too.
+std::set<std::string> other_names_of(const Program& program, const Piece& piece);
 void sort_pieces(const InputSectionRule& rule, std::vector<Piece>& pieces);
 
 // Updates the section's type and flags for one more piece.
@@ -82,6 +89,6 @@ inline bool takes_room(const Layout& layout, const OutputSection& section) {
   return section.is_allocated() && (section.capacity != 0 || (layout.kind.padded && section.is_thread_local()));
 }
 
-void place_orphans(Plan& plan, const std::vector<Piece>& orphans);
+void place_orphans(const Options& options, Plan& plan, const std::vector<Piece>& orphans);
 
 }  // namespace reweld
