@@ -6,6 +6,7 @@
 //     register, which must be %ebx at a call through the PLT, and reaches everything from there.
 #include "reweld/arch/relocation_types.h"
 #include "x86_code.h"
+#include "x86_split_stack.h"
 
 namespace reweld {
 namespace {
@@ -271,6 +272,7 @@ constexpr Arch kArch{
     .plt_shape = x86_plt_shape,
     .write_plt_header = write_plt_header,
     .write_plt_entry = write_plt_entry,
+    .enlarge_stack_check = enlarge_i386_stack_check,
 };
 
 }  // namespace

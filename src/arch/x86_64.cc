@@ -8,7 +8,9 @@
 //   local exec       has that offset as a constant.
 // An executable always uses the last two: local exec for its own variables, and initial exec for imported ones.
 #include "reweld/arch/relocation_types.h"
+#include "x86_apx.h"
 #include "x86_code.h"
+#include "x86_split_stack.h"
 
 namespace reweld {
 namespace {
@@ -16,7 +18,7 @@ namespace {
 using Fault = Reference::Fault;
 
 constexpr auto kTypes = [] {
-  std::array<RelocationType, R_X86_64_REX_GOTPCRELX + 1> types{};
+  std::array<RelocationType, kCode6Descriptor + 1> types{};
   types[R_X86_64_NONE] = {"NONE", {}};
   types[R_X86_64_8] = {"8", {Term::address, Base::zero, Field::any8}};
   types[R_X86_64_16] = {"16", {Term::address, Base::zero, Field::any16}};
@@ -50,6 +52,15 @@ constexpr auto kTypes = [] {
   types[R_X86_64_TPOFF64] = {"TPOFF64", {Term::thread_offset, Base::zero, Field::wrapping64}};
   types[R_X86_64_GOTPC32_TLSDESC] = {"GOTPC32_TLSDESC", {Term::got_descriptor, Base::place, Field::signed32}};
   types[R_X86_64_TLSDESC_CALL] = {"TLSDESC_CALL", {}};
+  types[kCode4GotLoad] = {"CODE_4_GOTPCRELX", types[R_X86_64_GOTPCRELX].formula};
+  types[kCode4InitialExec] = {"CODE_4_GOTTPOFF", types[R_X86_64_GOTTPOFF].formula};
+  types[kCode4Descriptor] = {"CODE_4_GOTPC32_TLSDESC", types[R_X86_64_GOTPC32_TLSDESC].formula};
+  types[kCode5GotLoad] = {"CODE_5_GOTPCRELX", types[R_X86_64_GOTPCRELX].formula};
+  types[kCode5InitialExec] = {"CODE_5_GOTTPOFF", types[R_X86_64_GOTTPOFF].formula};
+  types[kCode5Descriptor] = {"CODE_5_GOTPC32_TLSDESC", types[R_X86_64_GOTPC32_TLSDESC].formula};
+  types[kCode6GotLoad] = {"CODE_6_GOTPCRELX", types[R_X86_64_GOTPCRELX].formula};
+  types[kCode6InitialExec] = {"CODE_6_GOTTPOFF", types[R_X86_64_GOTTPOFF].formula};
+  types[kCode6Descriptor] = {"CODE_6_GOTPC32_TLSDESC", types[R_X86_64_GOTPC32_TLSDESC].formula};
   return types;
 }();
 
@@ -67,25 +78,33 @@ Reference relax_got_load(const Reference& plain, CodeAround code) {
   return relaxed.rewrite != nullptr ? relaxed : plain;
 }
 
-bool is_wide_rip_relative(CodeAround code) {
-  return (code[-3] == 0x48 || code[-3] == 0x4c) && (code[-1] & 0xc7) == 0x05;
+Reference relax_got_load_with_rex2(const Reference& plain, CodeAround code) {
+  return has_rex2(code) && code[-2] == kMove ? relax_got_load(plain, code) : plain;
 }
 
-// op slot(%rip), %reg -> op $constant, %reg. The register moves to the other field of the ModRM byte.
-void use_immediate(u8* place) {
+bool has_wide_rex(CodeAround code) { return (code[-3] == 0x48 || code[-3] == 0x4c) && is_rip_relative(code); }
+
+void use_constant_with_rex(u8* place) {
   place[-3] = place[-3] == 0x4c ? 0x49 : 0x48;
-  place[-2] = place[-2] == kAdd ? 0x81 : 0xc7;
-  place[-1] = 0xc0 | ((place[-1] >> 3) & 7);
+  use_constant_operand(place);
 }
 
-Reference relax_initial_exec(const Reference& plain, CodeAround code) {
-  if (!is_wide_rip_relative(code) || (code[-2] != kMove && code[-2] != kAdd)) return plain;
-  return {.formula = kLocalExec, .addend = plain.addend - kPcBias, .rewrite = use_immediate};
+Reference as_local_exec(const Reference& plain, void (*rewrite)(u8* place)) {
+  return {.formula = kLocalExec, .addend = plain.addend - kPcBias, .rewrite = rewrite};
 }
 
-Reference relax_descriptor(const Reference& plain, CodeAround code, Reach reach) {
-  if (!is_wide_rip_relative(code) || code[-2] != kLoadAddress) return kUnexpectedCode;
-  if (!reach.preemptible) return {.formula = kLocalExec, .addend = plain.addend - kPcBias, .rewrite = use_immediate};
+Reference relax_initial_exec(const Reference& plain, u32 type, CodeAround code) {
+  if (type == kCode6InitialExec) return is_evex_addition(code) ? as_local_exec(plain, use_constant_with_evex) : plain;
+  if (code[-2] != kMove && code[-2] != kAdd) return plain;
+  if (type == kCode4InitialExec) return has_wide_rex2(code) ? as_local_exec(plain, use_constant_with_rex2) : plain;
+  // clang 19 gives REX2 the plain relocation, and the prefix's second byte may look like REX.
+  return has_wide_rex(code) && code[-4] != kRex2 ? as_local_exec(plain, use_constant_with_rex) : plain;
+}
+
+Reference relax_descriptor(const Reference& plain, u32 type, CodeAround code, Reach reach) {
+  const bool is_apx = type == kCode4Descriptor;
+  if (!(is_apx ? has_wide_rex2(code) : has_wide_rex(code)) || code[-2] != kLoadAddress) return kUnexpectedCode;
+  if (!reach.preemptible) return as_local_exec(plain, is_apx ? use_constant_with_rex2 : use_constant_with_rex);
   return {.formula = kInitialExec, .addend = plain.addend, .rewrite = [](u8* place) { place[-2] = kMove; }};
 }
 
@@ -142,8 +161,13 @@ Reference relax_thread_local(Reference plain, u32 type, CodeAround code, Reach r
   switch (type) {
     case R_X86_64_TLSGD: return relax_general_dynamic(plain, code, reach);
     case R_X86_64_TLSLD: return relax_local_dynamic(code);
-    case R_X86_64_GOTTPOFF: return reach.preemptible ? plain : relax_initial_exec(plain, code);
-    case R_X86_64_GOTPC32_TLSDESC: return relax_descriptor(plain, code, reach);
+    case R_X86_64_GOTTPOFF:
+    case kCode4InitialExec:
+    case kCode6InitialExec: return reach.preemptible ? plain : relax_initial_exec(plain, type, code);
+    case R_X86_64_GOTPC32_TLSDESC:
+    case kCode4Descriptor: return relax_descriptor(plain, type, code, reach);
+    case kCode5Descriptor:
+    case kCode6Descriptor: return kUnexpectedCode;  // No `lea` is that long.
     case R_X86_64_TLSDESC_CALL: return remove_descriptor_call(code);
     case R_X86_64_DTPOFF32:
     case R_X86_64_DTPOFF64:  // Added to what the relaxed local dynamic call gave, which is the thread pointer.
@@ -160,6 +184,9 @@ Reference decode(std::span<const Relocation> relocations, size_t index, Bytes co
   const Reference plain{.formula = kTypes[type].formula, .addend = relocation.addend};
   if (type == R_X86_64_GOTPCRELX || type == R_X86_64_REX_GOTPCRELX) {
     return reach.direct && plain.addend == kPcBias ? relax_got_load(plain, {code, relocation.offset}) : plain;
+  }
+  if (type == kCode4GotLoad) {
+    return reach.direct && plain.addend == kPcBias ? relax_got_load_with_rex2(plain, {code, relocation.offset}) : plain;
   }
   if (type == R_X86_64_PC32 && is_branch_to_import({code, relocation.offset}, reach))
     return {.formula = kTypes[R_X86_64_PLT32].formula, .addend = plain.addend};
@@ -193,6 +220,23 @@ u64 write_plt_entry(u8* entry, u8* call_entry, const PltEntry& plt) {
   put_code(call_entry, {0xf3, 0x0f, 0x1e, 0xfa, 0xff, 0x25, 0, 0, 0, 0, 0x66, 0x0f, 0x1f, 0x44, 0, 0});
   put_displacement(call_entry, plt.call_entry, 10, plt.got_slot);
   return plt.entry;
+}
+
+// Each row is an offset, 3 for "the caller's frame is this far from %rsp", and that distance, which a push adds to.
+PltStackRows plt_stack_rows(const PltShape& shape) {
+  static constexpr std::array<u8, 6> kHeader{0, 3, 16, 6, 3, 24};
+  static constexpr std::array<u8, 6> kEntry{0, 3, 8, 11, 3, 16};
+  static constexpr std::array<u8, 6> kEntryWithLandingPad{0, 3, 8, 9, 3, 16};
+  static constexpr std::array<u8, 3> kCallEntry{0, 3, 8};
+  auto repeated = [](Bytes rows) {
+    return SframeFunction{.rows = rows,
+                          .row_count = static_cast<u32>(rows.size() / 3),
+                          .info = SframeFunction::kRepeats,
+                          .block_size = kPltEntrySize};
+  };
+  return {{.rows = kHeader, .row_count = 2},
+          repeated(shape.landing_pads != 0 ? kEntryWithLandingPad : kEntry),
+          repeated(kCallEntry)};
 }
 
 constexpr Arch kArch{
@@ -236,6 +280,9 @@ constexpr Arch kArch{
     .plt_shape = x86_plt_shape,
     .write_plt_header = write_plt_header,
     .write_plt_entry = write_plt_entry,
+    .sframe_abi = {.id = 3, .return_address_offset = -8},
+    .plt_stack_rows = plt_stack_rows,
+    .enlarge_stack_check = enlarge_x86_64_stack_check,
 };
 
 }  // namespace

@@ -1,6 +1,7 @@
 sources = files(
   'archive.cc',
   'compression.cc',
+  'dependent_libraries.cc',
   'dwarf_lines.cc',
   'dwarf_reader.cc',
   'dwarf_variables.cc',
@@ -10,6 +11,7 @@ sources = files(
   'object_builder.cc',
   'object_file.cc',
   'raw_binary.cc',
+  'sframe.cc',
   'shared_library.cc',
   'source_map.cc',
 )

@@ -12,6 +12,7 @@ namespace {
 
 constexpr std::string_view kLinkOnce = ".gnu.linkonce.";
 constexpr std::string_view kLinkOnceCode = ".gnu.linkonce.t.";
+constexpr std::string_view kLinkOnceConstants = ".gnu.linkonce.r.";
 constexpr u64 kMaxDecompressedSize = 4096 * kMiB;
 // Beyond what zlib and zstd can reach.
 constexpr u64 kMaxCompressionRatio = 50'000;
@@ -60,6 +61,8 @@ bool read_compact_relocations(const ElfFile& file, u32 section, std::vector<Relo
 }  // namespace
 
 ObjectFile::ObjectFile(std::string name, Bytes content) : ElfFile(std::move(name), content) {
+  bool has_checks = false;
+  bool lacks_checks = false;
   for (u32 i = 1; i < sections().size(); i++) {
     const SectionHeader& section = sections()[i];
     if (section.type == SHT_SYMTAB) {
@@ -69,10 +72,14 @@ ObjectFile::ObjectFile(std::string name, Bytes content) : ElfFile(std::move(name
     } else if (section.type == SHT_GROUP) {
       if (section.size < 4 || section.info == 0) reject("section group ", i, " is malformed");
       groups_.push_back({i, section.info, (load<u32>(stored_bytes(i).data()) & GRP_COMDAT) != 0});
-    } else if ((section.flags & (SHF_GROUP | SHF_ALLOC)) == SHF_ALLOC && section_name(i).starts_with(kLinkOnce)) {
+    } else if (section.flags == 0 && section.size == 0) {
+      has_checks = has_checks || section_name(i) == ".note.GNU-split-stack";
+      lacks_checks = lacks_checks || section_name(i) == ".note.GNU-no-split-stack";
+    } else if ((section.flags & (SHF_GROUP | SHF_INFO_LINK)) == 0 && section_name(i).starts_with(kLinkOnce)) {
       groups_.push_back({i, 0, true});
     }
   }
+  if (has_checks) stack_checks_ = lacks_checks ? StackChecks::in_some : StackChecks::in_all;
   check_symbols();
   for (const SectionGroup& group : groups_) check_group(group);
 }
@@ -122,6 +129,21 @@ std::string_view ObjectFile::signature_of(const SectionGroup& group) const {
   // The same function may come as a .gnu.linkonce section from one file and as a group from another.
   const std::string_view name = section_name(group.section);
   return name.starts_with(kLinkOnceCode) ? name.substr(kLinkOnceCode.size()) : name;
+}
+
+std::vector<std::pair<u32, u32>> ObjectFile::link_once_pairs() const {
+  std::map<std::string_view, std::pair<u32, u32>> by_name;
+  for (const SectionGroup& group : groups_) {
+    if (group.signature != 0) continue;
+    const std::string_view name = section_name(group.section);
+    if (name.starts_with(kLinkOnceCode)) by_name[name.substr(kLinkOnceCode.size())].first = group.section;
+    if (name.starts_with(kLinkOnceConstants)) by_name[name.substr(kLinkOnceConstants.size())].second = group.section;
+  }
+  std::vector<std::pair<u32, u32>> pairs;
+  for (const auto& [name, pair] : by_name) {
+    if (pair.first != 0 && pair.second != 0) pairs.push_back(pair);
+  }
+  return pairs;
 }
 
 bool ObjectFile::has_excluded_section(std::string_view prefix) const {
@@ -181,7 +203,7 @@ void ObjectFile::decompress(u32 section) {
       std::popcount(alignment) > 1) {
     reject("compressed section ", section_name(section), " claims an impossible size or alignment");
   }
-  std::vector<u8>& plain = decompressed_[section];
+  std::vector<u8>& plain = own_contents_[section];
   plain.resize(size);
   uLongf produced = size;
   if (method == ELFCOMPRESS_ZLIB) {
@@ -228,6 +250,22 @@ void ObjectFile::read_relocations(u32 index, AddendReader read_addend) {
       relocation.addend = read_addend(relocation.type, relocated.subspan(relocation.offset));
   }
   replace_relocations(target, std::move(relocations));
+}
+
+MutableBytes ObjectFile::edit_contents(u32 section) {
+  const Bytes stored = stored_bytes(section);
+  return own_contents_.try_emplace(section, stored.begin(), stored.end()).first->second;
+}
+
+void ObjectFile::add_weak_reference(std::string_view name) {
+  const Bytes names = stored_bytes(symbol_name_table_);
+  added_to_names_.assign(names.begin(), names.end());
+  added_to_names_.insert(added_to_names_.end(), name.begin(), name.end());
+  added_to_names_.push_back(0);
+  symbol_names_ = StringTable(added_to_names_);
+  added_to_symbols_.assign(symbols_.begin(), symbols_.end());
+  added_to_symbols_.push_back({.name = static_cast<u32>(names.size()), .info = symbol_info(STB_WEAK, STT_NOTYPE)});
+  symbols_ = added_to_symbols_;
 }
 
 void ObjectFile::replace_relocations(u32 section, std::vector<Relocation> relocations) {

@@ -8,7 +8,9 @@
 
 #include "library_path.h"
 #include "reweld/base/file_system.h"
+#include "reweld/base/text.h"
 #include "reweld/elf/archive.h"
+#include "reweld/elf/dependent_libraries.h"
 #include "reweld/elf/raw_binary.h"
 #include "reweld/options/command_line.h"
 
@@ -17,7 +19,7 @@ namespace {
 
 constexpr unsigned kMaxNesting = 32;
 constexpr size_t kMaxListings = 100'000;
-constexpr u64 kParallelHashingThreshold = 16 * kMiB;
+constexpr u64 kParallelThreshold = 16 * kMiB;
 
 // File times come from a coarse clock, so a write within the same tick would leave the stamp as it is.
 bool is_old_enough(const FileStamp& stamp, i64 now) {
@@ -41,6 +43,36 @@ void add_member(FileRecord& file, std::string_view name, u64 offset, u64 size) {
   file.member_names += name;
 }
 
+// For the files that have no record from an earlier link.
+void list_dependent_libraries(std::span<InputFile> files, const Workers& workers) {
+  struct Object {
+    InputFile* file;
+    u32 member;
+    bool names_any = false;
+
+    [[nodiscard]] Bytes content() const {
+      return file->content().subspan(file->members[member].offset, file->members[member].size);
+    }
+  };
+  std::vector<Object> objects;
+  u64 bytes = 0;
+  for (InputFile& file : files) {
+    for (u32 member = 0; file.mapping && !file.library && member < file.members.size(); member++)
+      objects.push_back({&file, member});
+    bytes += file.mapping && !file.library ? file.stamp.size : 0;
+  }
+  const Workers one_thread(1);
+  (bytes < kParallelThreshold ? one_thread : workers).for_each(objects.size(), [&](size_t i) {
+    objects[i].names_any = names_dependent_libraries(objects[i].content());
+  });
+  for (const Object& object : objects) {
+    if (!object.names_any) continue;
+    InputFile& file = *object.file;
+    for (std::string& name : read_dependent_libraries(file.name_of(file.members[object.member]), object.content()))
+      file.dependent_libraries.push_back({object.member, std::move(name)});
+  }
+}
+
 class Finder {
  public:
   Finder(Options& options, CatalogRequest request) : options_(options), request_(std::move(request)) {
@@ -53,6 +85,7 @@ class Finder {
     catalog_.files.reserve(options_.inputs.size());
     for (const InputArgument& argument : std::vector(options_.inputs)) add(argument, 0);
     if (catalog_.arch == nullptr) catalog_.arch = all_archs().front();
+    if (!options_.is_relocatable()) add_dependent_libraries(workers);
     add_needed_libraries(true);
     if (options_.unresolved_in_libraries != Reaction::ignore) add_needed_libraries(false);
     for (const size_t index : raw_binaries_) wrap(catalog_.files[index]);
@@ -67,6 +100,10 @@ class Finder {
         (argument.group != 0 && argument.group == previous_group_) || (argument.lazy && previous_lazy_);
     if (!joins_previous) position_++;
     std::tie(previous_group_, previous_lazy_) = std::pair(argument.group, argument.lazy);
+    if (argument.kind == InputArgument::Kind::dependent_library) {
+      if (!try_dependent_library(argument)) fail(describe_missing_library(argument.name, argument.named_by));
+      return;
+    }
     if (argument.kind != InputArgument::Kind::file) return search(argument, depth);
     const std::optional<FileStatus> status = status_of(argument.name);
     if (!status) fail_with_errno("find", argument.name);
@@ -74,8 +111,7 @@ class Finder {
     add_file(examine(argument.name, *status), argument, depth);
   }
 
-  void search(const InputArgument& argument, unsigned depth) {
-    std::string skipped;
+  bool try_search(const InputArgument& argument, unsigned depth, std::string& skipped) {
     auto try_path = [&](std::string path) {
       // Drivers name the same libraries again and again.
       const auto [sought, is_new] = sought_.try_emplace(hash_text(path));
@@ -93,18 +129,25 @@ class Finder {
 
     const std::string& name = argument.name;
     const bool is_library = argument.kind == InputArgument::Kind::library;
-    if (!is_library && (try_path(name) || try_path(concat(directory_of(argument.named_by), '/', name)))) return;
+    if (!is_library && (try_path(name) || try_path(concat(directory_of(argument.named_by), '/', name)))) return true;
     // A script may add directories, but only once it has been found, and then this loop ends.
     for (const std::string& directory : options_.search_directories) {
       if (!is_library || name.starts_with(':')) {
-        if (try_path(concat(directory, '/', name.substr(is_library ? 1 : 0)))) return;
+        if (try_path(concat(directory, '/', name.substr(is_library ? 1 : 0)))) return true;
       } else if ((!argument.static_only && try_path(concat(directory, "/lib", name, ".so"))) ||
                  try_path(concat(directory, "/lib", name, ".a"))) {
-        return;
+        return true;
       }
     }
+    return false;
+  }
+
+  void search(const InputArgument& argument, unsigned depth) {
+    std::string skipped;
+    if (try_search(argument, depth, skipped)) return;
+    const bool is_library = argument.kind == InputArgument::Kind::library;
     const std::string origin = argument.named_by.empty() ? "" : concat("\n>>> named by ", argument.named_by);
-    fail("cannot find ", is_library ? "-l" : "", name, origin, skipped);
+    fail("cannot find ", is_library ? "-l" : "", argument.name, origin, skipped);
   }
 
   [[nodiscard]] bool suits_target(const InputFile& file) const {
@@ -195,6 +238,42 @@ class Finder {
     catalog_.library_names.try_emplace(file.path, name);
     if (file.found_by_search) catalog_.library_names.try_emplace(std::string(file_name_of(file.path)), name);
     append_once(std::move(file));
+  }
+
+  // They stand behind all other inputs, with the flags of the last. Which members will be loaded is not known yet, so
+  // the libraries of all are offered, and those that only a member names are linked as needed.
+  void add_dependent_libraries(const Workers& workers) {
+    std::set<std::pair<std::string, bool>> sought;
+    for (size_t first = 0; first != catalog_.files.size();) {
+      const size_t end = catalog_.files.size();
+      list_dependent_libraries(std::span(catalog_.files).subspan(first), workers);
+      if (!options_.dependent_libraries) return;  // They are listed all the same, for the next link's records.
+      for (; first != end; first++) {
+        const InputArgument& last = options_.inputs.back();
+        InputArgument argument{.as_needed = last.as_needed || catalog_.files[first].lazy,
+                               .static_only = last.static_only};
+        for (const DependentLibrary& library : std::vector(catalog_.files[first].dependent_libraries)) {
+          if (!sought.emplace(library.name, argument.as_needed).second) continue;
+          argument.name = library.name;
+          position_++;
+          if (!try_dependent_library(argument)) catalog_.missing_libraries.insert(library.name);
+        }
+      }
+    }
+  }
+
+  bool try_dependent_library(InputArgument argument) {
+    const std::string name = argument.name;
+    std::string skipped;
+    argument.kind = InputArgument::Kind::library;
+    for (const char* prefix : {"", ":"}) {
+      argument.name = prefix + name;
+      if (try_search(argument, 0, skipped)) return true;
+    }
+    const std::optional<FileStatus> status = status_of(name);
+    if (!status || !status->regular) return false;
+    add_file(examine(name, *status), argument, 0);
+    return true;
   }
 
   // Follows the libraries' DT_NEEDED entries. What those name may define what the libraries lack, and may use the
@@ -304,7 +383,7 @@ class Finder {
       bytes += file.library ? 0 : file.stamp.size;
     }
     const Workers one_thread(1);
-    (bytes < kParallelHashingThreshold ? one_thread : workers).for_each(members.size(), [&](size_t i) {
+    (bytes < kParallelThreshold ? one_thread : workers).for_each(members.size(), [&](size_t i) {
       const auto [file, member] = members[i];
       member->content = file->library ? file->library->interface_hash()
                                       : hash_bytes(file->content().subspan(member->offset, member->size));
@@ -358,6 +437,11 @@ void Catalog::check_unchanged() const {
     const std::optional<FileStatus> status = status_of(file.path);
     if (!status || status->stamp != file.stamp) throw InputChanged{file.path};
   }
+}
+
+std::string describe_missing_library(std::string_view name, std::string_view object) {
+  return concat("cannot find the library ", escape_field(name), "\n>>> named by the .deplibs section of ", object,
+                "\n>>> name its directory with -L, or link with --no-dependent-libraries");
 }
 
 Catalog find_inputs(Options& options, CatalogRequest request, const Workers& workers) {

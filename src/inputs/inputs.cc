@@ -78,6 +78,21 @@ Bytes Inputs::content_of(InputId id) const {
   return file_of(id).content().subspan(member_of(id).offset, member_of(id).size);
 }
 
+std::vector<std::string> Inputs::describe_missing_libraries() const {
+  std::vector<std::string> texts;
+  if (catalog_.missing_libraries.empty()) return texts;
+  for (const InputId id : in_order_) {
+    if ((*this)[id].kind != InputKind::object || !(*this)[id].loaded) continue;
+    const u32 member = sources_[index_of(id)].member;
+    for (const DependentLibrary& library :
+         std::ranges::equal_range(file_of(id).dependent_libraries, member, {}, &DependentLibrary::member)) {
+      if (catalog_.missing_libraries.contains(library.name))
+        texts.push_back(describe_missing_library(library.name, name_of(id)));
+    }
+  }
+  return texts;
+}
+
 void Inputs::let_go(InputId id) const {
   if (file_of(id).made.empty()) file_of(id).mapping->let_go(content_of(id));
 }

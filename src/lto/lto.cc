@@ -12,6 +12,7 @@
 #include <set>
 
 #include "plugin_host.h"
+#include "reweld/elf/dependent_libraries.h"
 #include "reweld/elf/object_builder.h"
 #include "reweld/errors/errors.h"
 #include "reweld/resolve/resolve.h"
@@ -73,11 +74,21 @@ InputFile in_place_of_member(const InputFile& file, const Member& member, std::v
   return made;
 }
 
+std::string compiled_object_name(size_t index) { return concat("<LTO object ", index + 1, '>'); }
+
 void add_requested_inputs(Options& options, const CompiledCode& code) {
+  const bool ends_as_needed = options.inputs.back().as_needed;
   InputArgument argument{.as_needed = true, .static_only = options.inputs.back().static_only};
   for (const std::string& path : code.other_files) options.inputs.emplace_back(argument).name = path;
   argument.kind = InputArgument::Kind::library;
   for (const std::string& name : code.libraries) options.inputs.emplace_back(argument).name = name;
+  argument.kind = InputArgument::Kind::dependent_library;
+  argument.as_needed = ends_as_needed;
+  for (size_t i = 0; i < code.objects.size() && options.dependent_libraries && !options.is_relocatable(); i++) {
+    argument.named_by = compiled_object_name(i);
+    for (const std::string& name : read_dependent_libraries(argument.named_by, code.objects[i]))
+      options.inputs.emplace_back(argument).name = name;
+  }
   options.search_directories.insert(options.search_directories.end(), code.directories.begin(), code.directories.end());
 }
 
@@ -134,7 +145,7 @@ class Optimiser {
   Inputs inputs_after(Options& options, std::vector<std::vector<u8>> objects, bool with_unloaded_bytecode) {
     auto add_objects = [&](const InputFile& in_place_of, std::vector<InputFile>& files) {
       for (size_t i = 0; i < objects.size(); i++)
-        files.push_back(made_file(concat("<LTO object ", i + 1, '>'), std::move(objects[i]), in_place_of, false));
+        files.push_back(made_file(compiled_object_name(i), std::move(objects[i]), in_place_of, false));
       objects.clear();
     };
     stood_for_.clear();

@@ -204,3 +204,26 @@ TEST_CASE("a file is for a target only in that target's class and byte order") {
   file[EI_DATA] = ELFDATA2MSB;
   CHECK(elf_machine_of(file) == 0);
 }
+
+// The bytes are those that GNU as and ld 2.46 write.
+TEST_CASE("x86-64 relaxes APX code, and keeps its registers") {
+  constexpr u32 kGotLoad4 = 43, kInitialExec4 = 44, kDescriptor4 = 45, kGotLoad6 = 49, kInitialExec6 = 50;
+  CHECK(on_x86_64(kGotLoad4, "d5 48 8b 0d @00 00 00 00") == "d5 48 8d 0d [S-4-P]");  // %r17
+  CHECK(on_x86_64(kGotLoad4, "d5 48 8b 0d @00 00 00 00", kImported) == "d5 48 8b 0d [got-4-P]");
+  CHECK(on_x86_64(kGotLoad6, "62 e4 bc 18 03 0d @00 00 00 00") == "62 e4 bc 18 03 0d [got-4-P]");
+  CHECK(on_x86_64(kInitialExec4, "d5 48 8b 0d @00 00 00 00") == "d5 18 c7 c1 [tpoff]");
+  CHECK(on_x86_64(kInitialExec4, "d5 4c 03 3d @00 00 00 00") == "d5 19 81 c7 [tpoff]");  // %r31
+  CHECK(on_x86_64(kInitialExec4, "d5 48 8b 0d @00 00 00 00", kImported) == "d5 48 8b 0d [gottpoff-4-P]");
+  // add %r25, slot, %r18 and {nf} add slot, %rcx
+  CHECK(on_x86_64(kInitialExec6, "62 64 ec 10 01 0d @00 00 00 00") == "62 dc ec 10 81 c1 [tpoff]");
+  CHECK(on_x86_64(kInitialExec6, "62 f4 fc 0c 03 0d @00 00 00 00") == "62 f4 fc 0c 81 c1 [tpoff]");
+  CHECK(on_x86_64(kDescriptor4, "d5 48 8d 1d @00 00 00 00") == "d5 18 c7 c3 [tpoff]");
+  CHECK(on_x86_64(kDescriptor4, "d5 48 8d 1d @00 00 00 00", kImported) == "d5 48 8b 1d [gottpoff-4-P]");
+  CHECK(on_x86_64(kDescriptor4, "d5 48 8b 1d @00 00 00 00") == "unexpected code");
+}
+
+TEST_CASE("x86-64 leaves APX code that it cannot relax") {
+  CHECK(on_x86_64(47, "48 0f 38 8b 0d @00 00 00 00") == "48 0f 38 8b 0d [gottpoff-4-P]");  // movrs
+  CHECK(on_x86_64(50, "62 f4 fc 0c 01 0d @00 00 00 00") == "62 f4 fc 0c 01 0d [gottpoff-4-P]");  // It writes the slot.
+  CHECK(on_x86_64(R_X86_64_GOTTPOFF, "d5 48 8b 05 @00 00 00 00") == "d5 48 8b 05 [gottpoff-4-P]");  // From clang 19.
+}

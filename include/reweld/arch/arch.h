@@ -6,6 +6,7 @@
 #include "reweld/arch/properties.h"
 #include "reweld/base/positions.h"
 #include "reweld/elf/object_file.h"
+#include "reweld/elf/sframe.h"
 
 namespace reweld {
 
@@ -56,6 +57,11 @@ struct PltEntry {
   bool position_independent;
   bool landing_pads;
   bool indirect = false;  // For an IFUNC of the output's own, which is never bound lazily.
+};
+
+// What .sframe says of the PLT's parts, but for their sizes.
+struct PltStackRows {
+  SframeFunction header, entries, call_entries;
 };
 
 // The versions by which glibc's older loaders refuse what they would get wrong. Empty if the target has none.
@@ -114,6 +120,11 @@ struct Arch {
   void (*write_plt_header)(u8* to, const PltEntry& plt);
   // Returns what the GOT slot holds until the symbol is bound. `call_entry` is null without a second table.
   u64 (*write_plt_entry)(u8* entry, u8* call_entry, const PltEntry& plt);
+
+  SframeAbi sframe_abi;
+  PltStackRows (*plt_stack_rows)(const PltShape& shape) = nullptr;
+  // Makes a -fsplit-stack function ask for `extra` more bytes. False if it begins with no known check.
+  bool (*enlarge_stack_check)(MutableBytes function, u32 extra) = nullptr;
 
   [[nodiscard]] Field word_field() const { return elf_class.is_wide() ? Field::wrapping64 : Field::wrapping32; }
 };

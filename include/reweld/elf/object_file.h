@@ -21,6 +21,11 @@ struct SectionPlace {
 // Whether an object holds a compiler's intermediate code, for link-time optimisation.
 enum class Bytecode : u8 { none, beside_machine_code, only };
 
+// Which of an object's functions begin by checking the stack, as -fsplit-stack makes them.
+enum class StackChecks : u8 { in_none, in_some, in_all };
+inline constexpr std::string_view kMoreStack = "__morestack";
+inline constexpr std::string_view kMoreStackForOrdinaryCode = "__morestack_non_split";
+
 // Reads the addend that a relocation of `type` keeps in the bytes that it relocates.
 using AddendReader = i64 (*)(u32 type, Bytes from_place);
 
@@ -51,6 +56,9 @@ class ObjectFile final : public ElfFile {
     for (size_t at = 4; at + 4 <= members.size(); at += 4) visit(load<u32>(&members[at]));
   }
 
+  // For .gnu.linkonce.t.NAME, the .gnu.linkonce.r.NAME that holds its jump tables: pairs of code and constants.
+  [[nodiscard]] std::vector<std::pair<u32, u32>> link_once_pairs() const;
+
   // Whether it is the string table of the sections or of the symbols.
   [[nodiscard]] bool holds_names(u32 section) const {
     return section == section_name_table() || section == symbol_name_table_;
@@ -59,18 +67,23 @@ class ObjectFile final : public ElfFile {
   [[nodiscard]] Bytecode bytecode() const;
   // Code for a graphics card, which GCC's plugin has compiled.
   [[nodiscard]] bool has_offload_code() const;
+  [[nodiscard]] StackChecks stack_checks() const { return stack_checks_; }
   // The descriptions of its NT_GNU_PROPERTY_TYPE_0 notes.
   [[nodiscard]] std::vector<Bytes> property_notes() const;
 
   // Decompresses sections, which changes their headers, and gives relocations explicit addends.
   void load_contents(AddendReader read_addend);
   [[nodiscard]] Bytes contents(u32 section) const {
-    const auto found = decompressed_.find(section);
-    return found == decompressed_.end() ? stored_bytes(section) : found->second;
+    const auto found = own_contents_.find(section);
+    return found == own_contents_.end() ? stored_bytes(section) : found->second;
   }
   // Their symbols and offsets are not checked yet: whoever applies them looks at each one anyway.
   [[nodiscard]] std::span<const Relocation> relocations(u32 section) const { return relocations_[section]; }
   void replace_relocations(u32 section, std::vector<Relocation> relocations);
+  // A copy, which `contents` gives from then on.
+  MutableBytes edit_contents(u32 section);
+  // For an object that has symbols, and only once. It becomes the last.
+  void add_weak_reference(std::string_view name);
 
  private:
   void read_symbol_table(u32 index);
@@ -86,9 +99,12 @@ class ObjectFile final : public ElfFile {
   StringTable symbol_names_;
   Bytes extended_indices_;
   std::vector<SectionGroup> groups_;
+  StackChecks stack_checks_ = StackChecks::in_none;
+  std::vector<ElfSymbol> added_to_symbols_;
+  std::vector<u8> added_to_names_;
   std::vector<std::span<const Relocation>> relocations_;
   std::vector<std::vector<Relocation>> own_relocations_;
-  std::map<u32, std::vector<u8>> decompressed_;
+  std::map<u32, std::vector<u8>> own_contents_;
 };
 
 }  // namespace reweld

@@ -4,6 +4,7 @@
 #include <memory>
 #include <optional>
 
+#include <set>
 #include "reweld/arch/arch.h"
 #include "reweld/base/mapped_file.h"
 #include "reweld/base/parallel.h"
@@ -21,6 +22,14 @@ struct Member {
   u32 name_size = 0;
 };
 
+// One that an object names in its .deplibs section.
+struct DependentLibrary {
+  u32 member = 0;
+  std::string name;
+
+  static void fields(auto& self, auto& visit) { visit(self.member, self.name); }
+};
+
 // What is known of a file without opening it again.
 struct FileRecord {
   std::string path;
@@ -35,10 +44,11 @@ struct FileRecord {
   std::vector<std::string> needed;
   std::string run_path;
   std::vector<std::string> versions;
+  std::vector<DependentLibrary> dependent_libraries;  // By member.
 
   static void fields(auto& self, auto& visit) {
     visit(self.path, self.stamp, self.trusted, self.format, self.is_elf, self.machine, self.members, self.member_names,
-          self.soname, self.needed, self.run_path, self.versions);
+          self.soname, self.needed, self.run_path, self.versions, self.dependent_libraries);
   }
 };
 
@@ -75,6 +85,7 @@ struct Catalog {
   std::vector<InputFile> files;       // In link order.
   std::vector<std::string> listings;  // The scripts and thin archives that named some of them.
   std::map<std::string, std::string, std::less<>> library_names;  // For `library_for`.
+  std::set<std::string> missing_libraries;  // Dependent ones. That is an error only if their object is loaded.
 
   // The `needed_name` of the file that a library's DT_NEEDED entry means, or empty if there is none. As with GNU ld, a
   // file answers to its soname, to its path as given, to its file name if -l found it, and to any entry whose search
@@ -88,6 +99,8 @@ struct CatalogRequest {
   std::vector<FileRecord> known;  // From the previous link. A file with the same trusted stamp is not opened.
   bool hash_contents = false;
 };
+
+std::string describe_missing_library(std::string_view name, std::string_view object);
 
 // Finds the files that the command line names. Scripts among them may add to `options`.
 Catalog find_inputs(Options& options, CatalogRequest request, const Workers& workers);

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "reweld/elf/sframe.h"
 #include "reweld/inputs/catalog.h"
 
 namespace reweld {
@@ -13,6 +14,7 @@ enum class InputKind : u8 { absent, linker, object, shared_library };
 // What an input asks of the output as a whole.
 struct InputDemands {
   GnuProperties properties;
+  SframeTotals sframe;            // Of its live functions.
   bool executable_stack = false;  // It asks for that, or does not say.
   bool declares_stack = false;    // It says. If no input does, the output does not either.
   bool thread_descriptors = false;
@@ -62,6 +64,8 @@ class Inputs {
   // For a link that is done with the input. It lowers the peak of memory, and the kernel's work at exit.
   void let_go(InputId id) const;
   [[nodiscard]] std::string name_of(InputId id) const;
+  // An error for each library that a loaded object names, and that was not found.
+  [[nodiscard]] std::vector<std::string> describe_missing_libraries() const;
 
  private:
   struct Source {
