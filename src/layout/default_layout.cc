@@ -119,6 +119,8 @@ constexpr auto kRows = std::to_array<Row>({
     chain(Id::debug_macro, ".debug_macro", Filler::macro_unit),
     {Id::debug_line_str, ".debug_line_str", SHT_PROGBITS, kStrings},
     orphans(SectionKind::unloaded),
+    made(Id::debug_names),
+    made(Id::gdb_index),
     made(Id::local_symbols),
     made(Id::global_symbols),
     made(Id::symbol_strings),

@@ -1,5 +1,6 @@
 sources = files(
   'build_id.cc',
+  'debug_indexes.cc',
   'dynamic.cc',
   'dynstr.cc',
   'dynsym.cc',

@@ -11,7 +11,7 @@ extern const SyntheticSection kFileHeader, kSectionHeaders, kSectionNames, kInte
     kBuildIdNote, kDynamicStrings, kDynamicSymbols, kGnuHash, kSysvHash, kVersionDefinitions, kVersionNeeds,
     kSymbolVersions, kGot, kPlt, kPltCalls, kPltGot, kPltRelocations, kRelativeRelocations, kDynamicRelocations,
     kResolvingRelocations, kPackedRelocations, kDynamicSection, kFrames, kFrameIndex, kLocalSymbols, kGlobalSymbols,
-    kSymbolStrings;
+    kSymbolStrings, kDebugNames, kGdbIndex;
 
 // In the order in which they are built and written.
 std::span<const SyntheticSection* const> synthetic_sections();

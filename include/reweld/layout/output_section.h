@@ -72,6 +72,8 @@ enum class SectionId : u32 {
   debug_str_offsets,
   debug_macro,
   debug_line_str,
+  debug_names,
+  gdb_index,
   local_symbols,  // These two are the halves of .symtab.
   global_symbols,
   symbol_strings,

@@ -21,8 +21,14 @@ struct RenderedInput {
 };
 
 struct Rendering {
+  struct Record {
+    Key key;
+    std::vector<u8> bytes;
+  };
+
   std::vector<RenderedInput> inputs;  // By id.
   std::vector<InputId> size_users;    // All that use sizes, closed ones too. Sorted.
+  std::vector<Record> index_records;  // What the debuggers' indexes leave for the next patch.
 };
 
 // What rendering works from and into. A whole image is rendered as a patch of an empty one.
