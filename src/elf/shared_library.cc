@@ -116,6 +116,7 @@ Hash SharedLibrary::interface_hash() const {
            symbol.defined, symbol.weak, symbol.is_default_version, symbol.read_only, symbol.initialised,
            symbol.is_protected);
   }
+  for (const SymbolWarning& warning : symbol_warnings()) writer(hash_text(warning.symbol), hash_text(warning.text));
   return hash_bytes(writer.bytes());
 }
 

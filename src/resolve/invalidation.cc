@@ -9,6 +9,7 @@
 //
 // An unchanged input is also opened for these reasons, which are no change to a symbol:
 // - it has become loaded (`open_newly_loaded_inputs`);
+// - it uses a symbol whose link warning, in a changed input, may read differently now (`open_warned_users`);
 // - the version scripts have changed, and it defines a `name@VERSION` (`reconsider_exports`);
 // - one of its sections has come to life or died under --gc-sections (liveness.cc);
 // - its sections have to move (patch/).
@@ -57,9 +58,20 @@ void open_affected_by(const Program& program, SymbolId id, const Symbol& old, Op
           now.is(Trait::defined) && now.is(Trait::local) && changed.has_any({Trait::hidden, Trait::is_protected}));
   // A relocation may relax differently, or need other table entries.
   affects_all(Role::used, changed.has_any(kRelocationTraits));
+  // A user records the text of the winner's warning.
+  affects_all(Role::used, now.is(Trait::warns) && old.winner != now.winner);
   // The roots of --gc-sections: the section of an export, and every section `name` once `__start_name` is used.
   affects(now.winner, collects && now.is(Trait::defined) && changed.has_any(kRootTraits));
   affects_all(Role::provided, collects && changed.has_any({Trait::referenced, Trait::provided}));
+}
+
+void open_warned_users(const Program& program, InputId warner, OpenInputs& open) {
+  for (const Use& use : program.uses_of(warner)) {
+    if (!use.roles.has(Role::warns)) continue;
+    program.symbols.for_each_xref(use.symbol, [&](const Xref& xref) {
+      if (xref.roles.has(Role::used)) reopen(program, xref.input, open);
+    });
+  }
 }
 
 }  // namespace
@@ -71,6 +83,7 @@ void open_affected_inputs(const Program& program, const SymbolChanges& changes, 
 void open_newly_loaded_inputs(const Program& program, OpenInputs& open) {
   for (const InputId id : program.inputs.in_order()) {
     if (!program.inputs.before(id).loaded) reopen(program, id, open);
+    if (program.previous != nullptr && program.inputs.is_fresh(id)) open_warned_users(program, id, open);
   }
 }
 

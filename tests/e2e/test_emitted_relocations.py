@@ -42,10 +42,12 @@ def test_relocations_describe_the_bytes(ws, flags, link_flags):
     image = (ws / "out/app").read_bytes()
     headers = re.findall(r"\] (\.\S+) +\S+ +(\w{16}) (\w+)", ws.output_of("readelf -SW out/app"))
     shifts = {f".rela{name}": int(offset, 16) - int(address, 16) for name, address, offset in headers}
+    relocations = relocations_of(ws, "out/app")
+    left_to_loader = {row[1] for row in relocations if row[0] in (".rela.dyn", ".rela.plt")}
     checked = set()
-    for section, address, kind, value, name, addend in relocations_of(ws, "out/app"):
+    for section, address, kind, value, name, addend in relocations:
         size = {"PC32": 4, "PLT32": 4, "32": 4, "32S": 4, "64": 8}.get(kind.removeprefix("R_X86_64_"))
-        if not size or section not in shifts or section == ".rela.plt" or (value == 0 and not name.startswith(".")):
+        if not size or address in left_to_loader or (value == 0 and not name.startswith(".")):
             continue
         wanted = value + addend - (address if "P" in kind else 0)
         assert image[address + shifts[section]:][:size] == (wanted % 2 ** (8 * size)).to_bytes(size, "little"), name

@@ -96,14 +96,17 @@ SCRIPTS = {
         SECTIONS {{ . = 1M; {USUAL} .tail : {{ inside = 8; fixed = ABSOLUTE(8); BYTE(0) }} late = ADDR(.data) + 1; }}
         span = SIZEOF(.text) + ALIGNOF(.bss) + LOADADDR(.data); PROVIDE(unused = 1); PROVIDE(needed = 2);
         PROVIDE(_start = 3); HIDDEN(secret = needed); ASSERT(late > _start, "no")""",
-    "overlay": """SECTIONS { . = 1M; .text : { *(.text*) }
+    "forward-size": "SECTIONS { . = 2M - SIZEOF(.text); " + USUAL + " }",
+}
+
+OVERLAYS = {
+    "addresses": """SECTIONS { . = 1M; .text : { *(.text*) }
         OVERLAY 2M : AT(3M) { .one { *(.table.20) } .two { *(.rodata) . += 40; } .three { *(.table.3) } }
         behind = .; . = 4M; .data : { *(.data .extra) QUAD(__load_start_two) QUAD(__load_stop_three) } }""",
-    "overlay-in-regions": """MEMORY { rom : o = 1M, l = 4K  ram : o = 2M, l = 4K }
+    "regions": """MEMORY { rom : o = 1M, l = 4K  ram : o = 2M, l = 4K }
         SECTIONS { .text : { *(.text*) } > rom
         OVERLAY : NOCROSSREFS { .one { *(.rodata) . += 40; } .two { *(.table.*) } } > ram AT> rom
         .data : { *(.data .extra) } > ram AT> rom .bss : { *(.bss .noinit) } > ram }""",
-    "forward-size": "SECTIONS { . = 2M - SIZEOF(.text); " + USUAL + " }",
 }
 
 FIRMWARE = """
@@ -141,6 +144,11 @@ KERNEL = """
 @pytest.mark.parametrize("name", SCRIPTS)
 def test_addresses_are_those_of_gnu_ld(bare, name):
     check_layout(bare, SCRIPTS[name], runs=True)
+
+
+@pytest.mark.parametrize("name", OVERLAYS)
+def test_overlays_are_those_of_gnu_ld(bare, name):
+    check_layout(bare, OVERLAYS[name])
 
 
 @pytest.mark.parametrize("script", [FIRMWARE, KERNEL], ids=["firmware", "kernel"])

@@ -94,7 +94,10 @@ class ElfFile:
         self.dynamic = re.findall(r"^ 0x\w+ \((\w+)\) +(.*)", self.part("Dynamic section"), re.M)
         self.dynamic_symbols = symbols_in(self.part("Symbol table '.dynsym'"))
         self.symbols = symbols_in(self.part("Symbol table '.symtab'"))
+        # Those that --emit-relocs keeps are not loaded, and differ with each linker's relaxations.
+        unloaded = {section.name for section in self.sections if "A" not in section.flags}
         self.relocations = [relocation for table in self.parts("Relocation section")
+                            if self.type == "REL" or table.split("'")[1] not in unloaded
                             for relocation in relocations_in(table)]
 
     def parts(self, title: str) -> list[str]:
