@@ -67,8 +67,7 @@ class Planner {
   }
 
   // The filler in a gap among location lists has to be referred to by a filler unit (see chain_gaps.cc). So an input
-  // that
-  // leaves no room for one in .debug_info can stay only if all its sizes do.
+  // that leaves no room for one in .debug_info can stay only if all its sizes do.
   bool leaves_lists_owned(InputId id, const Runs& runs) {
     auto new_size = [&](SectionId section) {
       const auto run = std::ranges::find(runs, section, &Runs::value_type::first);

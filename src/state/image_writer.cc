@@ -45,6 +45,18 @@ std::vector<Image::Write> sorted_by_page(const Image& patch) {
   return pieces;
 }
 
+// The adjacent pages that the first of the pieces lie in, and how many pieces those are.
+std::pair<Extent, size_t> leading_pages(std::span<const Image::Write> pieces, u64 file_size) {
+  Extent pages = pages_around({pieces[0].offset, 1});
+  size_t count = 0;
+  for (; count < pieces.size(); count++) {
+    if (pieces[count].offset >= pages.offset + std::min(pages.size + kSmallestPage, kPagesAtOnce * kSmallestPage))
+      break;
+    pages.size = align_up(pieces[count].offset + 1, kSmallestPage) - pages.offset;
+  }
+  return {{pages.offset, std::min(pages.size, file_size - pages.offset)}, count};
+}
+
 }  // namespace
 
 ImageWriter::ImageWriter(const StateDirectory& directory, Seal& seal, const Image& patch, u64 file_size)
@@ -147,15 +159,10 @@ u64 ImageWriter::apply() {
   seal_.checksum.add(image, growth);
   std::vector<Extent> changed;
   if (growth.size != 0) changed.push_back(pages_around(growth));
-  for (auto first = pieces_.begin(); first != pieces_.end();) {
-    Extent pages = pages_around({first->offset, 1});
-    auto end = first;
-    for (; end != pieces_.end() &&
-           end->offset < pages.offset + std::min(pages.size + kSmallestPage, kPagesAtOnce * kSmallestPage);
-         ++end)
-      pages.size = align_up(end->offset + 1, kSmallestPage) - pages.offset;
-    pages.size = std::min(pages.size, new_size_ - pages.offset);
-    edit_pages(pages, {std::exchange(first, end), end}, changed);
+  for (std::span<const Image::Write> rest = pieces_; !rest.empty();) {
+    const auto [pages, count] = leading_pages(rest, new_size_);
+    edit_pages(pages, rest.first(count), changed);
+    rest = rest.subspan(count);
   }
   mapping_.reset();
   file_.close();
