@@ -17,6 +17,7 @@ namespace {
 struct WholeLink {
   WholeLink(Session& session, Inputs inputs)
       : session(session), program(session.options(), std::move(inputs), session.workers, nullptr) {
+    program.near_symbols = session.near_symbols;
     // Members of one archive are read by several threads.
     for (const InputFile& file : program.inputs.catalog().files) std::ignore = file.content();
   }

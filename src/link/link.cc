@@ -14,6 +14,7 @@
 #include "reweld/options/command_line.h"
 #include "reweld/report/side_outputs.h"
 #include "reweld/resolve/steps.h"
+#include "reweld/scan/relocation_rule.h"
 #include "reweld/state/recorded_command.h"
 #include "reweld/state/records.h"
 #include "reweld/verify/replay.h"
@@ -47,6 +48,7 @@ struct Findings {
   std::optional<std::string> bytecode;  // An input that needs the plugin.
   std::string objection_to_state;
   std::string restarted;
+  NearSymbols near_symbols = NearSymbols::all;
 };
 
 Findings findings_from_crash() {
@@ -89,6 +91,7 @@ class Linker {
   LinkReport run(const Findings& findings) {
     const std::optional<std::string>& bytecode = findings.bytecode;
     session_.report.restarted = findings.restarted;
+    session_.near_symbols = findings.near_symbols;
     std::string& reason = session_.report.reason;
     reason = bytecode ? concat(*bytecode, " needs link-time optimisation") : reason_for_one_shot(options_);
     directory_ = reason.empty() ? StateDirectory::create(options_.output) : StateDirectory::open(options_.output);
@@ -226,6 +229,8 @@ LinkReport link_or_throw(Invocation& invocation) {
     } catch (const UnusableState& unusable) {
       if (!findings.objection_to_state.empty()) throw;
       findings.objection_to_state = unusable.what();
+    } catch (const NeedsFewerNearSymbols& needs) {
+      findings.near_symbols = needs.near_symbols;
     } catch (const NeedsPlugin& needs) {
       if (invocation.options.plugin.empty() || findings.bytecode) {
         fail(needs.input, ": holds intermediate code for link-time optimisation, but no plugin was given",

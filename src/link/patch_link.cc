@@ -27,6 +27,7 @@ class PatchLink final : public PatchMode {
                  one_thread_, &database) {
     program_.symbols.attach(database, record_.symbols);
     program_.warnings = std::move(record_.warnings);
+    program_.near_symbols = record_.near_symbols;
   }
 
   void run() {

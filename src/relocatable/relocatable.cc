@@ -34,6 +34,7 @@ class RelocatableWriter {
     for (const OpenInput* input : objects_) add_definitions(*input);
     add_from_options();
     for (const OpenInput* input : objects_) add_relocations(*input);
+    add_sframe_relocations();
     for (const RelocatableSections::Group& group : sections_.groups()) {
       output_[group.section].header.info = number_of(*group.input, group.signature);
     }
@@ -129,7 +130,7 @@ class RelocatableWriter {
     // An undefined symbol has a meaning even if no relocation names it: it loads an archive's member.
     for (u32 i = object.first_global(); i < object.symbols().size(); i++) {
       if (input.uses[input.use_of(i)].roles.has(Role::discarded)) continue;
-const SymbolId id = input.uses[input.use_of(i)].symbol;
+      const SymbolId id = input.uses[input.use_of(i)].symbol;
       const Symbol& symbol = program_.symbols[id];
       if (!symbol.is(Trait::defined) || symbol.is(Trait::provided)) add_undefined(id, object.symbols()[i].type());
     }
@@ -185,6 +186,24 @@ const SymbolId id = input.uses[input.use_of(i)].symbol;
         if (output_[place.section].header.type == SHT_NOBITS || place.section == 0) break;  // By NOLOAD or /DISCARD/.
         const RelocationFault fault = pass_on(input, section, relocation, place);
         if (fault != RelocationFault::none) problems_.relocations.push_back({fault, input.id, section, relocation});
+      }
+    }
+  }
+
+  // The table has the inputs' functions in order.
+  void add_sframe_relocations() {
+    const SectionPlace table = sections_.start_of(SectionId::stack_frames);
+    if (table.section == 0) return;
+    auto format_in = [&](const OpenInput* input) { return program_.inputs[input->id].demands.sframe.format; };
+    const OpenInput* newest = std::ranges::max(objects_, {}, format_in);
+    const SframeTotals shape{.format = format_in(newest)};
+    u64 index = 0;
+    for (const OpenInput* input : objects_) {
+      for (const ObjectSframe::Function& one : input->sframe.functions) {
+        const SectionPlace code = sections_.start_of(*input, one.start.section);
+        output_[table.section].relocations.push_back({table.offset + shape.entry_offset(index++),
+                                                      newest->sframe.relocation_type, code.section,
+                                                      static_cast<i64>(code.offset + one.start.offset)});
       }
     }
   }

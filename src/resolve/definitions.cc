@@ -40,6 +40,7 @@ Definition defined_by_object(const Program& program, const OpenInput& input, u32
                         .traits = traits_of_symbol(program.arch, object, origin),
                         .type = symbol.type(),
                         .binding = symbol.binding()};
+  definition.traits.set(Trait::splits_stack, object.stack_checks() != StackChecks::in_none);
   if (definition.type == STT_COMMON) definition.type = STT_OBJECT;
   if (use + object.first_global() == origin) {
     read_version(program, input.id, object.symbol_name(origin), definition);

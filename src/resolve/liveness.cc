@@ -13,7 +13,8 @@ namespace {
 bool is_kept_by_kind(const Program& program, const ObjectFile& object, u32 section) {
   const SectionHeader& header = object.sections()[section];
   if ((header.flags & kSectionRetain) != 0 || header.type == SHT_INIT_ARRAY || header.type == SHT_FINI_ARRAY ||
-      header.type == SHT_PREINIT_ARRAY || (header.type == SHT_NOTE && (header.flags & SHF_GROUP) == 0)) {
+      header.type == SHT_PREINIT_ARRAY ||
+      (header.type == SHT_NOTE && (header.flags & SHF_GROUP) == 0 && !header.follows_another())) {
     return true;
   }
   if (header.follows_another()) return false;

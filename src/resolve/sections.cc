@@ -10,23 +10,20 @@ bool is_debug_information(std::string_view name) {
   return name.starts_with(".debug") || name == ".line" || name == ".stabstr" || has_section_prefix(name, ".stab");
 }
 
-bool is_left_out(std::string_view name) {
-  // Markers for the linker, and tables that are invalid when strung together and that nothing depends on.
-  constexpr std::array<std::string_view, 9> kNames{".note.GNU-stack",
-                                                   ".note.GNU-split-stack",
-                                                   ".note.GNU-no-split-stack",
-                                                   ".note.gnu.property",
-                                                   ".note.gnu.build-id",
-                                                   ".gnu_debuglink",
-                                                   ".gnu.attributes",
-                                                   ".sframe",
-                                                   ".deplibs"};
-  return std::ranges::find(kNames, name) != kNames.end();
+bool is_left_out(const Options& options, std::string_view name) {
+  // Markers for the linker, and tables that are invalid when strung together.
+  constexpr std::array<std::string_view, 6> kNames{".note.GNU-stack", ".note.gnu.property", ".note.gnu.build-id",
+                                                   ".gnu_debuglink",  ".gnu.attributes",    ".sframe"};
+  constexpr std::array<std::string_view, 3> kForFinalLink{".note.GNU-split-stack", ".note.GNU-no-split-stack",
+                                                          ".deplibs"};
+  return std::ranges::find(kNames, name) != kNames.end() ||
+         (!options.is_relocatable() && std::ranges::find(kForFinalLink, name) != kForFinalLink.end());
 }
 
 // A warning stays for as long as a later link can meet what it warns of.
 bool is_spent_warning(const Options& options, std::string_view name) {
-  return options.is_shared_library() || options.is_relocatable() ? name == ".gnu.warning" : has_section_prefix(name, ".gnu.warning");
+  return options.is_shared_library() || options.is_relocatable() ? name == ".gnu.warning"
+                                                                 : has_section_prefix(name, ".gnu.warning");
 }
 
 // The tables by which an object describes itself.
@@ -57,7 +54,7 @@ SectionState initial_state(const Options& options, const ObjectFile& object, u32
 
   const std::string_view name = object.section_name(index);
   if (name == ".eh_frame") return SectionState::frames;
-  if (is_left_out(name) || is_spent_warning(options, name)) return SectionState::ignored;
+  if (is_left_out(options, name) || is_spent_warning(options, name)) return SectionState::ignored;
   if (header.is_allocated() || header.follows_another()) return unmarked;
   if (name.starts_with(".zdebug_")) object.reject("has ", name, "; compile with -gz=zlib instead of -gz=zlib-gnu");
   return options.strip != Strip::nothing && is_debug_information(name) ? SectionState::ignored : SectionState::live;
@@ -95,6 +92,9 @@ void discard_lost_groups(const Program& program, OpenInput& input) {
     if (use == kNoUse || program.symbols[input.uses[use].symbol].group_owner == input.id) continue;
     object.for_each_member(object.groups()[i], [&](u32 member) { input.states[member] = SectionState::discarded; });
   }
+  for (const auto& [code, constants] : object.link_once_pairs()) {
+    if (input.states[code] == SectionState::discarded) input.states[constants] = SectionState::discarded;
+  }
 }
 
 void discard_lost_definitions(OpenInput& input, SymbolTable& symbols) {
@@ -106,6 +106,12 @@ void discard_lost_definitions(OpenInput& input, SymbolTable& symbols) {
       discarded = symbols[input.uses[constant++->signature].symbol].group_owner != input.id;
     set_roles(symbols, input, use, Role::discarded, discarded ? Role::discarded : Roles{});
   }
+}
+
+bool is_wanted_sframe(const Program& program, const OpenInput& input, u32 section) {
+  return input.states[section] == SectionState::ignored && input.object->sections()[section].is_allocated() &&
+         input.object->section_name(section) == ".sframe" && !program.options.discard_sframe &&
+         !program.script.discards(program.inputs, input, section);
 }
 
 void prepare_object(const Program& program, OpenInput& input, InputDemands& demands) {
@@ -127,6 +133,7 @@ void prepare_object(const Program& program, OpenInput& input, InputDemands& dema
     if (input.states[i] != SectionState::ignored && program.script.discards(program.inputs, input, i))
       input.states[i] = SectionState::discarded;
     if (input.states[i] == SectionState::frames) read_frame_records(object, i, input.frames);
+    if (is_wanted_sframe(program, input, i)) input.sframe.read(object, i, program.arch.sframe_abi);
     if (converts_lists && is_old_style_constructor_list(object, i) &&
         program.script.joins_array(program.inputs, input, i))
       reverse_entries(object, i);

@@ -70,9 +70,15 @@ class UseReader {
       object.reject("is for another machine than ", program_.arch.name);
     if (needs_plugin(object.bytecode())) throw NeedsPlugin{object.name()};
 
+    const bool may_enlarge_stack =
+        object.stack_checks() != StackChecks::in_none && !object.symbols().empty() && !options_.is_relocatable();
+    if (may_enlarge_stack) input_.object->add_weak_reference(kMoreStackForOrdinaryCode);
+
     reserve(object.symbols().size() - object.first_global() + object.groups().size() / 8 + 4);
     std::vector<u32> default_versions;
     for (u32 i = object.first_global(); i < object.symbols().size(); i++) add_global(object, i, default_versions);
+    // Calls are turned to it only after --gc-sections has run.
+    if (may_enlarge_stack) input_.uses.back().roles.set(Role::root);
     add_default_versions(object, default_versions);
     add_signatures(object);
     add_constants(object);

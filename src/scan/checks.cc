@@ -40,6 +40,7 @@ struct LinkChecker {
       if (options.is_shared_library()) refuse_early_initialisers(*input);
     }
     if (!options.is_relocatable()) warn_of_executable_stack();
+    if (options.is_relocatable()) refuse_mixed_stacks(program, problems);
     check_options();
     for (std::string& text : program.script.describe_orphans(program))
       complain(options.orphans == Orphans::error, std::move(text));
@@ -76,6 +77,7 @@ struct LinkChecker {
     const InputDemands& demands = program.inputs[input.id].demands;
     auto warn = [&](std::string text) { warnings.push_back({input.id, std::move(text)}); };
     if (!input.link_warning.empty()) warn(std::string(input.link_warning));
+    if (!input.sframe.objection.empty()) warn(concat(".sframe is left out, because it ", input.sframe.objection));
     if (demands.text_relocations && options.text_relocations == Reaction::warn) {
       warn("has a dynamic relocation in a read-only section (DT_TEXTREL); recompile with -fPIC");
     }

@@ -4,4 +4,5 @@ sources = files(
   'optional_warnings.cc',
   'relocation_rule.cc',
   'scan.cc',
+  'split_stacks.cc',
 )

@@ -33,6 +33,12 @@ bool is_constant(Traits traits) {
   return traits.has(Trait::absolute) || !traits.has_any({Trait::defined, Trait::preemptible});
 }
 
+bool is_near(const Options& options, NearSymbols near_symbols, Traits traits) {
+  return options.relax && traits.has(Trait::defined) &&
+         !traits.has_any({Trait::preemptible, Trait::absolute, Trait::large, Trait::indirect}) &&
+         (near_symbols == NearSymbols::all || (near_symbols == NearSymbols::functions && traits.has(Trait::function)));
+}
+
 }  // namespace
 
 Action RelocationRule::classify(size_t index) const {
@@ -42,8 +48,7 @@ Action RelocationRule::classify(size_t index) const {
   }
   const Traits traits = input_.symbols[relocation.symbol].traits;
   const Reach reach{.preemptible = traits.has(Trait::preemptible),
-                    .direct = options_.relax && traits.has(Trait::defined) &&
-                              !traits.has_any({Trait::preemptible, Trait::absolute, Trait::large, Trait::indirect}),
+                    .direct = is_near(options_, near_symbols_, traits),
                     .executable = !options_.is_shared_library(),
                     .position_independent = options_.is_position_independent(),
                     .in_code = (header_.flags & SHF_EXECINSTR) != 0};
@@ -143,6 +148,20 @@ bool RelocationRule::can_pack(u64 offset) const {
   const u64 word = arch_.elf_class.word_size();
   return options_.pack_relative_relocations && is_writable() && header_.type == SHT_PROGBITS &&
          header_.alignment >= word && offset % word == 0;
+}
+
+void retry_if_relaxed_too_far(const Program& program, const Problems& problems) {
+  const std::span<const Formula> formulas = program.arch.plain_formulas;
+  NearSymbols fewer = program.near_symbols;
+  for (const RelocationProblem& problem : problems.relocations) {
+    const u32 type = problem.relocation.type;
+    if (problem.fault != RelocationFault::overflow || (type < formulas.size() && formulas[type].field != Field::none))
+      continue;
+    const Traits traits = program.find_open(problem.input)->symbols[problem.relocation.symbol].traits;
+    if (is_near(program.options, program.near_symbols, traits) && !traits.has(Trait::thread_local_storage))
+      fewer = std::max(fewer, traits.has(Trait::function) ? NearSymbols::none : NearSymbols::functions);
+  }
+  if (fewer != program.near_symbols) throw NeedsFewerNearSymbols{fewer};
 }
 
 // Exception tables outside a group may describe functions within it; those entries are never reached.

@@ -22,7 +22,9 @@ class Scanner {
   void run(SymbolTable& symbols) {
     list_input_symbols();
     list_live_frames();
+    list_live_sframe_functions();
     if (program_.options.is_relocatable()) return;  // Relocations are passed on, and so need nothing yet.
+    if (object_.stack_checks() != StackChecks::in_none) enlarge_split_stacks(program_, input_, problems_);
     for (u32 section = 1; section < input_.states.size(); section++) {
       if (input_.is_live(section) && object_.sections()[section].is_allocated())
         scan(section, 0, object_.relocations(section).size());
@@ -72,6 +74,14 @@ class Scanner {
     for (u32 i = 0; i < is_live.size(); i++) {
       if (is_live[i]) input_.live_frames.push_back(i);
     }
+  }
+
+  void list_live_sframe_functions() {
+    ObjectSframe& sframe = input_.sframe;
+    std::erase_if(sframe.functions,
+                  [&](const ObjectSframe::Function& one) { return !input_.is_live(one.start.section); });
+    demands_.sframe = {.format = sframe.functions.empty() ? SframeFormat::none : sframe.format};
+    for (const ObjectSframe::Function& one : sframe.functions) demands_.sframe.add(one.function);
   }
 
   void scan(u32 section, size_t first, size_t end) {

@@ -45,7 +45,8 @@ void save_inputs(Store& store, const Program& program, const SymbolTable::Extent
   store.put({Table::catalog}, catalog.bytes());
   RecordWriter record;
   record(ProgramRecord{program.options.fingerprint, program.options.exports_fingerprint, program.arch.elf_machine,
-                       program.inputs.rows(), program.symbols.extent(), after_full_link, program.warnings});
+                       program.near_symbols, program.inputs.rows(), program.symbols.extent(), after_full_link,
+                       program.warnings});
   store.put({Table::program}, record.bytes());
 }
 

@@ -3,6 +3,7 @@
 #include "reweld/errors/errors.h"
 #include "reweld/layout/steps.h"
 #include "reweld/resolve/steps.h"
+#include "reweld/scan/relocation_rule.h"
 #include "reweld/steps/resolve.h"
 #include "reweld/synthetic/synthetic.h"
 
@@ -50,6 +51,7 @@ void run_steps(Program& program, Placement& placement, Mode& mode, Diagnostics& 
     carry_over(output);
     fill_unused_space(output);
     rendering = trace.step("render inputs", [&] { return render_inputs(output, problems); });
+    if (program.previous == nullptr) retry_if_relaxed_too_far(program, problems);
     stop_if_any(problems, program, errors);
     rewrite_stored_sites(output, rendering);
     cover_chain_gaps(output);

@@ -15,6 +15,7 @@ sources = files(
   'rela_dyn.cc',
   'relr_dyn.cc',
   'section_headers.cc',
+  'sframe.cc',
   'symtab.cc',
   'synthetic.cc',
   'sysv_hash.cc',

@@ -34,6 +34,7 @@ void replay_link(const StateDirectory& directory, std::span<const std::string> a
   const Workers workers(options.threads);
   Program program(options, same_inputs_afresh(record, options, workers), workers, nullptr);
   program.keeps_state = true;
+  program.near_symbols = record.near_symbols;
   run_steps_as_recorded(program, database, record, MappedFile(output).bytes(), diagnostics, use);
 }
 

@@ -12,6 +12,8 @@
 // hold no address and are alike in all versions, so a linker copies them and only writes the index anew.
 namespace reweld {
 
+inline constexpr u32 kSegmentSframe = 0x6474e554;
+
 // From old to new; each can hold what those before it do. The last two count a function's address from its entry, and
 // the others from the section.
 enum class SframeFormat : u8 { none, version1, version2, version2_from_entry, version3 };

@@ -41,6 +41,18 @@ struct Contribution {
   [[nodiscard]] u64 alignment() const { return u64{1} << alignment_log2; }
 };
 
+// Where one contribution lies, as the state records it.
+struct Slot {
+  u64 key = 0;
+  SectionOffset offset{};  // Out of date in a dense section or a chain, where the section's runs count.
+  u64 size = 0;
+  u64 capacity = 0;
+  u32 index = 0;
+  ShortSectionId output;
+  Content content = Content::section;
+  u8 permissions = 0;
+};
+
 // A section cut into strings or constants, each of which is found in a pool.
 class PooledSection {
  public:

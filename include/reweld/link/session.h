@@ -21,6 +21,7 @@ struct Session {
   std::set<Hash> loaded_before;    // The contents that the previous link had, if a patch gave up.
   std::optional<i64> output_time;  // If this is the watcher's link.
   bool state_is_saved = true;
+  NearSymbols near_symbols = NearSymbols::all;  // For a link that starts from nothing.
 
   [[nodiscard]] const Options& options() const { return invocation.options; }
 

@@ -17,6 +17,10 @@ struct Warning {
 };
 using Warnings = std::vector<Warning>;
 
+// Which of the output's own symbols are taken to be near enough for code to reach them without the GOT. That has to be
+// settled before there are addresses, so a link that finds one too far starts again with fewer.
+enum class NearSymbols : u8 { all, functions, none };
+
 // What a link decides before it chooses any address. A full link starts from an empty program, and a patch from the
 // stored one; the same steps then bring either up to date with the inputs.
 class Program {
@@ -40,6 +44,7 @@ class Program {
   std::function<std::string(SymbolId)> explain_loss;
   bool exports_changed = false;  // Version scripts or dynamic lists differ from the previous link's.
   bool has_resolved_names = false;
+  NearSymbols near_symbols = NearSymbols::all;  // A patch keeps the full link's.
   bool keeps_state = previous != nullptr;
 
   [[nodiscard]] const OpenInput* find_open(InputId id) const { return open.find(id); }

@@ -119,7 +119,8 @@ enum class Trait : u8 {
 
   // From the winning definition.
   function,
-  indirect,  // An IFUNC.
+  indirect,      // An IFUNC.
+  splits_stack,  // Its object was compiled with -fsplit-stack.
   thread_local_storage,
   absolute,
   large,

@@ -23,6 +23,7 @@ class RelocationRule {
   RelocationRule(const Program& program, const OpenInput& input, u32 section)
       : options_(program.options),
         arch_(program.arch),
+        near_symbols_(program.near_symbols),
         input_(input),
         section_(section),
         header_(input.object->sections()[section]),
@@ -73,12 +74,20 @@ class RelocationRule {
 
   const Options& options_;
   const Arch& arch_;
+  NearSymbols near_symbols_;
   const OpenInput& input_;
   u32 section_;
   const SectionHeader& header_;
   Bytes code_;
   std::span<const Relocation> relocations_;
 };
+
+// The link has to start again with these.
+struct NeedsFewerNearSymbols {
+  NearSymbols near_symbols;
+};
+// Throws that if a load from the GOT has overflowed because it was relaxed.
+void retry_if_relaxed_too_far(const Program& program, const Problems& problems);
 
 bool may_refer_to_discarded(const OpenInput& input, u32 section);
 

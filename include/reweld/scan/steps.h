@@ -13,6 +13,11 @@ void choose_listings(const Program& program, SymbolTable& symbols);
 void check_link(const Program& program, Warnings& warnings, Problems& problems);
 void add_optional_warnings(const Program& program, Warnings& warnings);
 
+// For an object that was compiled with -fsplit-stack, before its relocations are scanned.
+void enlarge_split_stacks(const Program& program, OpenInput& input, Problems& problems);
+// For -r, whose output would claim that all its code checks the stack.
+void refuse_mixed_stacks(const Program& program, Problems& problems);
+
 // The use insists on a definition, and there is none.
 bool is_missing(const Use& use, Traits traits);
 

@@ -4,30 +4,19 @@
 
 namespace reweld {
 
-// Where one contribution lies.
-struct Slot {
-  u64 key = 0;
-  SectionOffset offset{};  // Out of date in a dense section or a chain, where the section's runs count.
-  u64 size = 0;
-  u64 capacity = 0;
-  u32 index = 0;
-  ShortSectionId output;
-  Content content = Content::section;
-  u8 permissions = 0;
-};
-
 // What the database holds of a program, apart from its symbols and the records of single inputs.
 struct ProgramRecord {
   Hash fingerprint;
   Hash exports_fingerprint;
   u16 machine = 0;
+  NearSymbols near_symbols{};
   std::vector<Input> inputs;
   SymbolTable::Extent symbols;
   SymbolTable::Extent symbols_after_full_link;
   std::vector<Warning> warnings;
 
   static void fields(auto& self, auto& visit) {
-    visit(self.fingerprint, self.exports_fingerprint, self.machine, self.inputs, self.symbols,
+    visit(self.fingerprint, self.exports_fingerprint, self.machine, self.near_symbols, self.inputs, self.symbols,
           self.symbols_after_full_link, self.warnings);
   }
 };
