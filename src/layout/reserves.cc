@@ -14,6 +14,7 @@ u64 least_reserve_of(const OutputSection& section, Id id) {
   switch (id) {
     case Id::text: return 112 * kKiB;
     case Id::frames: return 32 * kKiB;
+    case Id::stack_frames:
     case Id::rodata:
     case Id::data: return 24 * kKiB;
     case Id::dynamic_relocations:

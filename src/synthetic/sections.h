@@ -10,8 +10,8 @@ namespace reweld {
 extern const SyntheticSection kFileHeader, kSectionHeaders, kSectionNames, kInterpreter, kPropertyNote, kPackageNote,
     kBuildIdNote, kDynamicStrings, kDynamicSymbols, kGnuHash, kSysvHash, kVersionDefinitions, kVersionNeeds,
     kSymbolVersions, kGot, kPlt, kPltCalls, kPltGot, kPltRelocations, kRelativeRelocations, kDynamicRelocations,
-    kResolvingRelocations, kPackedRelocations, kDynamicSection, kFrames, kFrameIndex, kLocalSymbols, kGlobalSymbols,
-    kSymbolStrings, kDebugNames, kGdbIndex;
+    kResolvingRelocations, kPackedRelocations, kDynamicSection, kFrames, kFrameIndex, kStackFrames, kLocalSymbols,
+    kGlobalSymbols, kSymbolStrings, kDebugNames, kGdbIndex;
 
 // In the order in which they are built and written.
 std::span<const SyntheticSection* const> synthetic_sections();

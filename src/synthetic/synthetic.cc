@@ -19,8 +19,8 @@ std::span<const SyntheticSection* const> synthetic_sections() {
       &kInterpreter, &kPropertyNote, &kPackageNote,
       // Each of these builds on those before it.
       &kDynamicStrings, &kDynamicSymbols, &kGnuHash, &kSysvHash, &kVersionDefinitions, &kVersionNeeds, &kSymbolVersions,
-      &kGot, &kPlt, &kPltCalls, &kPltGot, &kPltRelocations, &kFrames, &kFrameIndex, &kLocalSymbols, &kGlobalSymbols,
-      &kSymbolStrings, &kDebugNames, &kGdbIndex,
+      &kGot, &kPlt, &kPltCalls, &kPltGot, &kPltRelocations, &kFrames, &kFrameIndex, &kStackFrames, &kLocalSymbols,
+      &kGlobalSymbols, &kSymbolStrings, &kDebugNames, &kGdbIndex,
       // Behind all that add dynamic relocations.
       &kRelativeRelocations, &kDynamicRelocations, &kResolvingRelocations, &kPackedRelocations,
       // These describe the others, and the build id may be a hash of them all.
