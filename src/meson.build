@@ -4,8 +4,8 @@ headers = include_directories('../include')
 layers = [static_library('avx2', 'base/hash_avx2.cc', include_directories: headers, dependencies: libraries)]
 
 # A folder may use only those before it.
-foreach folder : ['base', 'elf', 'script', 'arch', 'options', 'inputs', 'resolve', 'scan', 'errors', 'layout', 'render',
-    'synthetic', 'steps', 'relocatable', 'state', 'patch', 'lto', 'report', 'verify', 'link', 'watch']
+foreach folder : ['base', 'elf', 'script', 'arch', 'options', 'inputs', 'resolve', 'scan', 'errors', 'layout', 'arrange',
+    'render', 'synthetic', 'steps', 'relocatable', 'state', 'patch', 'lto', 'report', 'verify', 'link', 'watch']
   subdir(folder)
   # The targets' files all use the same names.
   layers += static_library(folder, sources, include_directories: headers, dependencies: libraries,

@@ -11,6 +11,7 @@ sources = files(
   'mapped_file.cc',
   'parallel.cc',
   'record_checksums.cc',
+  'tar_writer.cc',
   'terminal.cc',
   'text.cc',
   'time_trace.cc',

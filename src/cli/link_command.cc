@@ -74,7 +74,13 @@ bool perform(Invocation& invocation) {
     }
     if (options.only_version || options.inputs.empty()) return true;
   }
-  return link_and_tell_build(invocation);
+  const Explanations& asked = options.explanations;
+  if (asked.sysroot && !options.sysroot.empty()) Terminal(stdout).print(options.sysroot + '\n');
+  if (asked.output_format) {
+    const Arch& arch = options.arch != nullptr ? *options.arch : *all_archs().front();
+    Terminal(stdout).print(concat(options.flat_binary ? "binary" : arch.format, '\n'));
+  }
+  return asked.sysroot || (asked.output_format && options.inputs.empty()) || link_and_tell_build(invocation);
 }
 
 }  // namespace

@@ -8,10 +8,13 @@ sources = files(
   'eh_frame.cc',
   'elf_file.cc',
   'format.cc',
+  'llvm_tables.cc',
   'object_builder.cc',
   'object_file.cc',
   'raw_binary.cc',
   'sframe.cc',
   'shared_library.cc',
   'source_map.cc',
+  'stripping.cc',
+  'symbols_only.cc',
 )

@@ -126,7 +126,7 @@ SectionHeader relocation_header(ElfClass elf_class, u32 target, u32 symbol_table
 }
 
 std::vector<u8> rebuild_unloaded_part(const ElfFile& file, Bytes image, std::vector<SectionHeader> sections,
-                                      std::span<const std::vector<u8>> contents) {
+                                      std::span<const std::vector<u8>> contents, std::optional<u32> new_name_table) {
   const ElfClass elf_class = file.elf_class();
   const FileHeader& header = file.header();
   auto stays = [&](const SectionHeader& section) { return section.is_allocated() && header.type != ET_REL; };
@@ -141,7 +141,8 @@ std::vector<u8> rebuild_unloaded_part(const ElfFile& file, Bytes image, std::vec
     if (!stays(sections[i]))
       append_section(result, sections[i], contents[i].empty() ? file.stored_bytes(i) : Bytes(contents[i]));
   }
-  append_section_headers(result, elf_class, header, std::move(sections), file.section_name_table());
+  append_section_headers(result, elf_class, header, std::move(sections),
+                         new_name_table.value_or(file.section_name_table()));
   return result;
 }
 

@@ -7,7 +7,8 @@ namespace {
 
 bool is_listed(const Options& options, const OpenInput& input, u32 index) {
   const ElfSymbol& symbol = input.object->symbols()[index];
-  if (symbol.type() == STT_SECTION || (!symbol.is_absolute() && !input.is_live(input.object->section_of(index))))
+  const u32 section = input.object->section_of(index);
+  if (symbol.type() == STT_SECTION || !(symbol.is_absolute() || input.is_live(section) || input.is_folded(section)))
     return false;
   const std::string_view name = input.object->symbol_name(index);
   return !name.empty() && (options.discard_locals == DiscardLocals::none || !name.starts_with(".L"));
@@ -19,9 +20,12 @@ void for_each_local_symbol(const Program& program, const OpenInput& input,
                            const std::function<void(const LocalSymbol&)>& visit) {
   const Options& options = program.options;
   if (options.strip == Strip::all || input.library != nullptr) return;
+  const auto offer = [&](const LocalSymbol& symbol) {
+    if (!options.retained_symbols || options.retained_symbols->matches(symbol.name)) visit(symbol);
+  };
   if (input.object && options.discard_locals != DiscardLocals::all) {
     for (u32 i = 1; i < input.object->first_global(); i++) {
-      if (is_listed(options, input, i)) visit({input.object->symbol_name(i), i, kNoUse});
+      if (is_listed(options, input, i)) offer({input.object->symbol_name(i), i, kNoUse});
     }
   }
   for (u32 use = 0; use < input.uses.size(); use++) {
@@ -31,7 +35,7 @@ void for_each_local_symbol(const Program& program, const OpenInput& input,
     if (!symbol.is(Trait::local) || !symbol.live || symbol.is(Trait::alias) || symbol.definition.use != use) continue;
     // A section's boundary moves without this object being open, so it cannot be listed here.
     if (symbol.is(Trait::provided) && (input.object || !symbol.is(Trait::referenced))) continue;
-    visit({program.symbols.name(id), 0, use});
+    offer({program.symbols.name(id), 0, use});
   }
 }
 

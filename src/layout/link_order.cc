@@ -1,5 +1,7 @@
 // Packs sections from scratch: everything in link order.
 
+#include <algorithm>
+#include "reweld/layout/default_layout.h"
 #include "reweld/layout/steps.h"
 
 namespace reweld {
@@ -48,14 +50,21 @@ void append_slots(const Program& program, Placement& placement) {
   Layout& layout = placement.layout;
   SlotAppender appender(layout, program.arch.elf_class);
   for (Pool& pool : layout.pools) appender.append(pool);
+  std::vector<Contribution*> ordered;
   for (const OpenInput* input : program.rendered()) {
     for (Contribution& contribution : placement[input->id].contributions) {
       if (layout[contribution.output].packing != Packing::slots || contribution.content == Content::pooled_section)
         continue;
+      if (contribution.priority > kDefaultPriority) {
+        ordered.push_back(&contribution);
+        continue;
+      }
       appender.append(contribution);
       if (contribution.content == Content::filler_abbreviation) layout.filler_abbreviation = contribution.offset;
     }
   }
+  std::ranges::stable_sort(ordered, {}, &Contribution::priority);
+  for (Contribution* contribution : ordered) appender.append(*contribution);
 }
 
 void append_runs(const Program& program, Placement& placement) {

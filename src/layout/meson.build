@@ -18,6 +18,7 @@ sources = files(
   'reserves.cc',
   'runs.cc',
   'segments.cc',
+  'separate_sections.cc',
   'symbol_entries.cc',
   'symbol_values.cc',
 )

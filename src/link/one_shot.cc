@@ -119,6 +119,9 @@ std::string reason_for_one_shot(const Options& options) {
   if (options.flat_binary) return "a flat binary has no room for patches";
   if (options.chooses_addresses()) return "a script or an option chooses addresses";
   if (options.compress_debug_sections != Compression::none) return "compressed debug sections cannot be patched";
+  if (!options.compressed_sections.empty()) return "compressed sections cannot be patched";
+  if (!options.section_headers || options.debug_file) return "the output is stripped once it is made";
+  if (options.separate_orphans || !options.separate_sections.empty()) return "--unique gives several sections one name";
   if (must_be_written_through(options.output)) return "the output is not a regular file";
   if (is_configure_probe(options.output)) return "this looks like a build system's probe";
   if (options.incremental || environment_variable("REWELD_INCREMENTAL") == "1") return "";

@@ -94,6 +94,30 @@ void sort_patterns(std::vector<LayoutCommand>& commands, SortKey key) {
   }
 }
 
+// Of the options that bear on what else is written, or on what is left out.
+void settle_outputs(CommandState& state) {
+  Options& options = state.options;
+  if (state.reproduce) options.explanations.reproduction_file = options.output + ".repro.tar";
+  if (options.debug_file == "") options.debug_file = options.output + ".dbg";
+  if (options.retained_symbols) options.strip = Strip::nothing;
+  const bool needs_headers = options.is_relocatable() || options.emit_relocations;
+  if (!options.section_headers && (needs_headers || options.debug_file))
+    fail("-z nosectionheader cannot be combined with -r, --emit-relocs or --separate-debug-file");
+  if (options.debug_file && (needs_headers || options.flat_binary))
+    fail("--separate-debug-file cannot be combined with -r, --emit-relocs or a flat binary");
+  if (!options.section_headers) options.strip = Strip::all;
+}
+
+void settle_layout(CommandState& state) {
+  Options& options = state.options;
+  options.arrangement.sort_by_call_graph =
+      state.sort_by_call_graph.value_or(!options.arrangement.call_graph_file.empty());
+  for (const auto& [segment, address] : options.segment_starts) {
+    if (!options.has_own_layout())
+      options.section_starts.try_emplace(segment == "rodata-segment" ? ".rodata" : ".lrodata", address);
+  }
+}
+
 void settle(CommandState& state) {
   Options& options = state.options;
   if (state.position.lazy) fail("--start-lib has no --end-lib");
@@ -105,6 +129,10 @@ void settle(CommandState& state) {
   // Without a root there would be nothing left.
   if (options.is_relocatable() && !options.entry && options.undefined.empty() && options.required.empty())
     options.gc_sections = false;
+  if (!options.define_commons && !options.is_shared_library()) fail("--no-define-common needs -shared");
+  settle_outputs(state);
+  settle_layout(state);
+  pass_llvm_options(state);
   settle_unresolved_symbols(state);
   settle_paths(state);
   if (options.suppress_warnings) options.fatal_warnings = false;

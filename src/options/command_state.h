@@ -4,6 +4,7 @@
 #include <string_view>
 #include <vector>
 
+#include <tuple>
 #include "reweld/base/diagnostics.h"
 #include "reweld/options/option_table.h"
 #include "reweld/options/options.h"
@@ -36,6 +37,9 @@ struct CommandState {
   bool built_in_directories = true;
   bool default_version = false;
   bool trace_time = false;
+  bool reproduce = false;
+  std::optional<bool> sort_by_call_graph;
+  std::vector<std::string> llvm_options;
 
   void add_input(InputArgument::Kind kind, std::string_view name);
 };
@@ -45,33 +49,45 @@ void read_linker_script(CommandState& state, std::string_view name);
 void read_version_script(CommandState& state, std::string_view name);
 void read_dynamic_list(CommandState& state, std::string_view name);
 void define_symbol(CommandState& state, std::string_view assignment);
+// The path of a list that an option names. The link then depends on it.
+std::string find_list(Options& options, std::string_view name);
+void pass_llvm_options(CommandState& state);
 // Replaces a leading `=` or `$SYSROOT`.
 std::string expand_sysroot(const Options& options, std::string_view path);
+
+// A field of the options, of one of their parts, or of the state.
+template <class Value, class Owner>
+Value& field_of(CommandState& state, Value Owner::*field) {
+  Options& options = state.options;
+  return std::get<Owner&>(std::tie(state, state.position, options, options.arrangement, options.explanations)).*field;
+}
 
 // The `apply` of options that only store something.
 template <auto kField, auto kValue>
 void set(CommandState& state, std::string_view /*value*/) {
-  if constexpr (requires { state.options.*kField; }) {
-    state.options.*kField = kValue;
-  } else if constexpr (requires { state.position.*kField; }) {
-    state.position.*kField = kValue;
-  } else {
-    state.*kField = kValue;
-  }
+  field_of(state, kField) = kValue;
 }
 
 template <auto kField>
 void keep(CommandState& state, std::string_view value) {
-  state.options.*kField = std::string(value);
+  field_of(state, kField) = std::string(value);
 }
 
 template <auto kField>
 void collect(CommandState& state, std::string_view value) {
-  (state.options.*kField).emplace_back(value);
+  field_of(state, kField).emplace_back(value);
+}
+
+template <auto kField>
+void add_glob(CommandState& state, std::string_view value) {
+  field_of(state, kField).add({Glob(value)});
 }
 
 // The parts of option_groups().
 std::vector<OptionGroup> supported_options();
+std::vector<OptionGroup> path_options();
+std::vector<OptionGroup> arrangement_options();
+std::vector<OptionGroup> llvm_options();
 std::vector<OptionGroup> keyword_options();
 std::vector<OptionGroup> unsupported_options();
 

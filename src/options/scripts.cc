@@ -6,6 +6,7 @@
 #include "reweld/base/directories.h"
 #include "reweld/base/files.h"
 #include "reweld/options/command_line.h"
+#include "reweld/options/input_paths.h"
 #include "reweld/script/grammar.h"
 #include "reweld/script/text_file.h"
 
@@ -15,17 +16,18 @@ namespace {
 // Looks in the current directory, then on the library search path.
 std::string find_script(Options& options, std::string_view name) {
   const std::string path = expand_sysroot(options, name);
-  if (!status_of(path)) {
+  if (!status_of(actual_path(options, path))) {
     for (const std::string& directory : options.search_directories) {
-      const std::string candidate = join_path(directory, path);
+      const std::string candidate = actual_path(options, join_path(directory, path));
       if (status_of(candidate)) return options.files_read.emplace_back(candidate);
     }
   }
-  return options.files_read.emplace_back(path);
+  return options.files_read.emplace_back(actual_path(options, path));
 }
 
 bool is_under_sysroot(const Options& options, const std::string& path) {
-  return !options.sysroot.empty() && resolved_path(path).starts_with(resolved_path(options.sysroot) + '/');
+  return !options.sysroot.empty() &&
+         resolved_path(path).starts_with(resolved_path(actual_path(options, options.sysroot)) + '/');
 }
 
 // Copies of the Options may share the script, and must not see it change.

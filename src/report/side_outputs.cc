@@ -3,6 +3,7 @@
 #include <set>
 
 #include "reweld/base/terminal.h"
+#include "reweld/report/explanations.h"
 
 namespace reweld {
 namespace {
@@ -75,13 +76,21 @@ void print_memory_usage(const Layout& layout) {
 
 void note_collected_sections(const Program& program, Diagnostics& diagnostics) {
   if (!program.options.print_gc_sections) return;
+  const std::string& path = program.options.explanations.collected_sections_file;
+  std::string listed;
   for (const OpenInput* input : program.rendered()) {
     for (u32 i = 1; i < input->states.size(); i++) {
       if (input->states[i] != SectionState::dead || input->object->sections()[i].size == 0) continue;
-      diagnostics.note(concat("removing unused section '", input->object->section_name(i), "' in file '",
-                              input->object->name(), "'"));
+      const std::string line = concat("removing unused section '", input->object->section_name(i), "' in file '",
+                                      input->object->name(), "'");
+      if (path.empty()) {
+        diagnostics.note(line);
+      } else {
+        listed += line + '\n';
+      }
     }
   }
+  if (!path.empty()) write_explanation(path, listed);
 }
 
 }  // namespace reweld

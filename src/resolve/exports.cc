@@ -93,6 +93,8 @@ void choose_exports(const Program& program, SymbolTable& symbols) {
     Exposure exposure;
     if (symbol.is(Trait::defined)) {
       exposure = exposure_of_definition(program, id);
+      if (program.options.keep_visible_symbols && !exposure.traits.has(Trait::local))
+        exposure.traits.set(Trait::withheld);
     } else {
       exposure.traits.set(Trait::preemptible, is_left_to_loader(program, symbol));
     }

@@ -33,7 +33,7 @@ InputId best_provider(const Program& program, SymbolId id) {
     best = best_definition(program, id, [](const Xref& xref) { return !xref.roles.has(Role::shared); });
 
   // A common symbol is only tentative: the search goes on, for a variable of that name.
-  if (best.roles.has(Role::common)) {
+  if (best.roles.has(Role::common) && program.options.variables_displace_commons) {
     const Xref variable = best_definition(program, id, [&](const Xref& xref) {
       return xref.roles.has(Role::variable) && program.inputs[xref.input].order > program.inputs[best.input].order;
     });
@@ -56,7 +56,7 @@ class Loader {
     });
     while (!suspects_.empty()) drop_if_unreachable(suspects_.extract(suspects_.begin()).value());
 
-    if (program_.previous == nullptr) return spread(loaded_for_their_own_sake());
+    if (program_.previous == nullptr) return spread(load_for_their_own_sake());
     symbols_.for_each_touched(program_.workers, [&](SymbolId id) {
       const InputId provider = symbols_[id].provider;
       if (can_load(provider) && symbols_.any_xref(id, [&](const Xref& m) { return pulls(m, id); })) {
@@ -74,8 +74,14 @@ class Loader {
     if (inputs_[id].lazy && inputs_[id].loaded) suspects_.insert(id);
   }
 
+  // A definition that --undefined-glob matches needs no reference.
+  [[nodiscard]] bool loads_itself(const Xref& xref, SymbolId id) const {
+    return xref.roles.has(Role::root) && symbols_[id].provider == xref.input;
+  }
+
   // Whether the xref loads its symbol's provider.
   [[nodiscard]] bool pulls(const Xref& xref, SymbolId id) const {
+    if (loads_itself(xref, id)) return true;
     if (!xref.roles.has_any(kDemands) || !program_.is_loaded(xref)) return false;
     if (xref.roles.has(Role::common)) return program_.is_provided_as_variable(id);
     // A library that already has the DT_NEEDED entry that the output would get brings the provider along at run time.
@@ -87,9 +93,14 @@ class Loader {
     return std::ranges::find(needed, inputs_.file_of(provider).needed_name()) == needed.end();
   }
 
-  [[nodiscard]] std::vector<InputId> loaded_for_their_own_sake() const {
+  std::vector<InputId> load_for_their_own_sake() {
     std::vector<InputId> ids = inputs_.in_order();
-    std::erase_if(ids, [&](InputId id) { return inputs_[id].lazy; });
+    std::erase_if(ids, [&](InputId id) {
+      const auto is_wanted = [&](const Use& use) { return loads_itself({id, use.roles}, use.symbol); };
+      return inputs_[id].lazy &&
+             (program_.options.wanted_definitions.empty() || std::ranges::none_of(program_.uses_of(id), is_wanted));
+    });
+    for (const InputId id : ids) inputs_[id].loaded = true;
     return ids;
   }
 
@@ -129,7 +140,7 @@ class Loader {
         auto leads_to_root = [&](const Xref& xref) {
           if (!pulls(xref, use.symbol)) return false;
           if (seen.insert(xref.input).second) met.push_back(xref.input);
-          return !inputs_[xref.input].lazy || reachable_.contains(xref.input);
+          return !inputs_[xref.input].lazy || loads_itself(xref, use.symbol) || reachable_.contains(xref.input);
         };
         if (use.roles.has_any(kDefinitions) && symbols_[use.symbol].provider == id &&
             symbols_.any_xref(use.symbol, leads_to_root)) {

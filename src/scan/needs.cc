@@ -60,7 +60,10 @@ void choose_listings(const Program& program, SymbolTable& symbols) {
       traits.set(Trait::dynamic, exists && concerns_loader && symbol.is(Trait::preemptible));
       traits.set(Trait::listed, exists && !symbol.is(Trait::hidden));
     }
-    if (program.options.strip == Strip::all) traits.set(Trait::listed, false);
+    const std::optional<SymbolPatterns>& retained = program.options.retained_symbols;
+    if (program.options.strip == Strip::all ||
+        (retained && symbol.is(Trait::defined) && !retained->matches(symbols.name(id))))
+      traits.set(Trait::listed, false);
     symbols.update(id, &Symbol::traits, traits);
   });
 }

@@ -47,15 +47,17 @@ bool is_defined_from(const Program& program, SymbolId id, u32 position) {
   });
 }
 
+const std::string& argument_of(const Inputs& inputs, InputId id) {
+  const InputFile& file = inputs.file_of(id);
+  return file.archive.empty() ? file.path : file.archive;
+}
+
 std::string describe_backward_reference(const Program& program, InputId user, SymbolId symbol) {
   const InputId provider = program.symbols[symbol].provider;
-  auto argument_of = [&](InputId id) {
-    const InputFile& file = program.inputs.file_of(id);
-    return file.archive.empty() ? file.path : file.archive;
-  };
   return concat("backward reference to ", program.readable(program.symbols.name(symbol)), "\n>>> referenced by ",
                 program.inputs.name_of(user), "\n>>> defined in ", program.inputs.name_of(provider),
-                "\n>>> GNU ld needs ", argument_of(provider), " to come after ", argument_of(user));
+                "\n>>> GNU ld needs ", argument_of(program.inputs, provider), " to come after ",
+                argument_of(program.inputs, user));
 }
 
 // GNU ld reads the command line once, and takes from a library only what is missing when it passes it. This finds
@@ -85,7 +87,8 @@ void warn_of_backward_references(const Program& program, Warnings& warnings) {
   }
   for (const auto& [orders, reference] : late) {
     const auto [user, symbol] = reference;
-    if (!seen[index_of(program.symbols[symbol].provider)])
+    const InputId provider = program.symbols[symbol].provider;
+    if (!seen[index_of(provider)] && !program.options.backrefs_exclusions.matches(argument_of(inputs, provider)))
       warnings.push_back({InputId::linker, describe_backward_reference(program, user, symbol)});
   }
 }

@@ -3,6 +3,7 @@ sources = files(
   'glob.cc',
   'layout_script.cc',
   'lexer.cc',
+  'lists.cc',
   'matcher.cc',
   'parse_expression.cc',
   'parse_overlay.cc',

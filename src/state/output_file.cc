@@ -13,6 +13,8 @@
 namespace reweld {
 namespace {
 
+constexpr std::string_view kStandardOutput = "-";
+
 std::string path_of_descriptor(const File& file) { return concat("/proc/self/fd/", file.descriptor()); }
 
 // Empty where the file has to be written with system calls.
@@ -88,6 +90,7 @@ void fill_new_file(File file, u64 size, const Renderer& render) {
 }
 
 bool must_be_written_through(const std::string& output) {
+  if (output == kStandardOutput) return true;
   const std::optional<FileStatus> status = status_of(output);
   return status && (!status->regular || (status->stamp.size == 0 && boost::filesystem::is_symlink(output)));
 }
@@ -95,6 +98,8 @@ bool must_be_written_through(const std::string& output) {
 void write_output(const std::string& output, u64 size, bool executable, const Renderer& render,
                   const Workers& workers) {
   const unsigned mode = executable ? kProgramMode : 0666;
+  if (output == kStandardOutput)
+    return File::adopt("standard output", dup(STDOUT_FILENO)).write(render_in_memory(size, render).bytes());
   if (must_be_written_through(output)) return overwrite(output, render_in_memory(size, render).bytes(), mode);
   // A file without a name leaves nothing behind if the link is killed.
   std::optional<File> file = File::try_open(directory_of(output), O_TMPFILE | O_RDWR, mode);

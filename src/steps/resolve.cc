@@ -1,5 +1,6 @@
 #include "reweld/steps/resolve.h"
 
+#include "reweld/arrange/arrange.h"
 #include "reweld/errors/errors.h"
 #include "reweld/resolve/resolve.h"
 #include "reweld/resolve/steps.h"
@@ -14,6 +15,12 @@ void settle_definitions(Program& program, TimeTrace& trace) {
     choose_exports(program, program.symbols);
     open_affected_inputs(program, program.symbols.take_changes(), program.open);
   }
+}
+
+// Whether two sections are identical depends on all that they lead to, so an edit could unfold any of them.
+bool folds(const Program& program) {
+  return program.options.arrangement.folding != Folding::none && !program.keeps_state &&
+         !program.options.is_relocatable();
 }
 
 void find_needs(Program& program, Problems& problems, TimeTrace& trace) {
@@ -39,6 +46,7 @@ void resolve(Program& program, Diagnostics& diagnostics, TimeTrace& trace) {
   while (program.has_input_before(OpenInput::Stage::scanned)) {
     settle_definitions(program, trace);
     trace.step("mark live sections", [&] { mark_live_sections(program); });
+    if (folds(program)) trace.step("fold sections", [&] { fold_identical_sections(program, program.open); });
     find_needs(program, problems, trace);
     if (!program.has_input_before(OpenInput::Stage::scanned)) choose_table_entries(program, problems, trace);
   }

@@ -15,6 +15,8 @@ void name_libraries(const Program& program, Placement& placement) {
   for (const InputId id : needed_libraries(program)) name(DT_NEEDED, program.inputs.file_of(id).needed_name());
   name(DT_SONAME, options.soname);
   name(options.new_dynamic_tags ? DT_RUNPATH : DT_RPATH, options.run_path);
+  name(DT_AUDIT, options.auditors);
+  name(DT_DEPAUDIT, options.dependency_auditors);
   for (const std::string& library : options.auxiliary_filters) name(DT_AUXILIARY, library);
   for (const std::string& library : options.filters) name(DT_FILTER, library);
 }

@@ -4,6 +4,7 @@
 #include <string>
 #include <vector>
 
+#include <optional>
 #include "reweld/elf/elf_file.h"
 
 namespace reweld {
@@ -60,6 +61,7 @@ std::vector<u8> encode_records(ElfClass elf_class, const std::vector<Record>& re
 // A copy of `file`, whose bytes are `image`, with these section headers. What is loaded stays where it is, and the rest
 // is laid out again behind it, with the bytes in `contents` where that has any.
 std::vector<u8> rebuild_unloaded_part(const ElfFile& file, Bytes image, std::vector<SectionHeader> sections,
-                                      std::span<const std::vector<u8>> contents);
+                                      std::span<const std::vector<u8>> contents,
+                                      std::optional<u32> new_name_table = {});
 
 }  // namespace reweld

@@ -111,13 +111,16 @@ ScriptValue ScriptMachine::ask_layout(const Expression& question, const std::vec
       reads_header_size = true;
       return ScriptValue::of_number(layout_[SectionId::file_header].size);
     case Operator::max_page_size: return ScriptValue::of_number(options.page_size);
-    case Operator::common_page_size: return ScriptValue::of_number(std::min(options.page_size, kCommonPageSize));
+    case Operator::common_page_size:
+      return ScriptValue::of_number(std::min(options.page_size, options.common_page_size.value_or(kCommonPageSize)));
     case Operator::length_of: return ScriptValue::of_number(region_named(question.name, *where_).length);
     case Operator::origin_of: {
       const u64 origin = region_named(question.name, *where_).origin;
       return is_inside ? relative(section, origin) : ScriptValue::of_address(origin);
     }
     case Operator::segment_start:
+      if (const auto start = options.segment_starts.find(question.name); start != options.segment_starts.end())
+        return relative(section, start->second);
       return relative(section, question.name == "text-segment" ? options.image_base.value_or(operands[0].value)
                                                                : operands[0].value);
     case Operator::data_segment_align:

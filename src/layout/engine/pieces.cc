@@ -2,6 +2,7 @@
 #include <algorithm>
 
 #include "plan.h"
+#include "reweld/layout/separate_sections.h"
 #include "reweld/layout/steps.h"
 
 namespace reweld {
@@ -53,6 +54,7 @@ void list_contributions_of(const Program& program, const OpenInput& input, Place
       piece.type = header.type;
       piece.entry_size = header.entry_size;
       if (program.options.is_relocatable()) mark_for_later_link(program.options, *input.object, header, piece);
+      if (is_kept_apart(program.options, *input.object, contribution.index, false)) piece.stands_alone = true;
     }
     piece.info.archive = origin.archive;
     piece.info.file = origin.file;

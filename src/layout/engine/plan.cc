@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "reweld/layout/separate_sections.h"
 #include "reweld/layout/steps.h"
 
 namespace reweld {
@@ -119,6 +120,17 @@ class Planner {
     return matcher.match(piece.info);
   }
 
+  // Even -r without a script has a place for a plain .text, .data and so on.
+  [[nodiscard]] bool is_separate_orphan(const Piece& piece) const {
+    if (!program_.options.separate_orphans || piece.is_table() || piece.contribution->content != Content::section)
+      return false;
+    const ObjectFile& object = *piece.input->object;
+    const u32 section = piece.contribution->index;
+    return is_kept_apart(
+        program_.options, object, section,
+        script_.replaces_default_layout || layout_[default_output_of(object, section)].name != piece.info.name);
+  }
+
   void distribute_pieces() {
     const ScriptMatcher matcher(active_rules_);
     std::vector<const ScriptMatch*> matches(pieces_.size());
@@ -138,6 +150,7 @@ class Planner {
         section.pieces.back().push_back(piece);
         take_traits(section, piece);
       } else if (!piece.is_void) {
+        piece.stands_alone = piece.stands_alone || is_separate_orphan(piece);
         orphans.push_back(piece);
       }
     }
@@ -174,11 +187,21 @@ class Planner {
     for (PlannedSection* section : plan_.sections()) create(*section);
   }
 
+  // Options for ordering give priorities above the default, and count for more than SORT.
+  static void put_ordered_first(std::vector<Piece>& pieces) {
+    const auto rank_of = [](const Piece& piece) {
+      return piece.is_table() || piece.contribution->priority <= kDefaultPriority ? UINT32_MAX
+                                                                                  : piece.contribution->priority;
+    };
+    if (!std::ranges::is_sorted(pieces, {}, rank_of)) std::ranges::stable_sort(pieces, {}, rank_of);
+  }
+
   static void order_pieces(PlannedSection& section) {
     for (size_t i = 0; i < section.rule->commands.size(); i++) {
       if (const auto* rule = std::get_if<InputSectionRule>(&section.rule->commands[i]))
         sort_pieces(*rule, section.pieces[i]);
     }
+    for (std::vector<Piece>& pieces : section.pieces) put_ordered_first(pieces);
     if (!section.is_usual) return;
     std::ranges::stable_sort(section.pieces.back(), {},
                              [](const Piece& piece) { return piece.is_table() ? 0 : piece.contribution->priority; });

@@ -1,0 +1,17 @@
+#pragma once
+
+#include "reweld/layout/placement.h"
+
+// What makes an output smaller or faster, but depends on all inputs at once. Only one-shot links do it.
+namespace reweld {
+
+// --icf. Call it once the live sections are known, and before their relocations are scanned.
+void fold_identical_sections(const Program& program, OpenInputs& open);
+
+// Gives contributions priorities above the default, as the options for ordering ask.
+void order_sections(const Program& program, Placement& placement, Warnings& warnings);
+
+// That of the contributions which follow the ordered ones.
+inline constexpr u32 kLastPriority = UINT32_MAX;
+
+}  // namespace reweld

@@ -1,0 +1,11 @@
+#pragma once
+
+#include <string>
+#include "reweld/options/options.h"
+
+namespace reweld {
+
+// The file to read for `path`, under --remap-inputs and --chroot. `input` counts the inputs that are named before it.
+std::string actual_path(const Options& options, std::string_view path, size_t input = SIZE_MAX);
+
+}  // namespace reweld

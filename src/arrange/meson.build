@@ -1,0 +1,9 @@
+sources = files(
+  'call_clusters.cc',
+  'equal_nodes.cc',
+  'foldable.cc',
+  'folding.cc',
+  'ordering.cc',
+  'sections.cc',
+  'shapes.cc',
+)

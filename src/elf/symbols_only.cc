@@ -1,0 +1,41 @@
+#include "reweld/elf/symbols_only.h"
+#include <algorithm>
+#include "reweld/elf/elf_file.h"
+
+namespace reweld {
+namespace {
+
+class SymbolSource : public ElfFile {
+ public:
+  using ElfFile::ElfFile;
+
+  void copy_symbols(ObjectBuilder& object) {
+    const auto table =
+        std::ranges::find_if(sections(), [](const SectionHeader& header) { return header.type == SHT_SYMTAB; });
+    if (table == sections().end()) reject("has no symbol table to take symbols from");
+    const StringTable names = string_table(table->link);
+    for (ElfSymbol symbol : read_symbols(table - sections().begin())) {
+      if (!has_usable_address(symbol) || marks_image(names[symbol.name])) continue;
+      symbol.section = SHN_ABS;
+      object.add_symbol(names[symbol.name], symbol);
+    }
+  }
+
+ private:
+  static bool has_usable_address(const ElfSymbol& symbol) {
+    return symbol.binding() != STB_LOCAL && !symbol.is_undefined() && !symbol.is_common() && symbol.type() <= STT_FUNC;
+  }
+
+  // Every program gets its own.
+  static bool marks_image(std::string_view name) { return name == "_edata" || name == "__bss_start" || name == "_end"; }
+};
+
+}  // namespace
+
+std::vector<u8> wrap_symbols_of(std::string path, Bytes content, ObjectBuilder object) {
+  SymbolSource(std::move(path), content).copy_symbols(object);
+  object.add_stack_note(false);
+  return std::move(object).finish();
+}
+
+}  // namespace reweld

@@ -1,0 +1,113 @@
+// --reproduce packs a link so that `ld @response.txt` repeats it anywhere. Files at or below the current directory keep
+// their paths, since those can end up in the output. All others lie under root/, where --chroot and --remap-inputs
+// lead.
+
+#include <algorithm>
+#include <set>
+#include "reweld/base/directories.h"
+#include "reweld/base/mapped_file.h"
+#include "reweld/base/tar_writer.h"
+#include "reweld/base/text.h"
+#include "reweld/options/command_line.h"
+#include "reweld/report/explanations.h"
+#include "reweld/script/text_file.h"
+
+namespace reweld {
+namespace {
+
+constexpr std::string_view kPackedRoot = "root";
+
+// As a line of a response file.
+std::string response_line(std::string_view word) {
+  std::string line = word.empty() ? "''" : "";
+  for (const char c : word) line += concat(is_space(c) || c == '\\' || c == '"' || c == '\'' ? "\\" : "", c);
+  return line + '\n';
+}
+
+std::string glob_for(std::string_view path) {
+  std::string glob;
+  for (const char c : path)
+    glob += c == '=' ? "?" : concat(c == '*' || c == '?' || c == '[' || c == '\\' ? "\\" : "", c);
+  return glob;
+}
+
+// Takes the dots out of a path, going by the names alone. `left` gets the directories that it only passes through.
+// Absent if it leads above its start.
+std::optional<std::string> without_dots(std::string_view path, std::vector<std::string>& left) {
+  std::string plain;
+  for (const std::string_view part : split(path, '/')) {
+    if (part == "..") {
+      if (plain.empty() && !path.starts_with('/')) return std::nullopt;
+      left.push_back(plain);
+      plain.resize(std::min(plain.rfind('/'), plain.size()));
+    } else if (!part.empty() && part != ".") {
+      plain += concat('/', part);
+    }
+  }
+  return plain;
+}
+
+class Packer {
+ public:
+  explicit Packer(const std::string& path) : tar_(path), top_(file_name_of(path)) {
+    top_ = top_.size() > 4 && top_.ends_with(".tar") ? top_.substr(0, top_.size() - 4) : top_ + ".d";
+  }
+
+  void add_input(const std::string& path) {
+    const std::optional<FileStatus> status = status_of(path);
+    if (!status || !status->regular || !named_.insert(path).second) return;
+    std::vector<std::string> passed;
+    std::optional<std::string> place = path.starts_with('/') ? std::nullopt : without_dots(path, passed);
+    const std::string directory = place ? top_ : concat(top_, '/', kPackedRoot);
+    if (!place) {
+      passed.clear();
+      place = without_dots(join_path(current_directory(), path), passed);
+      if (!path.starts_with('/'))
+        response_ += response_line(concat("--remap-inputs=", glob_for(path), '=', kPackedRoot, *place));
+    }
+    for (const std::string& name : passed) {
+      if (packed_.insert(directory + name).second) tar_.add_directory(directory + name);
+    }
+    if (packed_.insert(directory + *place).second) tar_.add_file(directory + *place, MappedFile(path).bytes());
+  }
+
+  void add_word(std::string_view word) { response_ += response_line(word); }
+
+  void finish() {
+    tar_.add_file(top_ + "/response.txt", as_bytes(response_));
+    tar_.add_file(top_ + "/version.txt", as_bytes(version_text()));
+    tar_.finish();
+  }
+
+ private:
+  TarWriter tar_;
+  std::string top_;
+  std::string response_ = concat("--chroot=", kPackedRoot, '\n');
+  std::set<std::string> named_;
+  std::set<std::string> packed_;
+};
+
+}  // namespace
+
+void write_reproduction(const Options& options, std::span<const std::string> arguments,
+                        std::span<const std::string> files) {
+  if (options.explanations.reproduction_file.empty()) return;
+  Packer packer(options.explanations.reproduction_file);
+  for (const std::string& path : files) packer.add_input(path);
+  for (size_t i = 0; i < arguments.size(); i++) {
+    const std::string_view word = std::string_view(arguments[i]).substr(arguments[i].starts_with("--") ? 1 : 0);
+    if (word == "-reproduce") i++;
+    if (word != "-reproduce" && word != "-repro" && !word.starts_with("-reproduce=")) packer.add_word(arguments[i]);
+  }
+  // The directories that these were in are not packed.
+  const std::array<std::pair<std::string_view, std::string>, 3> outputs{
+      {{"--output=", options.output},
+       {"-Map=", options.map_file.value_or("")},
+       {"--dependency-file=", options.dependency_file}}};
+  for (const auto& [option, path] : outputs) {
+    if (path != file_name_of(path) && !file_name_of(path).empty()) packer.add_word(concat(option, file_name_of(path)));
+  }
+  packer.finish();
+}
+
+}  // namespace reweld
