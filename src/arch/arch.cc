@@ -16,7 +16,11 @@ const Arch* find_by(auto field, auto value) {
 }  // namespace
 
 std::span<const Arch* const> all_archs() {
-  static const std::array all{&x86_64_arch(), &i386_arch()};
+#ifdef __aarch64__
+  static const std::array all{&aarch64_arch(), &x86_64_arch(), &i386_arch()};
+#else
+  static const std::array all{&x86_64_arch(), &i386_arch(), &aarch64_arch()};
+#endif
   return all;
 }
 

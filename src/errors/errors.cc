@@ -19,6 +19,14 @@ std::string and_more(size_t total, size_t shown, std::string_view what) {
 
 std::string signed_hex(i64 value) { return value < 0 ? "-" + hex(-static_cast<u64>(value)) : hex(value); }
 
+std::string_view remedy_for_overflow(Field field) {
+  if (field == Field::low15_by8) return "the GOT is too large for code compiled with -fpic; use -fPIC";
+  if (field == Field::page21) return "a program this large needs -mcmodel=large";
+  return size_of(field) == 4 && !is_in_instruction(field)
+             ? "a program this large needs -mcmodel=medium or -mcmodel=large"
+             : "";
+}
+
 class Wording {
  public:
   Wording(const Program& program, Diagnostics& diagnostics)
@@ -176,10 +184,14 @@ class Wording {
   static std::pair<std::string, std::string> overflow(const RelocationProblem& problem) {
     const FieldRange range = range_of(problem.field);
     const auto value = static_cast<i64>(problem.value);
+    if (range.holds(problem.value)) {
+      return {concat("is misaligned: ", signed_hex(value), " is not a multiple of ", step_of(problem.field)),
+              "give the symbol the alignment that its users expect"};
+    }
     const u64 excess = value > range.highest ? problem.value - range.highest : range.lowest - problem.value;
     return {concat("is out of range: ", signed_hex(value), " is not within ", signed_hex(range.lowest), " to ",
                    signed_hex(range.highest), ", and misses by ", hex(excess)),
-            size_of(problem.field) == 4 ? "a program this large needs -mcmodel=medium or -mcmodel=large" : ""};
+            std::string(remedy_for_overflow(problem.field))};
   }
 
   const Program& program_;

@@ -85,6 +85,7 @@ class Finder {
     catalog_.files.reserve(options_.inputs.size());
     for (const InputArgument& argument : std::vector(options_.inputs)) add(argument, 0);
     if (catalog_.arch == nullptr) catalog_.arch = all_archs().front();
+    if (!options_.page_size_from_option) options_.page_size = catalog_.arch->page_size;
     if (!options_.is_relocatable()) add_dependent_libraries(workers);
     add_needed_libraries(true);
     if (options_.unresolved_in_libraries != Reaction::ignore) add_needed_libraries(false);

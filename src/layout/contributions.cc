@@ -26,6 +26,7 @@ class Lister {
   InputPlacement list(bool use_pools) {
     if (input_.object) {
       list_sections(*input_.object, use_pools);
+      if (program_.arch.errata != nullptr && !is_relocatable_) add_room_for_detours(*input_.object);
       if (!is_relocatable_ || program_.options.allocate_commons) list_commons(*input_.object);
       list_tables();
     } else if (input_.library != nullptr) {
@@ -96,6 +97,19 @@ class Lister {
       }
       placed_.contributions.push_back(contribution);
       placed_.by_section[i] = placed_.contributions.size();
+    }
+  }
+
+  void add_room_for_detours(const ObjectFile& object) {
+    const ErrataFixes& fixes = *program_.arch.errata;
+    std::vector<u32> code;
+    for (const Contribution& part : placed_.contributions) {
+      if (part.content == Content::section && (part.permissions & SHF_EXECINSTR) != 0) code.push_back(part.index);
+    }
+    placed_.hazards = fixes.find_hazards(object, code, program_.options.errata);
+    for (Contribution& part : placed_.contributions) {
+      if (const std::span<const Hazard> hazards = placed_.hazards_in(part.index); !hazards.empty())
+        part.size = fixes.size_with_detours(part.size, hazards);
     }
   }
 

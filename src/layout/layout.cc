@@ -67,6 +67,7 @@ void Layout::load(const Store& store) {
   store_ = &store;
   std::array<u64, 4> sizes{};
   RecordReader(store.get({Table::layout}))(*this, sizes);
+  thunks.attach(store);
   symbols.attach(store, sizes[0]);
   plt_symbols.attach(store, sizes[1]);
   symtab_symbols.attach(store, sizes[2]);
@@ -88,6 +89,7 @@ void Layout::save_tables(Store& store) const {
   symtab_symbols.save(store);
   dynamic_symbols.save(store);
   dynamic_places.save(store);
+  thunks.save(store);
 }
 
 }  // namespace reweld

@@ -11,6 +11,7 @@ sources = files(
   'engine/pieces.cc',
   'engine/plan.cc',
   'engine/reference_bans.cc',
+  'islands.cc',
   'layout.cc',
   'link_order.cc',
   'output_section.cc',
@@ -21,4 +22,5 @@ sources = files(
   'separate_sections.cc',
   'symbol_entries.cc',
   'symbol_values.cc',
+  'thunks.cc',
 )

@@ -8,8 +8,6 @@
 namespace reweld {
 namespace {
 
-constexpr u64 kSmallestPageSize = 4 * kKiB;
-
 ProgramHeader segment_at(u32 type, const OutputSection& section, u64 size) {
   return {type, section.permissions(), raw(section.offset), raw(section.address), raw(section.load_address), size,
           size, section.alignment};
@@ -76,7 +74,8 @@ void add_relro(std::vector<ProgramHeader>& headers, std::vector<const OutputSect
   Address start = head.address;
   Address end = align_up(end_of(after[-1]), page_size);
   if (first != sections.begin() && first[-1]->permissions() != PF_R)
-    start = std::max(start, align_up(end_of(first[-1]), kSmallestPageSize));
+    start =
+        std::max(start, align_up(end_of(first[-1]), std::clamp(page_size, kSmallestPageSize, program.arch.page_size)));
   if (after != sections.end()) {
     // Only the loader writes the first words of .got.plt, and scripts protect them.
     const OutputSection& plt_got = layout[SectionId::plt_got];

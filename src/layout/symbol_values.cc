@@ -28,7 +28,7 @@ class Boundaries {
         return layout_[SectionId::bss].present ? start_of(SectionId::bss) : locate(Boundary::data_end);
       case Boundary::image_end:
         return end_of_last([](const OutputSection& section) { return !section.is_thread_local(); });
-      case Boundary::got_base: return start_of(SectionId::plt_got);
+      case Boundary::got_base: return start_of(got_base_section(program_.arch));
       case Boundary::dynamic: return start_of(SectionId::dynamic);
       case Boundary::frame_index: return start_of(SectionId::frame_index);
       case Boundary::thread_block: return module_base();

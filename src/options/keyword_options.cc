@@ -34,6 +34,7 @@ void set_page_size(State& state, Value text) {
   const u64 size = parse_unsigned(text);
   if (!std::has_single_bit(size) || size > kLargestPage) fail(text, " is not a power of two up to ", hex(kLargestPage));
   state.options.page_size = size;
+  state.options.page_size_from_option = true;
 }
 
 template <bool Protections::*kField>
@@ -49,6 +50,12 @@ void need_level(State& state, Value /*value*/) {
 void set_cet_report(State& state, Value level) {
   state.options.cet_report =
       choose<Reaction>(level, {{"none", Reaction::ignore}, {"warning", Reaction::warn}, {"error", Reaction::error}});
+}
+
+// Code without landing pads will crash, so each such input is named.
+void force_branch_targets(State& state, Value /*value*/) {
+  state.options.protections.branch_targets = true;
+  if (state.options.cet_report == Reaction::ignore) state.options.cet_report = Reaction::warn;
 }
 
 // clang-format off
@@ -93,7 +100,10 @@ constexpr OptionSpec kSupported[] = {
   {"x86-64-v2", "", OptionRole::result, "Likewise; the loader refuses it on an older processor", need_level<2>},
   {"x86-64-v3", "", OptionRole::result, "Likewise", need_level<3>},
   {"x86-64-v4", "", OptionRole::result, "Likewise", need_level<4>},
-  {"cet-report", "LEVEL", OptionRole::result, "Report inputs that lack those marks: none, warning or error", set_cet_report},
+  {"force-bti", "", OptionRole::result, "Mark the output as ready for BTI, and warn of inputs that are not",
+   force_branch_targets},
+  {"pac-plt", "", OptionRole::result, "Write a PLT that authenticates addresses", protect<&Protections::plt_authentication>},
+  {"cet-report bti-report", "LEVEL", OptionRole::result, "Report inputs that lack those marks: none, warning or error", set_cet_report},
 };
 
 constexpr OptionSpec kIgnored[] = {

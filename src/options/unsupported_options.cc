@@ -9,7 +9,7 @@ constexpr std::string_view kOptimises = "Only makes the output smaller or faster
 constexpr std::string_view kTunesLinker = "Only tunes the linker itself";
 constexpr std::string_view kSaysMore = "Only changes what is printed";
 constexpr std::string_view kAlreadySo = "Already so";
-constexpr std::string_view kNoEffect = "Has no effect on x86 Linux";
+constexpr std::string_view kNoEffect = "Has no effect on these targets";
 constexpr std::string_view kForTools = "Only changes what debuggers and other tools find";
 constexpr std::string_view kOtherTarget = "It is for another target";
 constexpr std::string_view kUsePlugin = "Link-time optimisation is set up with -plugin-opt";
@@ -54,6 +54,8 @@ constexpr OptionSpec kIgnoredOthers[] = {
   {"--warn-backrefs-exclude", "GLOB", OptionRole::ignored, kSaysMore},
   {"--gnu-unique --no-fortran-common --no-execute-only --no-xosegment "
    "--no-use-android-relr-tags --no-lto-*", "", OptionRole::ignored, kAlreadySo},
+  {"--pic-veneer", "", OptionRole::ignored, "A thunk is position-independent wherever its target is within 4 GiB"},
+  {"--stub-group-size", "N", OptionRole::ignored, "Only changes where thunks lie"},
   {"--pcrel-optimize --no-pcrel-optimize --toc-optimize --no-toc-optimize --relax-gp --no-relax-gp --no-power10-stubs "
    "--merge-exidx-entries --no-merge-exidx-entries", "", OptionRole::ignored, kNoEffect},
   {"--enable-linker-version --disable-linker-version", "", OptionRole::ignored, kForTools},
@@ -84,8 +86,8 @@ constexpr OptionSpec kRefusedOthers[] = {
   {"--error-rwx-segments", "", OptionRole::refused, "Use --fatal-warnings"},
   {"--reproduce --why-extract --why-live --print-archive-stats --print-symbol-order", "VALUE", OptionRole::refused,
    kNoSuchFile},
-  {"--android-* --use-android-relr-tags --be8 --cmse-implib --in-implib* --execute-only --xosegment --fix-cortex-* "
-   "--pic-veneer --power10-stubs* --target1-* --target2* --split-stack-adjust-size*", "", OptionRole::refused, kOtherTarget},
+  {"--android-* --use-android-relr-tags --be8 --cmse-implib --in-implib* --execute-only --xosegment --fix-cortex-a8 "
+   "--power10-stubs* --target1-* --target2* --split-stack-adjust-size*", "", OptionRole::refused, kOtherTarget},
 };
 // clang-format on
 

@@ -138,4 +138,15 @@ void PatchMode::place_sections(const Program& program, Placement& placement) {
   limit_waste(placement.layout);
 }
 
+bool PatchMode::place_thunks(const Program& program, Placement& placement, std::span<const FarBranch> branches) {
+  if (branches.empty()) return true;
+  add_thunks(program, placement, branches);
+  const std::vector<Island>& islands = placement.layout.thunks.islands;
+  const auto is_overfull = [&](const Island& island) {
+    return room_for_thunks(program.arch, island.thunk_count) > island.extent.size;
+  };
+  if (islands.empty() || std::ranges::any_of(islands, is_overfull)) give_up("there is no room for more range thunks");
+  return true;
+}
+
 }  // namespace reweld

@@ -104,9 +104,8 @@ class RelocatableWriter {
     }
   }
 
-  static u8 visibility_of(const Symbol& symbol) {
-    if (symbol.is(Trait::hidden)) return STV_HIDDEN;
-    return symbol.is(Trait::is_protected) ? STV_PROTECTED : STV_DEFAULT;
+  [[nodiscard]] u8 other_of(const Symbol& symbol) const {
+    return visibility_of(symbol) | marks_of(program_.arch, symbol);
   }
 
   void add_definitions(const OpenInput& input) {
@@ -119,7 +118,7 @@ class RelocatableWriter {
       // Uses past the global symbols are further names for one that is there already.
       if (origin == object.first_global() + use) {
         ElfSymbol symbol = object.symbols()[origin];
-        symbol.other = visibility_of(program_.symbols[id]);
+        symbol.other = other_of(program_.symbols[id]);
         if (symbol.is_common()) symbol.value = u64{1} << program_.symbols[id].common_alignment_log2;
         numbers[origin] = symbol.is_common() && program_.options.allocate_commons
                               ? add_allocated(id, symbol)
@@ -140,8 +139,8 @@ class RelocatableWriter {
     const Symbol& symbol = program_.symbols[id];
     if (globals_[index_of(id)] != 0 || is_assigned(id)) return;
     const u8 binding = symbol.is(Trait::strongly_referenced) ? STB_GLOBAL : STB_WEAK;
-    globals_[index_of(id)] = output_.add_symbol(program_.symbols.name(id),
-                                                {.info = symbol_info(binding, type), .other = visibility_of(symbol)});
+    globals_[index_of(id)] =
+        output_.add_symbol(program_.symbols.name(id), {.info = symbol_info(binding, type), .other = other_of(symbol)});
   }
 
   // For -r the linker defines nothing else.
@@ -168,7 +167,7 @@ class RelocatableWriter {
       fail("cannot assign to ", name, " with -r: its value comes from a symbol that is undefined or common");
     return output_.add_symbol(name,
                               {.info = symbol_info(STB_GLOBAL, symbol.definition.type),
-                               .other = visibility_of(symbol),
+                               .other = other_of(symbol),
                                .section = SHN_ABS,
                                .value = place.offset},
                               place.section);

@@ -1,6 +1,7 @@
 sources = files(
   'carry_over.cc',
   'chain_gaps.cc',
+  'far_branches.cc',
   'fillers.cc',
   'flat_binary.cc',
   'image.cc',

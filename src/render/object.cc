@@ -1,7 +1,9 @@
 // One object's bytes: its sections, relocated, its frames, and its own GOT entries and dynamic relocations.
 #include <algorithm>
 
+#include <map>
 #include "reweld/layout/contents.h"
+#include "reweld/render/far_branches.h"
 #include "reweld/render/render.h"
 
 namespace reweld {
@@ -34,6 +36,7 @@ class ObjectRenderer {
       if (contribution.content == Content::frames) render_frames(contribution);
       if (contribution.content == Content::packed_relocations) render_packed_relocations(contribution);
     }
+    if (!detours_.empty()) follow_detours();
     std::ranges::stable_sort(result_.sites, {}, &Site::symbol);
     std::ranges::sort(result_.frames);
     return std::move(result_);
@@ -128,14 +131,21 @@ class ObjectRenderer {
     result_.sites.push_back(Site::of(input_.uses[use].symbol, section, offset, formula, addend));
   }
 
+  [[gnu::noinline]] void handle_overflow(const Window& window, const Relocation& relocation, u64 at, Field field,
+                                         u64 value) {
+    const Address place = layout_[window.output].address + window.offset + at;
+    const Hash key = thunk_key(program_, input_, relocation.symbol, relocation.addend);
+    if (store_through_thunk(output_, window.bytes + at, field, {window.output, place, key, place + value})) return;
+    problems_.add(&Problems::relocations,
+                  {RelocationFault::overflow, input_.id, window.section, relocation, value, field});
+  }
+
   // Returns the value stored.
   u64 store_relocation(const Window& window, const Relocation& relocation, u64 at, Formula formula, i64 addend) {
     const Address address = layout_[window.output].address + window.offset + at;
     const u64 value = evaluator_.evaluate(formula, target_of(relocation.symbol, formula.term, addend), addend, address);
-    if (!store_field(window.bytes + at, formula.field, value)) {
-      problems_.add(&Problems::relocations,
-                    {RelocationFault::overflow, input_.id, window.section, relocation, value, formula.field});
-    }
+    if (!store_field(window.bytes + at, formula.field, value)) [[unlikely]]
+      handle_overflow(window, relocation, at, formula.field, value);
     record_site(input_.symbols[relocation.symbol].use, window.output, window.offset + at, formula, addend);
     return value;
   }
@@ -177,11 +187,33 @@ class ObjectRenderer {
     if (bytes == nullptr) return;
     const Window window{contribution.index, contribution.output, bytes, contribution.offset};
     copy_bytes(bytes, object_.contents(window.section));
-    if (object_.relocations(window.section).empty()) return;
-    if (!object_.sections()[window.section].is_allocated()) return relocate_unloaded(window);
+    if (!object_.relocations(window.section).empty())
+      object_.sections()[window.section].is_allocated() ? relocate_loaded(window) : relocate_unloaded(window);
+    if (!placed_.hazards.empty()) make_detours(contribution, bytes);
+  }
+
+  void relocate_loaded(const Window& window) {
     RelocationRule(program_, input_, window.section).for_each([&](const Relocation& relocation, const Action& action) {
       apply(window, relocation, action);
     });
+  }
+
+  void make_detours(const Contribution& part, u8* bytes) {
+    const std::span<const Hazard> hazards = placed_.hazards_in(part.index);
+    if (hazards.empty()) return;
+    const auto detours = program_.arch.errata->make_detours({bytes, part.size}, object_.sections()[part.index].size,
+                                                            placement_.address_of(part), hazards);
+    if (!detours)
+      object_.reject("section ", object_.section_name(part.index), " is too large to work around an erratum in it");
+    for (const Detour detour : *detours) detours_[{part.output, part.offset + detour.from}] = part.offset + detour.to;
+  }
+
+  // A site goes with its instruction.
+  void follow_detours() {
+    for (Site& site : result_.sites) {
+      const auto moved = detours_.find({site.section, *site.offset});
+      if (moved != detours_.end()) site.offset = ShortOffset(moved->second);
+    }
   }
 
   // Debug information has most of a program's relocations, and nearly all of those are plain local offsets.
@@ -276,6 +308,7 @@ class ObjectRenderer {
   RelocationSlot relocations_;
   RelocationSlot relative_relocations_;
   RelocationSlot resolving_relocations_;
+  std::map<std::pair<SectionId, SectionOffset>, SectionOffset> detours_;
   RenderedInput result_;
 };
 

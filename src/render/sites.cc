@@ -6,7 +6,7 @@ Evaluator::Evaluator(const Program& program, const Layout& layout)
     : program_(program),
       layout_(layout),
       got_(layout[SectionId::got].address),
-      got_base_(layout[SectionId::plt_got].address),
+      got_base_(layout[got_base_section(program.arch)].address),
       thread_block_(layout.thread_block().start),
       thread_pointer_(program.arch.thread_pointer(layout.thread_block(), layout.thread_alignment())) {}
 

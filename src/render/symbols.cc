@@ -16,16 +16,16 @@ ElfSymbol symbol_table_entry(const Output& output, SymbolId id) {
   const Symbol& symbol = output.program.symbols[id];
   const Definition& definition = symbol.definition;
   const SymbolPlace& place = layout[id];
+  const u8 marks = marks_of(output.program.arch, symbol);
   if (!symbol.is(Trait::defined) && !symbol.copied) {
     // An import's value is 0 unless its PLT entry stands for its address.
     const u8 type = symbol.needs.has_any(kThreadLocalNeeds) ? STT_TLS : definition.type;
     return {.info = symbol_info(symbol.is(Trait::strongly_referenced) ? STB_GLOBAL : STB_WEAK, type),
+            .other = marks,
             .value = raw(place.address)};
   }
-  const u8 visibility =
-      symbol.is(Trait::hidden) ? STV_HIDDEN : (symbol.is(Trait::is_protected) ? STV_PROTECTED : STV_DEFAULT);
   return {.info = symbol_info(symbol.is(Trait::local) ? STB_LOCAL : definition.binding, definition.type),
-          .other = visibility,
+          .other = static_cast<u8>(visibility_of(symbol) | marks),
           .section = header_index_of(layout, place.section),
           .value = output.evaluator.symbol_value(place.value, symbol.is(Trait::thread_local_storage)),
           .size = definition.size};

@@ -149,9 +149,11 @@ class MapWriter {
         default: continue;
       }
       if (part.size == 0) continue;
+      // Detours around errata are no part of the input.
+      const u64 size = part.content == Content::section ? input.object->sections()[part.index].size : part.size;
       const Address start = placement.address_of(part);
       entries[index_of(part.output)].push_back(
-          {start, false, concat(row(concat(' ', name), start, part.size), ' ', program_.inputs.name_of(input.id))});
+          {start, false, concat(row(concat(' ', name), start, size), ' ', program_.inputs.name_of(input.id))});
     }
   }
 

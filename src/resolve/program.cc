@@ -54,6 +54,7 @@ bool Program::is_provided_as_variable(SymbolId id) const {
 InputDemands Program::demands() const {
   InputDemands all;
   const GnuProperties* previous_properties = nullptr;
+  bool has_unmarked_code = false;
   for (const Input& input : inputs.rows()) {
     if (input.kind != InputKind::object || !input.loaded) continue;
     if (previous_properties == nullptr) all.properties = input.demands.properties;
@@ -61,15 +62,17 @@ InputDemands Program::demands() const {
     if (previous_properties == nullptr || *previous_properties != input.demands.properties)
       all.properties.merge(arch.property_types, input.demands.properties);
     previous_properties = &input.demands.properties;
+    has_unmarked_code = has_unmarked_code || !input.demands.declares_stack;
     all.declares_stack = all.declares_stack || input.demands.declares_stack;
     all.thread_descriptors = all.thread_descriptors || input.demands.thread_descriptors;
     all.executable_stack = all.executable_stack || input.demands.executable_stack;
     all.text_relocations = all.text_relocations || input.demands.text_relocations;
     all.static_thread_locals = all.static_thread_locals || input.demands.static_thread_locals;
     all.gnu_abi = all.gnu_abi || input.demands.gnu_abi;
+    all.variant_calls = all.variant_calls || input.demands.variant_calls;
   }
   arch.force_protections(options.protections, all.properties);
-  const bool is_unknown = all.executable_stack && !all.declares_stack;
+  const bool is_unknown = has_unmarked_code && !all.declares_stack;
   all.executable_stack = options.executable_stack.value_or(all.executable_stack && !is_unknown);
   all.declares_stack = !is_unknown || options.executable_stack || options.stack_size != 0;
   return all;

@@ -41,7 +41,8 @@ bool needs_unknown_treatment(const ObjectFile& object, const SectionHeader& head
   return (header.flags & SHF_OS_NONCONFORMING) != 0 || (names_symbols && header.info != 0);
 }
 
-SectionState initial_state(const Options& options, const ObjectFile& object, u32 index) {
+SectionState initial_state(const Program& program, const ObjectFile& object, u32 index) {
+  const Options& options = program.options;
   const SectionHeader& header = object.sections()[index];
   if (is_structure(object, index)) return SectionState::ignored;
   if (header.type > SHT_SYMTAB_SHNDX && needs_unknown_treatment(object, header))
@@ -56,6 +57,7 @@ SectionState initial_state(const Options& options, const ObjectFile& object, u32
   if (name == ".eh_frame") return SectionState::frames;
   if (is_left_out(options, name) || is_spent_warning(options, name)) return SectionState::ignored;
   if (header.is_allocated() || header.follows_another()) return unmarked;
+  if (!name.empty() && name == program.arch.attributes_section) return SectionState::ignored;
   if (name.starts_with(".zdebug_")) object.reject("has ", name, "; compile with -gz=zlib instead of -gz=zlib-gnu");
   return options.strip != Strip::nothing && is_debug_information(name) ? SectionState::ignored : SectionState::live;
 }
@@ -71,7 +73,8 @@ void reverse_entries(ObjectFile& object, u32 section) {
 }
 
 InputDemands demands_of(const Arch& arch, const ObjectFile& object, bool is_raw_binary) {
-  InputDemands demands{.properties = GnuProperties::of(object, arch.property_types), .executable_stack = true};
+  InputDemands demands{.properties = GnuProperties::of(object, arch.property_types),
+                       .executable_stack = arch.unmarked_code_needs_executable_stack};
   for (u32 i = 1; i < object.sections().size(); i++) {
     const SectionHeader& header = object.sections()[i];
     if (header.type != SHT_GROUP && header.size == 0 && object.section_name(i) == ".note.GNU-stack") {
@@ -129,7 +132,7 @@ void prepare_object(const Program& program, OpenInput& input, InputDemands& dema
     if (input.states[i] == SectionState::discarded) continue;
     const bool follows_discarded = (header.flags & SHF_LINK_ORDER) != 0 && header.link < input.states.size() &&
                                    input.states[header.link] == SectionState::discarded;
-    input.states[i] = follows_discarded ? SectionState::discarded : initial_state(program.options, object, i);
+    input.states[i] = follows_discarded ? SectionState::discarded : initial_state(program, object, i);
     if (input.states[i] != SectionState::ignored && program.script.discards(program.inputs, input, i))
       input.states[i] = SectionState::discarded;
     if (input.states[i] == SectionState::frames) read_frame_records(object, i, input.frames);

@@ -13,7 +13,7 @@ namespace {
 
 constexpr Roles kWanted{Role::strong_reference, Role::root};
 
-Roles roles_of(const ElfSymbol& symbol) {
+Roles roles_of(const Arch& arch, const ElfSymbol& symbol) {
   const bool weak = symbol.binding() != STB_GLOBAL;
   Roles roles;
   if (symbol.is_undefined()) {
@@ -23,6 +23,8 @@ Roles roles_of(const ElfSymbol& symbol) {
   }
   const bool is_unique = roles.has(Role::weak) && symbol.binding() == STB_GNU_UNIQUE;
   roles.set(Role::variable, is_unique || (roles.has(Role::strong) && symbol.type() <= STT_OBJECT));
+  if (symbol.other == 0) return roles;
+  roles.set(Role::variant_calls, (symbol.other & arch.variant_call_flag) != 0);
   if (symbol.visibility() != STV_DEFAULT)
     roles.set(symbol.visibility() == STV_PROTECTED ? Role::is_protected : Role::hidden);
   return roles;
@@ -114,7 +116,7 @@ class UseReader {
     } else if (symbol.is_undefined()) {
       name = wrapped(name);
     }
-    const u32 use = add(name, roles_of(symbol), index);
+    const u32 use = add(name, roles_of(program_.arch, symbol), index);
     if (!symbol.is_common()) return;
     if (symbol.section != SHN_COMMON && symbol.section != program_.arch.large_common)
       object.reject("symbol ", name, " is in the unknown section ", hex(symbol.section));

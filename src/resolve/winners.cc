@@ -39,6 +39,7 @@ Traits traits_of_reference(const Xref& xref, InputKind kind) {
   traits.set(Trait::root, roles.has(Role::root));
   traits.set(Trait::is_protected, roles.has(Role::is_protected));
   traits.set(Trait::hidden, roles.has(Role::hidden));
+  traits.set(Trait::variant_calls, roles.has(Role::variant_calls));
   return traits;
 }
 

@@ -51,7 +51,8 @@ Action RelocationRule::classify(size_t index) const {
                     .direct = is_near(options_, near_symbols_, traits),
                     .executable = !options_.is_shared_library(),
                     .position_independent = options_.is_position_independent(),
-                    .in_code = (header_.flags & SHF_EXECINSTR) != 0};
+                    .in_code = (header_.flags & SHF_EXECINSTR) != 0,
+                    .absent = !traits.has_any({Trait::defined, Trait::preemptible})};
   Action action{.reference = arch_.decode(relocations_, index, code_, reach), .needs = Role::used};
   const Reference& reference = action.reference;
   const u64 offset = relocation.offset + reference.shift;

@@ -119,10 +119,20 @@ class Scanner {
            traits.has_any({Trait::hidden, Trait::is_protected});
   }
 
+  void note_instruction(const Action& action, Traits traits) {
+    if (action.needs.has(Role::plt) && traits.has(Trait::variant_calls) && traits.has(Trait::preemptible))
+      demands_.variant_calls = true;
+    if (program_.arch.may_use_thunk(action.reference.formula.field) &&
+        traits.has_any({Trait::absolute, Trait::assigned}))
+      demands_.absolute_branches = true;
+  }
+
   void note_needs(const Relocation& relocation, const Action& action) {
     const Term term = action.reference.formula.term;
     const u32 use = input_.symbols[relocation.symbol].use;
     if (use != kNoUse) needs_[use] |= action.needs;
+    if (is_in_instruction(action.reference.formula.field))
+      note_instruction(action, input_.symbols[relocation.symbol].traits);
     if (!is_got_entry(term)) return;
     if (term == Term::got_module || use == kNoUse)
       input_.local_got.push_back({term == Term::got_module ? 0 : relocation.symbol, term});

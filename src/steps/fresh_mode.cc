@@ -18,6 +18,7 @@ void FreshMode::admit(Layout& /*layout*/, OutputSection& section, const SectionH
 std::vector<InputId> FreshMode::place_contributions(const Program& program, Placement& placement) {
   // Only strings of one output section merge, and a script has yet to choose those.
   if (!program.options.chooses_addresses()) fill_pools(program, placement, {});
+  islands_.lengthen_hosts(placement);
   pack_in_link_order(program, placement);
   return {};
 }
@@ -25,6 +26,10 @@ std::vector<InputId> FreshMode::place_contributions(const Program& program, Plac
 void FreshMode::place_sections(const Program& program, Placement& placement) {
   choose_synthetic_sections(program, placement.layout);
   assign_addresses(program, placement, [&] { size_synthetic_sections(program, placement.layout); });
+}
+
+bool FreshMode::place_thunks(const Program& program, Placement& placement, std::span<const FarBranch> branches) {
+  return islands_.settle(program, placement, branches);
 }
 
 }  // namespace reweld

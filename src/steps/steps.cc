@@ -2,6 +2,7 @@
 
 #include "reweld/errors/errors.h"
 #include "reweld/layout/steps.h"
+#include "reweld/render/far_branches.h"
 #include "reweld/resolve/steps.h"
 #include "reweld/scan/relocation_rule.h"
 #include "reweld/steps/resolve.h"
@@ -24,9 +25,7 @@ void advance_digest(const Program& program, Layout& layout) {
   layout.digest = with_chance(program.options.build_id, combine(layout.digest, layout.inputs_digest));
 }
 
-}  // namespace
-
-void run_steps(Program& program, Placement& placement, Mode& mode, Diagnostics& diagnostics, TimeTrace& trace) {
+void place(Program& program, Placement& placement, Mode& mode, Diagnostics& diagnostics, TimeTrace& trace) {
   do {
     resolve(program, diagnostics, trace);
     placement = Placement(program, mode.start(program));
@@ -43,6 +42,14 @@ void run_steps(Program& program, Placement& placement, Mode& mode, Diagnostics& 
     locate_symbols(program, placement);
     advance_digest(program, placement.layout);
   });
+}
+
+}  // namespace
+
+void run_steps(Program& program, Placement& placement, Mode& mode, Diagnostics& diagnostics, TimeTrace& trace) {
+  do {
+    place(program, placement, mode, diagnostics, trace);
+  } while (!mode.place_thunks(program, placement, find_far_branches(program, placement)));
 
   mode.write(placement, [&](const Layout& old_layout, Bytes old_image, Image& image, Diagnostics& errors) {
     Rendering rendering;
@@ -54,6 +61,7 @@ void run_steps(Program& program, Placement& placement, Mode& mode, Diagnostics& 
     if (program.previous == nullptr) retry_if_relaxed_too_far(program, problems);
     stop_if_any(problems, program, errors);
     rewrite_stored_sites(output, rendering);
+    write_thunks(output);
     cover_chain_gaps(output);
     trace.step("render tables", [&] { write_synthetic_sections(output); });
     return rendering;

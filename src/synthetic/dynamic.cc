@@ -83,6 +83,8 @@ class EntryList {
     if (demands.text_relocations) add(DT_TEXTREL, 0);
     if (flags != 0) add(DT_FLAGS, flags);
     if (flags_1 != 0) add(DT_FLAGS_1, flags_1);
+    if (program_.arch.plt_tags == nullptr || layout_.plt_symbols.size() == 0) return;
+    for (const i64 tag : program_.arch.plt_tags(layout_.kind.plt, demands.variant_calls)) add(tag, 0);
   }
 
   const Program& program_;

@@ -22,6 +22,16 @@ void write_got_entries(const Output& output, SymbolId id) {
   });
 }
 
+// Start-up code before glibc 2.35 reads that word before anything is relocated, to find where it was loaded.
+bool begins_with_dynamic(const Program& program) { return program.arch.got_base_starts_got && program.is_dynamic; }
+
+void write_got(const Output& output) {
+  if (begins_with_dynamic(output.program))
+    output.program.arch.elf_class.write_word(output.entry(SectionId::got, 0),
+                                             raw(output.layout[SectionId::dynamic].address));
+  for_each_stale_symbol(output, [&](SymbolId id) { write_got_entries(output, id); });
+}
+
 }  // namespace
 
 const SyntheticSection kGot{
@@ -29,12 +39,11 @@ const SyntheticSection kGot{
     .header = {".got", SHT_PROGBITS, SHF_ALLOC | SHF_WRITE, kWordSize, kWordSize},
     .slots = Filler::zeros,
     // A padded one begins with the word that filler relocations aim at.
-    .prepare = [](const Program&, const LayoutKind& kind,
-                  OutputSection& section) { section.size = kind.padded ? section.entry_size : 0; },
-    .write =
-        [](const Output& output) {
-          for_each_stale_symbol(output, [&](SymbolId id) { write_got_entries(output, id); });
+    .prepare =
+        [](const Program& program, const LayoutKind& kind, OutputSection& section) {
+          section.size = kind.padded || begins_with_dynamic(program) ? section.entry_size : 0;
         },
+    .write = write_got,
 };
 
 }  // namespace reweld

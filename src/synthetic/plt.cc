@@ -13,7 +13,8 @@ PltEntry plt_header_of(const Output& output) {
   return {.header = raw(output.layout[SectionId::plt].address),
           .got_base = raw(output.layout[SectionId::plt_got].address),
           .position_independent = output.program.options.is_position_independent(),
-          .landing_pads = output.layout.kind.plt.landing_pads != 0};
+          .landing_pads = output.layout.kind.plt.landing_pads != 0,
+          .authenticates = output.layout.kind.plt.authenticates != 0};
 }
 
 void write_plt_entry(const Output& output, SymbolId id) {

@@ -33,6 +33,7 @@ class RecordedMode final : public Mode {
     if (!stored_.kind.serves(layout_kind_of(program_, true))) differs("it was made for another kind of output");
     Layout layout;
     RecordReader(store_.get({Table::layout}))(layout);
+    layout.thunks.attach(store_);
     return layout;
   }
 
@@ -44,6 +45,7 @@ class RecordedMode final : public Mode {
     for (const OpenInput* input : program_.rendered()) adopt_slots(*input);
     adopt_pools(image_);
     adopt_runs();
+    adopt_islands();
     adopt_symbol_entries();
     return {};
   }
@@ -54,6 +56,15 @@ class RecordedMode final : public Mode {
     check_access();
     check_tiling();
     check_sections_are_disjoint();
+  }
+
+  bool place_thunks(const Program& /*program*/, Placement& /*placement*/,
+                    std::span<const FarBranch> branches) override {
+    add_thunks(program_, placement_, branches);
+    if (!placement_.changed_thunks.empty())
+      differs("the thunk to ", hex(raw(placement_.changed_thunks.front().second.target)),
+              " is missing or leads elsewhere");
+    return true;
   }
 
   void write(Placement& /*placement*/, const Render& render) override {
@@ -119,6 +130,16 @@ class RecordedMode final : public Mode {
     fill_pools(program_, placement_, contents);
     if (!std::ranges::equal(layout_.pools, stored_.pools, {}, &Pool::extent, &Pool::extent))
       differs("a string or constant is missing from its pool");
+  }
+
+  void adopt_islands() {
+    for (u32 i = 0; i < layout_.thunks.islands.size(); i++) {
+      const Island& island = layout_.thunks.islands[i];
+      if (layout_.thunks.of(i).size() != island.thunk_count ||
+          room_for_thunks(program_.arch, island.thunk_count) > island.extent.size)
+        differs("the thunks in section ", layout_[island.section].name, " do not fit their island");
+      allocations_[index_of(island.section)].push_back({island.extent});
+    }
   }
 
   void adopt_runs() {

@@ -2,8 +2,11 @@
 
 #include <string>
 
+#include <vector>
+#include "reweld/arch/errata.h"
 #include "reweld/arch/formula.h"
 #include "reweld/arch/properties.h"
+#include "reweld/arch/thunk_code.h"
 #include "reweld/base/positions.h"
 #include "reweld/elf/object_file.h"
 #include "reweld/elf/sframe.h"
@@ -17,6 +20,7 @@ struct Reach {
   bool executable = false;   // The output is no library, so its thread-locals lie at fixed offsets.
   bool position_independent = false;
   bool in_code = false;
+  bool absent = false;  // An undefined weak symbol that the loader will not look for either.
 };
 
 // One relocation, with its instruction relaxed where that is possible.
@@ -44,6 +48,7 @@ struct PltShape {
   u32 call_entry_size = 0;  // If calls go to the entries of a second table.
   u32 reserved_slots = 0;   // The words at the start of .got.plt that belong to the loader.
   u32 landing_pads = 0;     // Non-zero if the entries are marked as targets of indirect branches.
+  u32 authenticates = 0;    // Non-zero if they check a signature that the loader puts on each address.
 };
 
 // The addresses that one PLT entry, or the header, is made from.
@@ -57,6 +62,7 @@ struct PltEntry {
   bool position_independent;
   bool landing_pads;
   bool indirect = false;  // For an IFUNC of the output's own, which is never bound lazily.
+  bool authenticates = false;
 };
 
 // What .sframe says of the PLT's parts, but for their sizes.
@@ -76,6 +82,8 @@ struct Protections {
   bool landing_pads = false;  // Mark the output as having them, whatever its inputs say.
   bool shadow_stack = false;  // Likewise.
   bool plt_landing_pads = false;
+  bool branch_targets = false;  // As `landing_pads`, where the processor calls them so.
+  bool plt_authentication = false;
   u8 instruction_level = 0;  // Mark the output as needing it. The first is 1.
 };
 
@@ -120,19 +128,33 @@ struct Arch {
   void (*write_plt_header)(u8* to, const PltEntry& plt);
   // Returns what the GOT slot holds until the symbol is bound. `call_entry` is null without a second table.
   u64 (*write_plt_entry)(u8* entry, u8* call_entry, const PltEntry& plt);
+  // The tags by which .dynamic describes the PLT.
+  std::vector<i64> (*plt_tags)(const PltShape& shape, bool has_variant_calls) = nullptr;
+
+  u64 page_size = 4 * kKiB;  // The largest that a kernel may use.
+  // _GLOBAL_OFFSET_TABLE_ is the start of .got, not of .got.plt, and the word there is the address of .dynamic.
+  bool got_base_starts_got = false;
+  bool unmarked_code_needs_executable_stack = true;  // That of an object without .note.GNU-stack.
+  // The bit of a symbol's `other` that marks a function as keeping more registers than lazy binding does. Or 0.
+  u8 variant_call_flag = 0;
+  std::string_view attributes_section;  // It describes one object, and means nothing when several are joined.
+  const ThunkCode* thunks = nullptr;
+  const ErrataFixes* errata = nullptr;
 
   SframeAbi sframe_abi;
   PltStackRows (*plt_stack_rows)(const PltShape& shape) = nullptr;
   // Makes a -fsplit-stack function ask for `extra` more bytes. False if it begins with no known check.
   bool (*enlarge_stack_check)(MutableBytes function, u32 extra) = nullptr;
 
+  [[nodiscard]] bool may_use_thunk(Field field) const { return is_in_instruction(field) && field == thunks->branch; }
   [[nodiscard]] Field word_field() const { return elf_class.is_wide() ? Field::wrapping64 : Field::wrapping32; }
 };
 
 const Arch& x86_64_arch();
 const Arch& i386_arch();
+const Arch& aarch64_arch();
 
-// The first is the default.
+// The first is the default, which is the machine that the linker runs on.
 std::span<const Arch* const> all_archs();
 // Null if there is no such target.
 const Arch* find_arch(std::string_view Arch::*name, std::string_view value);

@@ -22,6 +22,8 @@ enum class Table : u32 {
   debug_names,
   // One record for each output section.
   runs,
+  // One record for each island.
+  thunks,
   // The pages of PagedVectors.
   symbols,
   symbol_index,

@@ -4,6 +4,7 @@
 
 #include "reweld/base/paged_vector.h"
 #include "reweld/layout/output_section.h"
+#include "reweld/layout/thunk_table.h"
 #include "reweld/resolve/program.h"
 
 namespace reweld {
@@ -102,6 +103,11 @@ inline u64 gap_behind(const RunList& run_list, size_t index) {
   return index + 1 == run_list.size() ? 0 : run_list[index + 1].extent.offset - run_list[index].extent.end();
 }
 
+// Where _GLOBAL_OFFSET_TABLE_ points.
+inline SectionId got_base_section(const Arch& arch) {
+  return arch.got_base_starts_got ? SectionId::got : SectionId::plt_got;
+}
+
 // What a layout was made for.
 struct LayoutKind {
   bool padded = false;
@@ -150,6 +156,7 @@ class Layout {
   u32 version_need_count = 0;
   u32 indirect_plt_count = 0;  // The entries at the PLT's end that are for IFUNCs of the output.
   ScriptedParts scripted;
+  ThunkTable thunks;
 
   PagedVector<SymbolPlace> symbols{Table::symbol_places};
   PagedVector<SymbolId> plt_symbols{Table::plt_symbols};
@@ -192,7 +199,7 @@ class Layout {
     visit(self.kind, self.sections, self.pools, self.uses_pools, self.file_size, self.first_file_size,
           self.reserve_scale, self.patch_count, self.abandoned_bytes, self.frame_count, self.filler_abbreviation,
           self.inputs_digest, self.digest, self.library_names, self.version_definition_count, self.version_need_count,
-          self.indirect_plt_count);
+          self.indirect_plt_count, self.thunks.islands);
   }
 
  private:

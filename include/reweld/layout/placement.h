@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include "reweld/base/time_trace.h"
 #include "reweld/layout/layout.h"
 
@@ -79,9 +80,14 @@ struct InputPlacement {
   std::vector<Contribution> contributions;
   std::vector<u32> by_section;  // Each section's contribution, from 1.
   std::vector<PooledSection> pooled;
+  std::vector<Hazard> hazards;  // The contributions of their sections include room for detours.
 
   [[nodiscard]] const Contribution* of_section(u32 section) const {
     return by_section[section] == 0 ? nullptr : &contributions[by_section[section] - 1];
+  }
+  [[nodiscard]] std::span<const Hazard> hazards_in(u32 section) const {
+    const auto found = std::ranges::equal_range(hazards, section, {}, &Hazard::section);
+    return {found.begin(), found.end()};
   }
   // For the kinds of content that an input has at most one of.
   [[nodiscard]] const Contribution* find(Content content) const;
@@ -120,7 +126,8 @@ struct Placement {
   // In a patch: the symbols whose table entries are to be written, and those of them whose users must follow.
   std::vector<SymbolId> stale_symbols;
   std::vector<SymbolId> moved_symbols;
-  std::vector<u32> new_dynamic_indices;  // By old index, if .dynsym changed.
+  std::vector<std::pair<u32, Thunk>> changed_thunks;  // With their islands.
+  std::vector<u32> new_dynamic_indices;               // By old index, if .dynsym changed.
 
   const InputPlacement& operator[](InputId id) const { return inputs[index_of(id)]; }
   InputPlacement& operator[](InputId id) { return inputs[index_of(id)]; }

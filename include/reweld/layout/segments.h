@@ -6,6 +6,8 @@
 
 namespace reweld {
 
+inline constexpr u64 kSmallestPageSize = 4 * kKiB;
+
 // Cuts loaded sections, which are in order, into segments.
 using Sections = std::vector<OutputSection*>;
 std::vector<Sections> group_into_loads(const Options& options, const Sections& sections);

@@ -204,10 +204,12 @@ struct Options {
   bool pack_relative_relocations = false;
   std::optional<bool> executable_stack;  // Absent: as the inputs ask.
   u64 stack_size = 0;
-  u64 page_size = 4096;
+  u64 page_size = 4 * kKiB;  // The target's, once that is known, unless an option gives it.
+  bool page_size_from_option = false;
   std::optional<u64> image_base;
   std::map<std::string, u64> section_starts;  // -Ttext and the like, --section-start
   Protections protections;
+  Errata errata;
   Reaction cet_report = Reaction::ignore;
   Paging paging = Paging::paged;
   Orphans orphans = Orphans::place;

@@ -15,6 +15,7 @@ class PatchMode : public Mode {
   void admit(Layout& layout, OutputSection& section, const SectionHeader& input) override;
   std::vector<InputId> place_contributions(const Program& program, Placement& placement) override;
   void place_sections(const Program& program, Placement& placement) override;
+  bool place_thunks(const Program& program, Placement& placement, std::span<const FarBranch> branches) override;
 
  protected:
   [[nodiscard]] const Layout& old_layout() const { return before_; }

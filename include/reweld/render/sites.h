@@ -1,6 +1,7 @@
 #pragma once
 
-#include "reweld/layout/layout.h"
+#include <functional>
+#include "reweld/layout/placement.h"
 #include "reweld/scan/relocation_rule.h"
 
 namespace reweld {
@@ -21,18 +22,24 @@ struct Site {
   ShortOffset offset;
   i32 addend = 0;
   ShortSectionId section;  // None stands for a site that does not fit this record.
-  Term term = Term::address;
-  u8 base_and_field = 0;
+  u8 term_and_base = 0;
+  Field field = Field::none;
 
   static Site of(SymbolId symbol, SectionId section, SectionOffset offset, Formula formula, i64 addend) {
-    if (raw(offset) > UINT32_MAX || addend != static_cast<i32>(addend)) return {.symbol = symbol, .term = formula.term};
-    const u8 packed = index_of(formula.base) << 4 | index_of(formula.field);
-    return {symbol, ShortOffset(offset), static_cast<i32>(addend), section, formula.term, packed};
+    const u8 packed = index_of(formula.term) << 4 | index_of(formula.base);
+    if (raw(offset) > UINT32_MAX || addend != static_cast<i32>(addend))
+      return {.symbol = symbol, .term_and_base = packed};
+    return {symbol, ShortOffset(offset), static_cast<i32>(addend), section, packed, formula.field};
   }
   [[nodiscard]] Formula formula() const {
-    return {term, static_cast<Base>(base_and_field >> 4), static_cast<Field>(base_and_field & 15)};
+    return {static_cast<Term>(term_and_base >> 4), static_cast<Base>(term_and_base & 15), field};
   }
 };
+static_assert(index_of(Term::got_module) < 16);
+
+// In a patch: the sites in closed inputs whose symbols have moved.
+void for_each_moved_site(const Program& program, const Placement& placement,
+                         const std::function<void(InputId user, const Site& site)>& visit);
 
 class Evaluator {
  public:

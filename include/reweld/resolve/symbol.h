@@ -1,5 +1,6 @@
 #pragma once
 
+#include "reweld/arch/arch.h"
 #include "reweld/arch/formula.h"
 #include "reweld/base/flags.h"
 #include "reweld/inputs/inputs.h"
@@ -29,6 +30,7 @@ enum class Role : u8 {
   signature,  // It names one of the input's COMDAT groups.
   warns,      // A .gnu.warning section has a message for its users.
 
+  variant_calls,  // The function keeps more registers than lazy binding does.
   // Declared: visibility.
   is_protected,
   hidden,
@@ -116,7 +118,7 @@ enum class Trait : u8 {
   is_protected,
   hidden,
   warns,
-
+  variant_calls,
   // From the winning definition.
   function,
   indirect,      // An IFUNC.
@@ -148,7 +150,8 @@ using Traits = Flags<Trait>;
 // Those that `choose_winners` sets.
 inline constexpr Traits kXrefTraits{
     Trait::defined,         Trait::imported, Trait::provided,     Trait::referenced, Trait::strongly_referenced,
-    Trait::seen_by_library, Trait::root,     Trait::is_protected, Trait::hidden,     Trait::warns};
+    Trait::seen_by_library, Trait::root,     Trait::is_protected, Trait::hidden,     Trait::warns,
+    Trait::variant_calls};
 // --gc-sections keeps the definition of such a symbol, as GNU ld does.
 inline constexpr Traits kRootTraits{Trait::root, Trait::exported, Trait::withheld};
 
@@ -185,5 +188,14 @@ struct Symbol {
 
   [[nodiscard]] bool is(Trait trait) const { return traits.has(trait); }
 };
+
+// The two parts of `other` in its entry of a symbol table.
+inline u8 visibility_of(const Symbol& symbol) {
+  if (symbol.is(Trait::hidden)) return STV_HIDDEN;
+  return symbol.is(Trait::is_protected) ? STV_PROTECTED : STV_DEFAULT;
+}
+inline u8 marks_of(const Arch& arch, const Symbol& symbol) {
+  return symbol.is(Trait::variant_calls) ? arch.variant_call_flag : 0;
+}
 
 }  // namespace reweld

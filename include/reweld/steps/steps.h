@@ -2,6 +2,7 @@
 
 #include "reweld/base/diagnostics.h"
 #include "reweld/base/time_trace.h"
+#include "reweld/layout/thunks.h"
 #include "reweld/render/render.h"
 
 namespace reweld {
@@ -23,6 +24,8 @@ class Mode {
   virtual std::vector<InputId> place_contributions(const Program& program, Placement& placement) = 0;
   // Gives each section its address and its file offset.
   virtual void place_sections(const Program& program, Placement& placement) = 0;
+  // Gives each far branch its thunk. False if the layout has to be made again, with more room for them.
+  virtual bool place_thunks(const Program& program, Placement& placement, std::span<const FarBranch> branches) = 0;
   virtual void write(Placement& placement, const Render& render) = 0;
 };
 
@@ -38,9 +41,11 @@ class FreshMode : public Mode {
   void admit(Layout& layout, OutputSection& section, const SectionHeader& input) override;
   std::vector<InputId> place_contributions(const Program& program, Placement& placement) override;
   void place_sections(const Program& program, Placement& placement) override;
+  bool place_thunks(const Program& program, Placement& placement, std::span<const FarBranch> branches) override;
 
  private:
   bool padded_;
+  IslandPlan islands_;
 };
 
 }  // namespace reweld

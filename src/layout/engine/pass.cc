@@ -3,6 +3,7 @@
 #include <bit>
 
 #include "machine.h"
+#include "reweld/layout/segments.h"
 
 namespace reweld {
 namespace {
@@ -158,6 +159,14 @@ class Pass {
            !options_.has_own_layout();
   }
 
+  // Where pages may be large, a new segment goes on from the same offset within the next one, so that the file needs
+  // no padding. A patch may raise the alignment of the thread-local block, which therefore starts its page.
+  [[nodiscard]] u64 on_next_page(u64 end, const OutputSection& output, bool starts_segment) const {
+    const u64 page = align_up(end, options_.page_size);
+    if (!starts_segment || (layout_.kind.padded && output.is_thread_local())) return page;
+    return page + align_up(end, kSmallestPageSize) % std::min(options_.page_size, program_.arch.page_size);
+  }
+
   u64 start_alignment(const PlannedSection& planned, u64 alignment) {
     const OutputSection& output = layout_[planned.id];
     if (planned.is_packed && !output.present) return 1;
@@ -204,7 +213,8 @@ class Pass {
     RegionState& region = region_for(planned, address.has_value());
     const bool is_in_memory = output.is_allocated() || rule.type == OutputSectionRule::Type::not_allocated;
     u64 start = is_in_memory ? region.next : 0;
-    if (starts_page(planned)) start = align_up(start, options_.page_size);
+    const u64 access_before = access_.first;
+    if (starts_page(planned)) start = on_next_page(start, output, access_.first != access_before);
     start = address.value_or(start);
     output.address = Address{align_up(start, start_alignment(planned, address ? own_alignment : output.alignment))};
 
