@@ -36,6 +36,7 @@ class StackEnlarger {
     u32 symbol;
     u32 ordinary_callee = 0;
     std::vector<u32> requests;  // Its relocations that name __morestack.
+    bool is_of_large_model = false;
   };
   using Functions = std::map<u64, Function>;  // Those of one section, by offset.
 
@@ -56,7 +57,11 @@ class StackEnlarger {
       if (after == functions.begin() || relocations[i].symbol >= input_.symbols.size()) continue;
       auto& [start, function] = *std::prev(after);
       if (relocations[i].offset - start >= object_.symbols()[function.symbol].size) continue;
-      if (object_.symbol_name(relocations[i].symbol) == kMoreStack) function.requests.push_back(i);
+      if (object_.symbols()[relocations[i].symbol].is_undefined()) {
+        const std::string_view name = object_.symbol_name(relocations[i].symbol);
+        if (name == kMoreStack) function.requests.push_back(i);
+        if (name == "__morestack_large_model") function.is_of_large_model = true;
+      }
       if (function.ordinary_callee == 0 && leads_to_ordinary_code(relocations[i]))
         function.ordinary_callee = relocations[i].symbol;
     }
@@ -68,10 +73,11 @@ class StackEnlarger {
     for (const auto& [start, function] : functions) {
       if (function.ordinary_callee == 0) continue;
       const auto enlarge = program_.arch.enlarge_stack_check;
-      if (enlarge == nullptr || !enlarge(object_.edit_contents(section).subspan(start), kStackForOrdinaryCode)) {
-        if (object_.stack_checks() != StackChecks::in_some) complain(function, "it begins with no known stack check");
-      } else if (function.requests.empty()) {
-        complain(function, concat("it does not call ", kMoreStack, ", as under -mcmodel=large"));
+      if (function.requests.empty()) {
+        if (function.is_of_large_model || object_.stack_checks() == StackChecks::in_all)
+          complain(function, concat("it does not call ", kMoreStack, ", as under -mcmodel=large"));
+      } else if (enlarge == nullptr || !enlarge(object_.edit_contents(section).subspan(start), kStackForOrdinaryCode)) {
+        complain(function, "it begins with no known check of the stack");
       } else if (!input_.symbols.back().traits.has_any({Trait::defined, Trait::imported})) {
         complain(function, concat(kMoreStackForOrdinaryCode, " is not defined"));
       } else {

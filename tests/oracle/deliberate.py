@@ -126,7 +126,13 @@ def stale_table_is_dropped(it: Difference, ours: Output, theirs: Output) -> bool
     return it.kind == "section" and it.ours is None and it.subject in (".llvm_addrsig", ".llvm.call-graph-profile")
 
 
-DELIBERATE = [relaxed_call_is_not_imported, unused_alias_is_not_imported, need_follows_the_symbols,
+def stack_traces_outlive_collection(it: Difference, ours: Output, theirs: Output) -> bool:
+    """Under --gc-sections GNU ld 2.40 drops all of .sframe. Later versions keep the live functions' part."""
+    return it.kind.startswith("stack trace") and ours.is_collected and ".sframe" not in theirs.sections
+
+
+DELIBERATE = [stack_traces_outlive_collection,
+              relaxed_call_is_not_imported, unused_alias_is_not_imported, need_follows_the_symbols,
               copy_has_all_its_names, only_scripted_versions_have_symbols, type_is_not_borrowed,
               unresolved_symbol_is_left_to_the_loader, got_is_used_otherwise, only_loaded_sections_are_collected,
               compiled_code_is_the_compilers, stack_size_is_only_in_the_segment, stale_table_is_dropped,

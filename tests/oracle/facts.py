@@ -9,6 +9,7 @@ from typing import Any, NamedTuple
 from tests.oracle.link_map import Placed
 from tests.oracle.output import Output, Target, offset_from, unversioned
 from tests.oracle.readelf import Symbol
+from tests.oracle.sframe import read_sframe
 
 Fact = tuple[tuple[str, str], Any]
 NAMED_TAGS = ("NEEDED", "SONAME", "RPATH", "RUNPATH", "AUXILIARY", "FILTER")
@@ -202,6 +203,21 @@ def unwind_facts(output: Output) -> Iterator[Fact]:
         yield ("unwind table", frames.name), "records that a walk does not reach"
 
 
+def sframe_facts(output: Output) -> Iterator[Fact]:
+    """The PLT's entries are left out, since its parts are the linker's choice."""
+    if not (table := read_sframe(output.file)):
+        return
+    addresses = [function.address for function in table.functions]
+    is_found = bool(output.file.segment_at(output.sections[".sframe"].address, "GNU_SFRAME"))
+    yield ("stack trace table", "header"), (table.version, table.flags, addresses == sorted(addresses), is_found)
+    functions = defaultdict(list)
+    for address, size, rows in table.functions:
+        if size and not output.section_at(address).startswith(".plt"):
+            part = output.part_at(address)
+            functions[offset_from(part.name, address - part.address) if part else "elsewhere"].append((size, rows))
+    yield from ((("stack trace rows", name), sorted(found)) for name, found in functions.items())
+
+
 def object_facts(output: Output) -> Iterator[Fact]:
     """For the output of -r, which has no addresses."""
     for section in output.file.sections:
@@ -218,5 +234,5 @@ def facts_of(output: Output, other: Output) -> dict[tuple[str, str], Any]:
         return dict([*object_facts(output), *note_facts(output)])
     return dict([*header_facts(output), *dynamic_facts(output), *version_facts(output), *symbol_facts(output),
                  *section_facts(output), *note_facts(output), *table_relocation_facts(output),
-                 *interposition_facts(output), *unwind_facts(output),
+                 *interposition_facts(output), *unwind_facts(output), *sframe_facts(output),
                  *word_facts(output, relocated_words(output) | relocated_words(other))])

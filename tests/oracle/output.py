@@ -10,7 +10,7 @@ from tests.oracle.link_map import COMPILED, Placed, read_map
 from tests.oracle.readelf import ElfFile, Relocation
 
 # Input sections that a linker takes apart, or replaces with its own.
-REBUILT = re.compile(r"\.eh_frame|\.note\.gnu\.property|\.rela?\..*|\.group")
+REBUILT = re.compile(r"\.eh_frame|\.sframe|\.note\.gnu\.property|\.rela?\..*|\.group")
 # How far outside its section a pointer may lead, as `array - 1` does.
 REACH = 64
 PLT_ENTRY_SIZE = 16
