@@ -30,6 +30,15 @@ def test_default_flags_patch(ws, flags):
     assert (PACKAGE in ws.output_of("readelf -n out/app")) == ("package" in flags)
 
 
+def test_package_note_from_a_script(ws):
+    ws.compile("main.c", "int main(void) {}")
+    ws.write("note.ld", """
+        SECTIONS { .note.package (READONLY) : ALIGN(4) { LONG(4) LONG(4) LONG(0xcafe1a7e) LONG(0x4f4446) LONG(0x7d7b) } }
+        INSERT AFTER .note.gnu.build-id;""")
+    ws.link("main.o -Wl,-dT,note.ld")
+    assert "Packaging Metadata: {}" in ws.output_of("readelf -n out/app")
+
+
 def test_instruction_levels_are_joined_and_follow_edits(ws):
     ws.compile("main.c", PRINT_ANSWER)
     for flags, mode, levels in (("", "full", "baseline, v2"), ("-march=x86-64-v3 -mneeded", "patched", "baseline, v2, v3"),

@@ -2,6 +2,7 @@
 #include "reweld/options/command_line.h"
 #include "reweld/relocatable/relocatable.h"
 #include "reweld/resolve/steps.h"
+#include "reweld/scan/relocation_rule.h"
 #include "reweld/steps/steps.h"
 #include "target.h"
 
@@ -50,6 +51,7 @@ void link_in_memory(std::vector<std::string> arguments, const std::string& archi
 } catch (const Error&) {
 } catch (const ErrorsReported&) {
 } catch (const NeedsPlugin&) {
+} catch (const NeedsFewerNearSymbols&) {
 }
 
 }  // namespace

@@ -215,7 +215,8 @@ class Planner {
       facts.type = SHT_NOBITS;
       facts.flags = SHF_ALLOC | SHF_WRITE;
     }
-    if (has_data && !facts.is_in_file()) facts.type = SHT_PROGBITS;
+    // Fedora writes its package note with a script.
+    if (has_data && !facts.is_in_file()) facts.type = has_section_prefix(rule.name, ".note") ? SHT_NOTE : SHT_PROGBITS;
     if (has_data) facts.flags &= ~kMergeFlags;
     facts.type = rule.elf_type.value_or(facts.type);
     if (rule.type == OutputSectionRule::Type::no_load) facts.type = SHT_NOBITS;
