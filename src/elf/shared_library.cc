@@ -93,6 +93,7 @@ void SharedLibrary::read_dynamic_symbols(u32 index) {
       symbol.type = entry.type() == STT_GNU_IFUNC ? STT_FUNC : entry.type();
       symbol.is_default_version = (raw_version & kHiddenVersion) == 0;
       symbol.is_protected = entry.visibility() == STV_PROTECTED;
+      symbol.marks = entry.other ^ entry.visibility();
     }
     if (symbol.defined && symbol.type != STT_FUNC && symbol.type != STT_TLS && entry.section < sections().size()) {
       const SectionHeader& section = sections()[entry.section];
@@ -113,7 +114,7 @@ Hash SharedLibrary::interface_hash() const {
   writer(soname_, needed_, versions_);
   for (const LibrarySymbol& symbol : symbols_) {
     writer(hash_text(symbol.name), symbol.size, symbol.alignment, symbol.first_alias, symbol.version, symbol.type,
-           symbol.defined, symbol.weak, symbol.is_default_version, symbol.read_only, symbol.initialised,
+           symbol.marks, symbol.defined, symbol.weak, symbol.is_default_version, symbol.read_only, symbol.initialised,
            symbol.is_protected);
   }
   for (const SymbolWarning& warning : symbol_warnings()) writer(hash_text(warning.symbol), hash_text(warning.text));

@@ -24,7 +24,8 @@ namespace {
 constexpr Traits kRelocationTraits{Trait::defined,      Trait::imported, Trait::warns,
                                    Trait::function,     Trait::indirect, Trait::thread_local_storage,
                                    Trait::absolute,     Trait::large,    Trait::uncopyable,
-                                   Trait::splits_stack, Trait::assigned, Trait::preemptible};
+                                   Trait::splits_stack, Trait::assigned, Trait::variant_calls,
+                                   Trait::preemptible};
 
 // The table. A row `affects(who, condition)` opens that input if the change meets the condition, and a row
 // `affects_all(role, condition)` every input that has the role for the symbol.

@@ -240,9 +240,11 @@ class UseReader {
       roles.set(Role::variable, symbol.initialised && !symbol.weak);
       roles.set(Role::versioned, symbol.version != 0 && symbol.type != STT_NOTYPE);
       roles.set(Role::function, symbol.type == STT_FUNC);
+      const Roles marks = (symbol.marks & program_.arch.variant_call_flag) != 0 ? Role::variant_calls : Roles{};
       roles.set(Role::thread_local_storage, symbol.type == STT_TLS);
-      if (symbol.is_default_version) add(symbol.name, roles, i);
-      if (symbol.version != 0) add(compose(symbol.name, '@', library.versions()[symbol.version]), definition, i);
+      if (symbol.is_default_version) add(symbol.name, roles | marks, i);
+      if (symbol.version != 0)
+        add(compose(symbol.name, '@', library.versions()[symbol.version]), marks | definition, i);
     }
     add_warnings(library);
   }

@@ -12,6 +12,7 @@ struct LibrarySymbol {
   u32 first_alias = 0;  // Among the symbols, the first one that names the same data.
   u16 version = 0;      // An index into the versions; 0 for none.
   u8 type = 0;
+  u8 marks = 0;  // What its target keeps beside the visibility.
   bool defined = false;
   bool weak = false;
   bool is_default_version = true;

@@ -260,8 +260,9 @@ class Pass {
         occupy(*load_region_, planned, raw(output.load_address), output.size);
     } else if (region.last != nullptr && load_region_ == nullptr && output.address >= region.last->address) {
       // It keeps its distance from the section before it.
-      output.load_address = align_up(output.address + (region.last->load_address - region.last->address),
-                                     has_address ? own_alignment : output.alignment);
+      const u64 distance = region.last->load_address - region.last->address;
+      if (distance != 0)
+        output.load_address = align_up(output.address + distance, has_address ? own_alignment : output.alignment);
     }
     if (output.size != 0 || output.load_address != output.address) region.last = &output;
   }
