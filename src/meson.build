@@ -5,7 +5,7 @@ layers = [static_library('avx2', 'base/hash_avx2.cc', include_directories: heade
 
 # A folder may use only those before it.
 foreach folder : ['base', 'elf', 'script', 'arch', 'options', 'inputs', 'resolve', 'scan', 'errors', 'layout', 'arrange',
-    'render', 'synthetic', 'steps', 'relocatable', 'state', 'patch', 'lto', 'report', 'verify', 'link', 'watch']
+    'render', 'synthetic', 'index', 'steps', 'relocatable', 'state', 'patch', 'lto', 'report', 'verify', 'link', 'watch']
   subdir(folder)
   # The targets' files all use the same names.
   layers += static_library(folder, sources, include_directories: headers, dependencies: libraries,

@@ -5,31 +5,6 @@
 namespace reweld {
 namespace {
 
-// clang-format off
-// DW_FORM_*
-enum class Form : u64 {
-  addr = 0x01,
-  block2 = 0x03, block4, data2, data4, data8, string, block, block1, data1, flag, sdata, strp, udata,
-  ref_addr = 0x10, ref1, ref2, ref4, ref8, ref_udata, indirect, sec_offset, exprloc,
-  strx = 0x1a, addrx, ref_sup4, strp_sup, data16, line_strp, ref_sig8,
-  loclistx = 0x22, rnglistx, ref_sup8, strx1, strx2, strx3, strx4, addrx1, addrx2, addrx3, addrx4,
-  gnu_addr_index = 0x1f01, gnu_str_index,
-};
-
-// 0 if the size depends on the unit or the value.
-u64 fixed_size_of(Form form) {
-  using enum Form;
-  switch (form) {
-    case data1: case flag: case ref1: case strx1: case addrx1: return 1;
-    case data2: case ref2: case strx2: case addrx2: return 2;
-    case strx3: case addrx3: return 3;
-    case data4: case ref4: case ref_sup4: case strx4: case addrx4: return 4;
-    case data8: case ref8: case ref_sig8: case ref_sup8: return 8;
-    default: return 0;
-  }
-}
-// clang-format on
-
 bool is_unsigned_leb(Form form) {
   using enum Form;
   return form == udata || form == ref_udata || form == strx || form == addrx || form == loclistx || form == rnglistx ||
@@ -40,21 +15,34 @@ u64 offset_of(const Relocation& relocation) { return relocation.offset; }
 
 }  // namespace
 
-DwarfSection::DwarfSection(const ObjectFile& object, std::string_view name) : object(object) {
+u32 find_debug_section(const ObjectFile& object, std::string_view name) {
   for (u32 i = 1; i < object.sections().size(); i++) {
-    if ((object.sections()[i].flags & (SHF_GROUP | SHF_ALLOC)) != 0 || object.section_name(i) != name) continue;
-    bytes = object.contents(i);
-    relocations.assign(object.relocations(i).begin(), object.relocations(i).end());
-    std::ranges::sort(relocations, {}, offset_of);
-    return;
+    const SectionHeader& header = object.sections()[i];
+    if ((header.flags & (SHF_GROUP | SHF_ALLOC)) == 0 && header.type != SHT_GROUP && object.section_name(i) == name)
+      return i;
   }
+  return 0;
+}
+
+DwarfSection::DwarfSection(const ObjectFile& object, u32 index)
+    : object(object), index(index), bytes(object.contents(index)) {
+  if (index != 0) relocations_ = object.relocations(index);
+  if (std::ranges::is_sorted(relocations_, {}, offset_of)) return;
+  sorted_copy_.assign(relocations_.begin(), relocations_.end());
+  std::ranges::sort(sorted_copy_, {}, offset_of);
+  relocations_ = sorted_copy_;
+}
+
+const Relocation* DwarfSection::relocation_at(u64 offset) const {
+  const auto found = std::ranges::lower_bound(relocations_, offset, {}, offset_of);
+  const bool is_there =
+      found != relocations_.end() && found->offset == offset && found->symbol < object.symbols().size();
+  return is_there ? &*found : nullptr;
 }
 
 SectionPlace DwarfSection::relocated(u64 offset, u64 stored) const {
-  const auto found = std::ranges::lower_bound(relocations, offset, {}, offset_of);
-  if (found == relocations.end() || found->offset != offset || found->symbol >= object.symbols().size()) {
-    return {0, stored};
-  }
+  const Relocation* found = relocation_at(offset);
+  if (found == nullptr) return {0, stored};
   return {object.section_of(found->symbol), object.symbols()[found->symbol].value + found->addend};
 }
 
@@ -65,9 +53,18 @@ DwarfReader DwarfReader::last(u64 size) const {
   return part;
 }
 
-void DwarfReader::skip(u64 size) {
-  if (size > end_ - at_) section_->object.reject("its DWARF is truncated");
-  at_ += size;
+DwarfReader DwarfReader::at(u64 offset) const {
+  DwarfReader moved = *this;
+  moved.at_ = 0;
+  moved.skip(offset);
+  return moved;
+}
+
+DwarfReader DwarfReader::at(const DwarfSection& section, u64 offset) const {
+  DwarfReader moved = *this;
+  moved.section_ = &section;
+  moved.end_ = section.bytes.size();
+  return moved.at(offset);
 }
 
 u64 DwarfReader::fixed(u64 size) {
@@ -87,11 +84,11 @@ u64 DwarfReader::leb(bool is_signed) {
   section_->object.reject("its DWARF has a number of more than 64 bits");
 }
 
-std::string_view DwarfReader::text() {
+std::string_view DwarfReader::whole_text() {
   const std::string_view rest = as_text(section_->bytes.subspan(at_, end_ - at_));
   const std::string_view text = rest.substr(0, rest.find('\0'));
   skip(text.size() + 1);
-  return text.substr(0, kLongestDwarfPath);
+  return text;
 }
 
 SectionPlace DwarfReader::pointer(u64 size) {
@@ -134,6 +131,11 @@ DwarfValue DwarfReader::value(u64 form_code) {
     case Form::data16: return block(16);
     default: section_->object.reject("its DWARF has the unknown form ", hex(form_code));
   }
+}
+
+void DwarfReader::skip_value(Form form) {
+  if (const u64 size = is_section_offset(form) ? offset_size_ : fixed_size_of(form)) return skip(size);
+  if (!takes_no_room(form)) value(static_cast<u64>(form));
 }
 
 DwarfReader DwarfReader::unit() {

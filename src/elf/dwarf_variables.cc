@@ -2,17 +2,13 @@
 // described by the abbreviations in .debug_abbrev.
 #include <optional>
 
-#include "dwarf_reader.h"
+#include "dwarf_abbreviations.h"
 
 namespace reweld {
 namespace {
 
-constexpr u64 kTagMember = 0x0d;
-constexpr u64 kTagVariable = 0x34;
-constexpr u64 kFormFlagPresent = 0x19;
-constexpr u64 kFormImplicitConstant = 0x21;
 constexpr u64 kCompilationUnit = 1;
-enum Attribute : u8 {
+enum VariableAttribute : u8 {
   kLocation = 0x02,
   kLineTable = 0x10,
   kFile = 0x3a,
@@ -22,48 +18,13 @@ enum Attribute : u8 {
 };
 enum Operation : u8 { kAddress = 0x03, kConstant4 = 0x0c, kConstant8 = 0x0e, kAddressIndex = 0xa1 };
 
-// Fields may take no room, so their number bounds the work per byte.
-constexpr size_t kMaxFields = 128;
-
-struct Abbreviation {
-  struct Field {
-    u64 attribute;
-    u64 form;
-    u64 constant;
-  };
-  u64 tag = 0;
-  std::vector<Field> fields;
-};
-using Abbreviations = std::map<u64, Abbreviation>;
-
-// All the tables, by offset.
-std::map<u64, Abbreviations> read_abbreviations(const ObjectFile& object) {
-  const DwarfSection section(object, ".debug_abbrev");
-  std::map<u64, Abbreviations> tables;
-  u64 start = 0;
-  for (DwarfReader reader(section); !reader.at_end();) {
-    const u64 code = reader.unsigned_leb();
-    if (code == 0) {
-      start = reader.position();
-      continue;
-    }
-    Abbreviation& abbreviation = tables[start][code] = {reader.unsigned_leb()};
-    reader.skip(1);  // Whether it has children: a flat walk visits them anyway.
-    while (true) {
-      Abbreviation::Field field{reader.unsigned_leb(), reader.unsigned_leb(), 0};
-      if (field.form == 0) break;
-      if (field.form == kFormImplicitConstant) field.constant = reader.signed_leb();
-      if (abbreviation.fields.size() == kMaxFields) object.reject("a DWARF abbreviation has too many fields");
-      abbreviation.fields.push_back(field);
-    }
-  }
-  return tables;
-}
-
 class VariableFinder {
  public:
   VariableFinder(const ObjectFile& object, SourceLines& lines)
-      : object_(object), lines_(lines), addresses_(object, ".debug_addr"), tables_(read_abbreviations(object)) {}
+      : object_(object),
+        lines_(lines),
+        addresses_(object, ".debug_addr"),
+        tables_(read_abbreviations(DwarfSection(object, ".debug_abbrev"))) {}
 
   void read_unit(DwarfReader unit, u64 start) {
     if (unit.version() >= 5 && (unit.fixed(2) & 0xff) != kCompilationUnit) return;
@@ -75,9 +36,7 @@ class VariableFinder {
       const u64 offset = unit.position() - start;
       const u64 code = unit.unsigned_leb();
       if (code == 0) continue;
-      const auto abbreviation = abbreviations.find(code);
-      if (abbreviation == abbreviations.end()) object_.reject("a DWARF entry has no abbreviation");
-      read_entry(unit, abbreviation->second, offset);
+      read_entry(unit, abbreviations.find(code, object_), offset);
     }
     for (const auto& [place, definition] : definitions_) record(place, definition);
   }
@@ -93,8 +52,8 @@ class VariableFinder {
     Declaration own;
     SectionPlace place{};
     for (const Abbreviation::Field& field : abbreviation.fields) {
-      const bool is_stored = field.form != kFormImplicitConstant && field.form != kFormFlagPresent;
-      const DwarfValue value = is_stored ? unit.value(field.form) : DwarfValue{field.constant};
+      const DwarfValue value =
+          takes_no_room(field.form) ? DwarfValue{field.constant} : unit.value(index_of(field.form));
       switch (field.attribute) {
         case kLineTable: files_ = lines_.tables[value.number]; break;
         case kAddressBase: address_base_ = value.number; break;
@@ -105,7 +64,7 @@ class VariableFinder {
         default: break;
       }
     }
-    if (abbreviation.tag != kTagVariable && abbreviation.tag != kTagMember) return;
+    if (abbreviation.tag != Tag::variable && abbreviation.tag != Tag::member) return;
     declarations_[offset] = own;
     if (place.section != 0) definitions_.emplace_back(place, own);
   }

@@ -62,6 +62,11 @@ class PatchLink final : public PatchMode {
       give_up("over a quarter of the input changed, so a full link is cheaper");
   }
 
+  LastLink last_link() override {
+    if (!old_image_) old_image_.emplace(destination_.directory.path_of(kImageFileNames[seal_.current]));
+    return {&database_, old_image_->bytes()};
+  }
+
   void write(Placement& placement, const Render& render) override {
     // Only members or libraries that are not loaded changed. One that only another library needs can still cause an
     // export.
@@ -69,9 +74,8 @@ class PatchLink final : public PatchMode {
                          program_.rendered().size() == 1 && !placement.has_new_dynamic_symbols;
     if (is_same) placement.layout.digest = old_layout().digest;
     Diagnostics unused;
-    const Rendering rendering =
-        render(old_layout(), MappedFile(destination_.directory.path_of(kImageFileNames[seal_.current])).bytes(), image_,
-               unused);
+    const Rendering rendering = render(old_layout(), last_link().image, image_, unused);
+    old_image_.reset();  // While it is mapped, the image counts as in use.
     session_.trace.step("write database", [&] {
       save_decisions(database_, program_, placement, record_.symbols_after_full_link);
       save_rendering(database_, program_, placement, rendering);
@@ -113,6 +117,7 @@ class PatchLink final : public PatchMode {
   Program program_;
 
   Placement placement_;
+  std::optional<MappedFile> old_image_;
   Image image_ = Image::staged();
 };
 

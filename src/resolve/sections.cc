@@ -26,6 +26,14 @@ bool is_spent_warning(const Options& options, std::string_view name) {
                                                                  : has_section_prefix(name, ".gnu.warning");
 }
 
+// The linker makes an index of these, or instead of these.
+bool is_replaced_by_index(const Options& options, std::string_view name) {
+  if (options.is_relocatable()) return false;
+  return (options.debug_names && name == ".debug_names") ||
+         (options.gdb_index &&
+          (name == ".gdb_index" || name == ".debug_gnu_pubnames" || name == ".debug_gnu_pubtypes"));
+}
+
 // The tables by which an object describes itself.
 bool is_structure(const ObjectFile& object, u32 index) {
   const SectionHeader& header = object.sections()[index];
@@ -58,6 +66,7 @@ SectionState initial_state(const Program& program, const ObjectFile& object, u32
   if (is_left_out(options, name) || is_spent_warning(options, name)) return SectionState::ignored;
   if (header.is_allocated() || header.follows_another()) return unmarked;
   if (!name.empty() && name == program.arch.attributes_section) return SectionState::ignored;
+  if (is_replaced_by_index(options, name)) return SectionState::ignored;
   if (name.starts_with(".zdebug_")) object.reject("has ", name, "; compile with -gz=zlib instead of -gz=zlib-gnu");
   return options.strip != Strip::nothing && is_debug_information(name) ? SectionState::ignored : SectionState::live;
 }

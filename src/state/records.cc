@@ -21,7 +21,8 @@ void erase_outdated(Store& store, const Inputs& inputs, InputId id) {
   const bool is_gone = inputs[id].kind == InputKind::absent || inputs.is_fresh(id);
   if (is_gone) store.erase({Table::uses, static_cast<u32>(id), before.content});
   if (!before.loaded || (!is_gone && inputs[id].loaded)) return;
-  for (const Table table : {Table::slots, Table::sites, Table::frames, Table::edges})
+  for (const Table table :
+       {Table::slots, Table::sites, Table::frames, Table::edges, Table::gdb_listings, Table::debug_names})
     store.erase({table, static_cast<u32>(id), before.content});
 }
 
@@ -73,6 +74,7 @@ void save_decisions(Store& store, const Program& program, const Placement& place
 void save_rendering(Store& store, const Program& program, const Placement& placement, const Rendering& rendering) {
   placement.layout.save_sections(store);
   store.put({Table::size_users}, bytes_of_all(rendering.size_users));
+  for (const auto& [key, bytes] : rendering.index_records) store.put(key, bytes);
   for (const OpenInput* input : program.rendered()) {
     const auto index = static_cast<u32>(input->id);
     const Hash content = program.inputs[input->id].content;

@@ -25,18 +25,20 @@ void advance_digest(const Program& program, Layout& layout) {
   layout.digest = with_chance(program.options.build_id, combine(layout.digest, layout.inputs_digest));
 }
 
-void place(Program& program, Placement& placement, Mode& mode, Diagnostics& diagnostics, TimeTrace& trace) {
+void place(Program& program, Placement& placement, Mode& mode, const DebugIndexes& indexes, Diagnostics& diagnostics,
+           TimeTrace& trace) {
+  const auto admit = std::bind_front(&Mode::admit, &mode, std::ref(placement.layout));
   do {
     resolve(program, diagnostics, trace);
+    indexes.read_inputs(program.warnings);
     placement = Placement(program, mode.start(program));
-    trace.step("list contributions", [&] {
-      list_contributions(program, placement, std::bind_front(&Mode::admit, &mode, std::ref(placement.layout)));
-    });
+    trace.step("list contributions", [&] { list_contributions(program, placement, admit); });
   } while (open_inputs(
       program, trace.step("place contributions", [&] { return mode.place_contributions(program, placement); })));
 
   trace.step("assign addresses", [&] {
     update_symbol_entries(program, placement);
+    indexes.plan(placement, admit);
     build_synthetic_sections(program, placement);
     mode.place_sections(program, placement);
     locate_symbols(program, placement);
@@ -47,8 +49,10 @@ void place(Program& program, Placement& placement, Mode& mode, Diagnostics& diag
 }  // namespace
 
 void run_steps(Program& program, Placement& placement, Mode& mode, Diagnostics& diagnostics, TimeTrace& trace) {
+  const DebugIndexes indexes(
+      program, [&] { return mode.last_link(); }, trace);
   do {
-    place(program, placement, mode, diagnostics, trace);
+    place(program, placement, mode, indexes, diagnostics, trace);
   } while (!mode.place_thunks(program, placement, find_far_branches(program, placement)));
 
   mode.write(placement, [&](const Layout& old_layout, Bytes old_image, Image& image, Diagnostics& errors) {
@@ -63,6 +67,7 @@ void run_steps(Program& program, Placement& placement, Mode& mode, Diagnostics& 
     rewrite_stored_sites(output, rendering);
     write_thunks(output);
     cover_chain_gaps(output);
+    indexes.write(output, rendering);
     trace.step("render tables", [&] { write_synthetic_sections(output); });
     return rendering;
   });

@@ -26,6 +26,10 @@ class RecordAuditor {
     require(xrefs == 0, "a symbol that no input has", "cross references");
     require(std::ranges::equal(store_.get_array<InputId>({Table::size_users}), rendering.size_users), "the program",
             "users of sizes");
+    for (const auto& [key, bytes] : rendering.index_records) {
+      require(as_text(store_.get(key)) == as_text(bytes),
+              key.index == 0 ? "the program" : program_.inputs.name_of(InputId{key.index}), "indexed names");
+    }
   }
 
  private:

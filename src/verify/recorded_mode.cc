@@ -29,6 +29,8 @@ class RecordedMode final : public Mode {
     allocations_.resize(stored_.sections.size());
   }
 
+  LastLink last_link() override { return {&store_, image_}; }
+
   Layout start(const Program& /*program*/) override {
     if (!stored_.kind.serves(layout_kind_of(program_, true))) differs("it was made for another kind of output");
     Layout layout;

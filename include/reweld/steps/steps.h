@@ -2,6 +2,7 @@
 
 #include "reweld/base/diagnostics.h"
 #include "reweld/base/time_trace.h"
+#include "reweld/index/debug_index.h"
 #include "reweld/layout/thunks.h"
 #include "reweld/render/render.h"
 
@@ -16,6 +17,8 @@ class Mode {
  public:
   virtual ~Mode() = default;
 
+  // Valid until rendering ends.
+  virtual LastLink last_link() { return {}; }
   // The layout to begin with, once the program is resolved.
   virtual Layout start(const Program& program) = 0;
   // An output section is new, or has to change to hold an input section.
