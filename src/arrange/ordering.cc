@@ -197,7 +197,7 @@ class Orderer {
       if (setting->value == -1) {
         std::ranges::reverse(parts);
       } else {
-        std::ranges::shuffle(parts, std::mt19937_64(setting->value != 0 ? setting->value : std::random_device()()));
+        std::ranges::shuffle(parts, std::mt19937_64(setting->value));
       }
       for (Contribution* part : parts) put_in_line(*part);
     }
@@ -223,8 +223,10 @@ class Orderer {
 
 }  // namespace
 
-void order_sections(const Program& program, Placement& placement, Warnings& warnings) {
+Warnings order_sections(const Program& program, Placement& placement) {
+  Warnings warnings;
   Orderer(program, placement, warnings).run();
+  return warnings;
 }
 
 }  // namespace reweld

@@ -34,14 +34,16 @@ std::vector<u8> compressed(Bytes plain, u64 alignment, u32 method, ElfClass elf_
 
 }  // namespace
 
-std::vector<u8> compress_debug_sections(Bytes image, u32 method, const Workers& workers) {
+std::vector<u8> compress_sections(Bytes image, const std::function<u32(std::string_view)>& method_for,
+                                  const Workers& workers) {
   const ElfFile file("the output", image);
   const ElfClass elf_class = file.elf_class();
 
   std::vector<SectionHeader> sections(file.sections().begin(), file.sections().end());
   std::vector<std::vector<u8>> packed(sections.size());
   workers.for_each(sections.size(), [&](size_t i) {
-    if (sections[i].is_allocated() || !file.section_name(i).starts_with(".debug")) return;
+    const u32 method = method_for(file.section_name(i));
+    if (method == 0 || sections[i].is_allocated() || sections[i].type != SHT_PROGBITS) return;
     packed[i] = compressed(file.stored_bytes(i), sections[i].alignment, method, elf_class);
     if (packed[i].size() >= sections[i].size) return packed[i].clear();
     sections[i].flags |= SHF_COMPRESSED;

@@ -4,6 +4,7 @@
 #include <algorithm>
 
 #include "hints.h"
+#include "reweld/options/error_script.h"
 
 namespace reweld {
 namespace {
@@ -121,7 +122,9 @@ class Wording {
   }
 
   std::string undefined(SymbolId id, const std::string& references) {
-    std::string text = concat("undefined symbol: ", name_of(id), references);
+    std::string text =
+        concat("undefined symbol: ", name_of(id), references,
+               run_error_script(program_.options, "undefined-symbol", std::string(program_.symbols.name(id))));
     if (count_ >= kMaxHints) return text;
     const std::string loss = program_.explain_loss ? program_.explain_loss(id) : "";
     return concat(text, loss.empty() ? "" : "\n>>> ", loss, explain_undefined(program_, places_, id));

@@ -12,7 +12,10 @@
 #include "reweld/elf/archive.h"
 #include "reweld/elf/dependent_libraries.h"
 #include "reweld/elf/raw_binary.h"
+#include "reweld/elf/symbols_only.h"
 #include "reweld/options/command_line.h"
+#include "reweld/options/error_script.h"
+#include "reweld/options/input_paths.h"
 
 namespace reweld {
 namespace {
@@ -83,18 +86,23 @@ class Finder {
 
   Catalog find(const Workers& workers) {
     catalog_.files.reserve(options_.inputs.size());
-    for (const InputArgument& argument : std::vector(options_.inputs)) add(argument, 0);
+    for (const InputArgument& argument : std::vector(options_.inputs)) {
+      add(argument, 0);
+      arguments_done_++;
+    }
     if (catalog_.arch == nullptr) catalog_.arch = all_archs().front();
     if (!options_.page_size_from_option) options_.page_size = catalog_.arch->page_size;
     if (!options_.is_relocatable()) add_dependent_libraries(workers);
     add_needed_libraries(true);
     if (options_.unresolved_in_libraries != Reaction::ignore) add_needed_libraries(false);
-    for (const size_t index : raw_binaries_) wrap(catalog_.files[index]);
+    for (const auto& [index, name] : to_wrap_) wrap(catalog_.files[index], name);
     if (request_.hash_contents) hash_new_members(workers);
     return std::move(catalog_);
   }
 
  private:
+  [[nodiscard]] std::string actual(std::string_view path) const { return actual_path(options_, path, arguments_done_); }
+
   void add(const InputArgument& argument, unsigned depth) {
     // GNU ld searches a group repeatedly, so all its files count as one position.
     const bool joins_previous =
@@ -106,14 +114,16 @@ class Finder {
       return;
     }
     if (argument.kind != InputArgument::Kind::file) return search(argument, depth);
-    const std::optional<FileStatus> status = status_of(argument.name);
-    if (!status) fail_with_errno("find", argument.name);
-    if (argument.binary) return add_raw_binary(argument.name, *status);
-    add_file(examine(argument.name, *status), argument, depth);
+    std::string path = actual(argument.name);
+    const std::optional<FileStatus> status = status_of(path);
+    if (!status) fail_with_errno("find", path);
+    if (argument.binary || argument.symbols_only) return add_unwrapped(path, *status, argument);
+    add_file(examine(std::move(path), *status), argument, depth);
   }
 
   bool try_search(const InputArgument& argument, unsigned depth, std::string& skipped) {
-    auto try_path = [&](std::string path) {
+    auto try_path = [&](std::string_view candidate) {
+      std::string path = actual(candidate);
       // Drivers name the same libraries again and again.
       const auto [sought, is_new] = sought_.try_emplace(hash_text(path));
       const std::optional<FileStatus>& status = is_new ? sought->second = status_of(path) : sought->second;
@@ -148,7 +158,8 @@ class Finder {
     if (try_search(argument, depth, skipped)) return;
     const bool is_library = argument.kind == InputArgument::Kind::library;
     const std::string origin = argument.named_by.empty() ? "" : concat("\n>>> named by ", argument.named_by);
-    fail("cannot find ", is_library ? "-l" : "", argument.name, origin, skipped);
+    fail("cannot find ", is_library ? "-l" : "", argument.name, origin, skipped,
+         run_error_script(options_, "missing-lib", argument.name));
   }
 
   [[nodiscard]] bool suits_target(const InputFile& file) const {
@@ -288,7 +299,7 @@ class Finder {
       for (const std::string& name : std::vector(catalog_.files[i].needed)) {
         if (!catalog_.library_for(name).empty() || !sought.insert(name).second) continue;
         path.search(name, catalog_.files[i],
-                    [&](const std::string& candidate) { return try_needed(name, candidate, offered); });
+                    [&](const std::string& candidate) { return try_needed(name, actual(candidate), offered); });
       }
     }
   }
@@ -311,19 +322,25 @@ class Finder {
   }
 
   // Its record is never trusted, because it describes the object around the file.
-  void add_raw_binary(const std::string& path, const FileStatus& status) {
+  void add_unwrapped(const std::string& path, const FileStatus& status, const InputArgument& argument) {
     if (!status.regular) fail(path, ": is not a regular file");
     InputFile file;
     file.path = path;
     file.stamp = file.mapping.emplace(file.path).stamp();
     file.format = FileFormat::object;
-    raw_binaries_.push_back(catalog_.files.size());
+    file.symbols_only = argument.symbols_only;
+    to_wrap_.emplace_back(catalog_.files.size(), argument.name);
     append(std::move(file));
   }
 
-  // Makes an object around a raw binary. This comes last, because any input may be the one that decides the target.
-  void wrap(InputFile& file) const {
-    file.made = wrap_raw_binary(file.path, file.content(), {catalog_.arch->elf_class, catalog_.arch->elf_machine});
+  // Makes an object of a raw binary, or of a file's symbols. This comes last, because any input may be the one that
+  // decides the target.
+  void wrap(InputFile& file, std::string_view name) const {
+    ObjectBuilder object(catalog_.arch->elf_class, catalog_.arch->elf_machine);
+    if (file.symbols_only && elf_machine_of(file.content()) != catalog_.arch->elf_machine)
+      fail(file.path, ": is no ELF file for ", catalog_.arch->name, ", so its symbols cannot be taken");
+    file.made = file.symbols_only ? wrap_symbols_of(file.path, file.content(), std::move(object))
+                                  : wrap_raw_binary(name, file.content(), std::move(object));
     add_member(file, "", 0, file.made.size());
   }
 
@@ -339,7 +356,7 @@ class Finder {
     for (const ArchiveMember& member : read_archive(file.path, file.content())) {
       const std::string directory = directory_of(file.path);
       const bool as_it_is = member.name.starts_with('/') || directory == ".";
-      const std::string path = as_it_is ? std::string(member.name) : concat(directory, '/', member.name);
+      const std::string path = actual(as_it_is ? std::string(member.name) : concat(directory, '/', member.name));
       const std::optional<FileStatus> status = status_of(path);
       if (!status) fail_with_errno("find", concat(path, ", a member of ", file.path));
       InputFile part = examine(path, *status);
@@ -399,7 +416,8 @@ class Finder {
   u32 position_ = 0;
   u32 previous_group_ = 0;
   bool previous_lazy_ = false;
-  std::vector<size_t> raw_binaries_;
+  size_t arguments_done_ = 0;
+  std::vector<std::pair<size_t, std::string>> to_wrap_;  // A file, and its name as it was given.
   Catalog catalog_;
 };
 

@@ -2,6 +2,7 @@
 #include <bit>
 
 #include "reweld/layout/contents.h"
+#include "reweld/layout/separate_sections.h"
 #include "reweld/layout/steps.h"
 #include "reweld/scan/relocation_rule.h"
 
@@ -70,13 +71,19 @@ class Lister {
                                      .wants_slack = false});
   }
 
+  [[nodiscard]] bool needs_named_section(const ObjectFile& object, u32 section) const {
+    return !layout_.kind.padded && (is_kept_apart(program_.options, object, section, false) ||
+                                    !kept_text_prefix(program_.options, object, section).empty());
+  }
+
   void list_sections(const ObjectFile& object, bool use_pools) {
     placed_.by_section.resize(object.sections().size());
     placed_.contributions.reserve(std::ranges::count(input_.states, SectionState::live) + 8);
     for (u32 i = 1; i < object.sections().size(); i++) {
       if (!input_.is_live(i)) continue;
       const SectionHeader& header = object.sections()[i];
-      const SectionId output = is_relocatable_ ? SectionId::none : default_output_of(object, i);
+      const SectionId output =
+          is_relocatable_ || needs_named_section(object, i) ? SectionId::none : default_output_of(object, i);
       Contribution contribution{
           .key = layout_.kind.padded ? hash_text(object.section_name(i)).low : 0,
           .size = header.size,
@@ -170,15 +177,23 @@ class Lister {
   InputPlacement placed_;
 };
 
-void assign_outputs(const Arch& arch, const OpenInput& input, InputPlacement& placed, Layout& layout,
+SectionId named_section_for(const Program& program, const ObjectFile& object, u32 section, Layout& layout) {
+  const bool is_apart = is_kept_apart(program.options, object, section, true);
+  const std::string_view prefix = is_apart ? "" : kept_text_prefix(program.options, object, section);
+  const std::string_view name = prefix.empty() ? object.section_name(section) : prefix;
+  if (const SectionId found = layout.find(name); found != SectionId::none && !is_apart) return found;
+  OutputSection made = section_named_after(program.arch, object, section);
+  made.name = name;
+  return layout.add(std::move(made));
+}
+
+void assign_outputs(const Program& program, const OpenInput& input, InputPlacement& placed, Layout& layout,
                     const AdmitSection& admit) {
   for (Contribution& contribution : placed.contributions) {
     if (contribution.content != Content::section && contribution.content != Content::pooled_section) continue;
     const ObjectFile& object = *input.object;
     if (contribution.output == SectionId::none)
-      contribution.output = layout.find(object.section_name(contribution.index));
-    if (contribution.output == SectionId::none)
-      contribution.output = layout.add(section_named_after(arch, object, contribution.index));
+      contribution.output = named_section_for(program, object, contribution.index, layout);
     OutputSection& output = layout[contribution.output];
     const SectionHeader& header = object.sections()[contribution.index];
     if (!output.present || !can_hold(output, header)) admit(output, header);
@@ -196,7 +211,7 @@ void list_contributions(const Program& program, Placement& placement, const Admi
   const std::span inputs = std::span(all).subspan(1);
   program.workers.for_each(inputs.size(), [&](size_t i) { list(*inputs[i]); });
   if (program.options.is_relocatable()) return list(*all.front());  // The engine places all as orphans.
-  for (const OpenInput* input : inputs) assign_outputs(program.arch, *input, placement[input->id], layout, admit);
+  for (const OpenInput* input : inputs) assign_outputs(program, *input, placement[input->id], layout, admit);
   // The linker comes last, because what it adds depends on which sections there are.
   list(*all.front());
 }

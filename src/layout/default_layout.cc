@@ -170,9 +170,11 @@ u64 permissions_of(const SectionHeader& input) { return access_of(input) | (inpu
 size_t row_of(const Layout& layout, Id id) {
   const OutputSection& section = layout[id];
   if (id == Id::section_headers && !layout.kind.padded) return kRows.size();
+  const bool is_constant_table = id == Id::dynamic && (section.flags & SHF_WRITE) == 0;
   // A known section whose inputs gave it other permissions than its neighbours have counts as an orphan.
-  if (id < Id::first_named && ((section.flags & kAccessFlags) == inherent_access_of(layout, id) ||
-                               section.is_thread_local() || section.is_large))
+  if (id < Id::first_named && !is_constant_table &&
+      ((section.flags & kAccessFlags) == inherent_access_of(layout, id) || section.is_thread_local() ||
+       section.is_large))
     return kRowNumbers[index_of(id)];
   return std::ranges::find(kRows, kind_of_section(section.type, section.flags, section.is_large), &Row::orphans) -
          kRows.begin();

@@ -167,7 +167,7 @@ std::vector<ProgramHeader> program_headers(const Program& program, const Layout&
   add_section(PT_GNU_PROPERTY, layout[SectionId::property_note]);
   add_section(PT_GNU_EH_FRAME, layout[SectionId::frame_index]);
   add_section(kSegmentSframe, layout[SectionId::stack_frames]);
-  if (const InputDemands demands = program.demands(); demands.declares_stack) {
+  if (const InputDemands demands = program.demands(); demands.declares_stack && options.stack_segment) {
     const u32 permissions = PF_R | PF_W | (demands.executable_stack ? PF_X : 0);
     headers.push_back({.type = PT_GNU_STACK, .flags = permissions, .memory_size = options.stack_size, .alignment = 16});
   }
@@ -177,6 +177,19 @@ std::vector<ProgramHeader> program_headers(const Program& program, const Layout&
   if (locates_headers)
     headers.front() = program_header_segment(program.arch.elf_class, layout[SectionId::file_header], headers.size());
   return headers;
+}
+
+void check_segments(const Program& program, const Layout& layout, Warnings& warnings) {
+  const Options& options = program.options;
+  if (!options.warn_writable_code.value_or(options.refuse_writable_code) || options.is_relocatable()) return;
+  const auto is_writable_code = [](const ProgramHeader& segment) {
+    return segment.type == PT_LOAD && segment.memory_size != 0 && (~segment.flags & (PF_W | PF_X)) == 0;
+  };
+  if (std::ranges::none_of(program_headers(program, layout), is_writable_code)) return;
+  const std::string text = concat(options.output, " has a LOAD segment with RWX permissions");
+  if (options.refuse_writable_code) fail(text, ", which --error-rwx-segments forbids");
+  // A link that falls back to a compact layout comes here twice.
+  if (std::ranges::find(warnings, text, &Warning::text) == warnings.end()) warnings.push_back({InputId::linker, text});
 }
 
 }  // namespace reweld

@@ -167,7 +167,9 @@ Location Placement::locate(const OpenInput& input, u32 section, u64 offset) cons
   if (input.states[section] == SectionState::frames) return {SectionId::frames, layout[SectionId::frames].address};
   const InputPlacement& placed = (*this)[input.id];
   const Contribution* contribution = placed.of_section(section);
-  if (contribution == nullptr) return {};
+  if (contribution == nullptr)
+    return input.is_folded(section) ? locate(*input.twins[section].input, input.twins[section].section, offset)
+                                    : Location{};
   if (contribution->content != Content::pooled_section)
     return {contribution->output, address_of(*contribution) + offset};
   const PooledSection& pooled = placed.pooled[contribution->pooled];

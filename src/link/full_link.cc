@@ -1,9 +1,12 @@
 // Links that start from nothing.
 
+#include <utility>
 #include "reweld/elf/compression.h"
+#include "reweld/elf/stripping.h"
 #include "reweld/link/session.h"
 #include "reweld/relocatable/relocatable.h"
 #include "reweld/render/flat_binary.h"
+#include "reweld/report/explanations.h"
 #include "reweld/report/lost_definitions.h"
 #include "reweld/report/side_outputs.h"
 #include "reweld/state/image_checksum.h"
@@ -25,7 +28,10 @@ struct WholeLink {
   void run_in(Mode&& mode) try {
     run_steps(program, placement, mode, session.diagnostics, session.trace);
   } catch (const ErrorsReported&) {
-    if (!is_announced) print_traces(program);  // They matter most when resolving fails.
+    if (is_announced) throw;
+    // They matter most when resolving fails.
+    print_traces(program);
+    explain_extractions(program);
     throw;
   }
 
@@ -33,11 +39,21 @@ struct WholeLink {
     if (is_announced) return;
     session.announce(program);
     note_collected_sections(program, session.diagnostics);
+    explain_live_symbols(program);
+    print_folded_sections(program);
+    announced_warnings = program.warnings.size();
     is_announced = true;
+  }
+
+  // Those that come of the layout.
+  void announce_late_warnings() {
+    session.warn(program,
+                 std::span(program.warnings).subspan(std::exchange(announced_warnings, program.warnings.size())));
   }
 
   void describe_layout() const {
     write_link_map(program, placement);
+    write_symbol_order(program, placement);
     print_memory_usage(placement.layout);
   }
 
@@ -46,6 +62,7 @@ struct WholeLink {
   Placement placement;
   Rendering rendering;
   bool is_announced = false;
+  size_t announced_warnings = 0;
 };
 
 class WholeMode : public FreshMode {
@@ -79,13 +96,31 @@ void write_without_state(const WholeLink& link, u64 size, const Renderer& fill_f
   write_output(session.options().output, size, !session.options().is_relocatable(), fill_and_check, session.workers);
 }
 
+bool compresses(const Options& options) {
+  return options.compress_debug_sections != Compression::none || !options.compressed_sections.empty();
+}
+
+std::vector<u8> compress_as_asked(Session& session, Bytes file) {
+  const auto span = session.trace.span("compress debug sections");
+  const auto method_for = [&](std::string_view name) -> u32 {
+    Compression asked = name.starts_with(".debug") ? session.options().compress_debug_sections : Compression::none;
+    for (const auto& [sections, compression] : session.options().compressed_sections) {
+      if (sections.matches(name)) asked = compression;
+    }
+    return asked == Compression::none ? 0 : (asked == Compression::zlib ? ELFCOMPRESS_ZLIB : kCompressZstd);
+  };
+  return compress_sections(file, method_for, session.workers);
+}
+
 // For the outputs whose size is known only once they are made.
 void write_from_memory(const WholeLink& link, std::vector<u8> file) {
   const Options& options = link.program.options;
-  if (options.compress_debug_sections != Compression::none && !options.flat_binary) {
-    const auto span = link.session.trace.span("compress debug sections");
-    const u32 method = options.compress_debug_sections == Compression::zlib ? ELFCOMPRESS_ZLIB : kCompressZstd;
-    file = compress_debug_sections(file, method, link.session.workers);
+  if (compresses(options) && !options.flat_binary) file = compress_as_asked(link.session, file);
+  if (!options.section_headers && !options.flat_binary) file = without_section_headers(file);
+  if (options.debug_file) {
+    const std::vector<u8> debug_file = debug_file_of(file);
+    write_file(*options.debug_file, as_text(debug_file));
+    file = with_link_to_debug_file(file, file_name_of(*options.debug_file), debug_file);
   }
   write_without_state(link, file.size(), [&](MutableBytes bytes) { copy_bytes(bytes.data(), file); });
 }
@@ -95,12 +130,14 @@ class OneShotMode final : public WholeMode {
   explicit OneShotMode(WholeLink& link) : WholeMode(link, false) {}
 
   void write(Placement& placement, const Render& render) override {
+    link_.announce_late_warnings();
     link_.describe_layout();  // Before rendering, so that there is a map to explain an overflow.
     const Options& options = session_.options();
     if (options.is_relocatable())
       return write_from_memory(link_, write_object(link_.program, placement, session_.diagnostics));
     const Renderer fill_file = [&](MutableBytes bytes) { render_into(bytes, render, session_.diagnostics); };
-    if (!options.flat_binary && !options.emit_relocations && options.compress_debug_sections == Compression::none)
+    if (!options.flat_binary && !options.emit_relocations && !compresses(options) && options.section_headers &&
+        !options.debug_file)
       return write_without_state(link_, placement.layout.file_size, fill_file);
     std::vector<u8> file(placement.layout.file_size);
     fill_file(file);
@@ -130,6 +167,7 @@ class PaddedMode final : public WholeMode {
 
   void write(Placement& placement, const Render& render) override {
     const Program& program = link_.program;
+    link_.announce_late_warnings();
     session_.report.mode = LinkMode::full;
     session_.report.bytes_written = placement.layout.file_size;
     const NewState state({directory_, session_.options().output, session_.output_time});

@@ -12,6 +12,7 @@
 #include "reweld/link/session.h"
 #include "reweld/lto/lto.h"
 #include "reweld/options/command_line.h"
+#include "reweld/report/explanations.h"
 #include "reweld/report/side_outputs.h"
 #include "reweld/resolve/steps.h"
 #include "reweld/scan/relocation_rule.h"
@@ -129,6 +130,7 @@ class Linker {
         fail(file.path, ": is both an input and the output");
       session_.files.push_back(file.path);
     }
+    write_reproduction(options_, session_.invocation.arguments, session_.files);
     if (session_.invocation.for_watcher) session_.output_time = time_for_watcher(catalog, output);
     return catalog;
   }
@@ -198,14 +200,19 @@ class Linker {
 
 }  // namespace
 
-void Session::announce(const Program& program) {
-  print_traces(program);
-  for (const Warning& warning : program.warnings) {
+void Session::warn(const Program& program, std::span<const Warning> warnings) {
+  for (const Warning& warning : warnings) {
     diagnostics.warn(warning.input > InputId::linker ? concat(program.inputs.name_of(warning.input), ": ", warning.text)
                                                      : warning.text);
   }
   if (options().fatal_warnings && !options().suppress_warnings && diagnostics.has(Severity::warning))
     fail("warnings are errors because of --fatal-warnings");
+}
+
+void Session::announce(const Program& program) {
+  print_traces(program);
+  explain_extractions(program);
+  warn(program, program.warnings);
   write_dependency_file(options(), program.inputs.catalog());
   check_map_can_be_written(options());
   count_inputs(program, loaded_before, report);
@@ -231,6 +238,8 @@ LinkReport link_or_throw(Invocation& invocation) {
       findings.objection_to_state = unusable.what();
     } catch (const NeedsFewerNearSymbols& needs) {
       findings.near_symbols = needs.near_symbols;
+    } catch (const PluginWroteOutput&) {
+      return {.output = invocation.options.output, .mode = LinkMode::one_shot, .reason = "the plugin wrote the output"};
     } catch (const NeedsPlugin& needs) {
       if (invocation.options.plugin.empty() || findings.bytecode) {
         fail(needs.input, ": holds intermediate code for link-time optimisation, but no plugin was given",

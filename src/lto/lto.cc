@@ -316,8 +316,8 @@ class Optimiser {
       return program.is_loaded(xref) && bytecode_of(program.inputs, xref.input) == nullptr;
     });
     // A versioned symbol also has another name, by which it may be used.
-    if (is_used_outside || needed_names_.contains(symbol.name_hash) || is_wrapping(own.name) ||
-        own.name.find('@') != std::string::npos || options_.kind == OutputKind::relocatable) {
+    if (is_used_outside || symbol.is(Trait::root) || needed_names_.contains(symbol.name_hash) ||
+        is_wrapping(own.name) || own.name.find('@') != std::string::npos || options_.kind == OutputKind::relocatable) {
       return LDPR_PREVAILING_DEF;
     }
     // The compiled code may yet call a library that nothing needs so far, and a stand-in does not tell data from code.

@@ -12,9 +12,11 @@
 #include <cstdarg>
 #include <map>
 
+#include <algorithm>
 #include "reweld/base/mapped_file.h"
 #include "reweld/base/serialization.h"
 #include "reweld/elf/elf_file.h"
+#include "reweld/lto/lto.h"
 
 namespace reweld {
 namespace {
@@ -232,6 +234,12 @@ void prepare_child() {
   setrlimit(RLIMIT_NOFILE, &descriptors);
 }
 
+// With such an option, LLVM's plugin exits once it has done its part.
+bool ends_link(std::string_view option) {
+  return option == "emit-asm" || option == "emit-llvm" || option == "disable-output" ||
+         option.starts_with("thinlto-index-only");
+}
+
 Reply ask(Task task, const Options& options, std::span<const BytecodeFile> files, Diagnostics& diagnostics) {
   const File channel = File::in_memory("the plugin's reply");
   const pid_t child = fork();
@@ -243,6 +251,8 @@ Reply ask(Task task, const Options& options, std::span<const BytecodeFile> files
   int status = 0;
   while (waitpid(child, &status, 0) < 0 && errno == EINTR) continue;
   if (WIFSIGNALED(status)) fail(options.plugin, ": the plugin was killed: ", strsignal(WTERMSIG(status)));
+  if (status == 0 && channel.status().stamp.size == 0 && std::ranges::any_of(options.plugin_options, ends_link))
+    throw PluginWroteOutput{};
   if (status != 0 || channel.status().stamp.size == 0) fail(options.plugin, ": the plugin exited without a result");
 
   Reply reply;

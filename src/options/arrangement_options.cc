@@ -1,6 +1,7 @@
 // The options for folding and ordering. They count in no fingerprint, since a link that keeps state leaves them out.
 
 #include "command_state.h"
+#include "reweld/base/files.h"
 #include "reweld/script/values.h"
 
 namespace reweld {
@@ -25,9 +26,10 @@ void set_call_sorting(CommandState& state, std::string_view method) {
 void add_shuffle(CommandState& state, std::string_view setting) {
   const size_t equals = setting.rfind('=');
   const std::string_view seed = setting.substr(equals + 1);
+  const i64 number = seed == "-1" ? -1 : static_cast<i64>(setting.empty() ? 0 : parse_unsigned(seed));
   state.options.arrangement.shuffles.push_back(
       {equals == std::string_view::npos ? Glob() : Glob(setting.substr(0, equals)),
-       seed == "-1" ? -1 : static_cast<i64>(setting.empty() ? 0 : parse_unsigned(seed))});
+       number != 0 ? number : now_in_nanoseconds()});
 }
 
 // clang-format off

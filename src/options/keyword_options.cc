@@ -29,12 +29,33 @@ void bind_lazily(State& state, Value /*value*/) {
   state.options.dynamic_flags_1 &= ~u32{DF_1_NOW};
 }
 
+template <auto kField>
 void set_page_size(State& state, Value text) {
   constexpr u64 kLargestPage = 1024 * kMiB;
   const u64 size = parse_unsigned(text);
   if (!std::has_single_bit(size) || size > kLargestPage) fail(text, " is not a power of two up to ", hex(kLargestPage));
-  state.options.page_size = size;
-  state.options.page_size_from_option = true;
+  state.options.*kField = size;
+}
+
+void set_boundary_visibility(State& state, Value name) {
+  state.options.boundary_visibility = choose<u8>(
+      name, {{"default", STV_DEFAULT}, {"protected", STV_PROTECTED}, {"hidden", STV_HIDDEN}, {"internal", STV_HIDDEN}});
+}
+
+void add_tombstone(State& state, Value setting) {
+  const size_t equals = setting.rfind('=');
+  if (equals == Value::npos) fail("expected GLOB=VALUE, but found '", setting, "'");
+  state.options.tombstones.push_back({Glob(setting.substr(0, equals)), parse_unsigned(setting.substr(equals + 1))});
+}
+
+void need_indirect_access(State& state, Value /*value*/) {
+  state.options.indirect_extern_access = true;
+  state.options.copy_relocations = false;
+}
+
+void leave_stack_to_inputs(State& state, Value /*value*/) {
+  state.options.executable_stack.reset();
+  state.options.warn_executable_stack = false;
 }
 
 template <bool Protections::*kField>
@@ -65,19 +86,43 @@ constexpr OptionSpec kSupported[] = {
   {"relro", "", OptionRole::result, "Protect relocated data after loading", set<&Options::relro, true>},
   {"norelro", "", OptionRole::result, "Leave it writable", set<&Options::relro, false>},
   {"defs", "", OptionRole::result, "As --no-undefined", set<&State::report_unresolved_in_objects, true>},
-  {"undefs", "", OptionRole::result, "Accept unresolved symbols in objects",
+  {"undefs nodefs", "", OptionRole::result, "Accept unresolved symbols in objects",
    set<&State::report_unresolved_in_objects, false>},
   {"muldefs", "", OptionRole::result, "As --allow-multiple-definition", set<&Options::allow_multiple_definition, true>},
   {"execstack", "", OptionRole::result, "Make the stack executable", set<&Options::executable_stack, true>},
   {"noexecstack", "", OptionRole::result, "Do not, whatever inputs ask", set<&Options::executable_stack, false>},
+  {"execstack-if-needed", "", OptionRole::result, "Do as they ask, without a warning", leave_stack_to_inputs},
+  {"nognustack", "", OptionRole::result, "Write no PT_GNU_STACK", set<&Options::stack_segment, false>},
   {"stack-size", "SIZE", OptionRole::result, "Set the size in PT_GNU_STACK",
    [](State& s, Value v) { s.options.stack_size = parse_unsigned(v); }},
-  {"max-page-size", "SIZE", OptionRole::result, "Align segments to SIZE", set_page_size},
+  {"max-page-size", "SIZE", OptionRole::result, "Align segments to SIZE", set_page_size<&Options::page_size>},
+  {"common-page-size", "SIZE", OptionRole::result, "Set a script's COMMONPAGESIZE", set_page_size<&Options::common_page_size>},
+  {"separate-code separate-loadable-segments", "", OptionRole::working, "Give code pages of its own",
+   set<&Arrangement::separate_code, true>},
+  {"noseparate-code", "", OptionRole::working, "Let it share a segment with the constants",
+   set<&Arrangement::separate_code, false>},
+  {"keep-text-section-prefix", "", OptionRole::working, "Keep .text.hot, .text.unlikely and their kin apart",
+   set<&Arrangement::keep_text_prefixes, true>},
+  {"nokeep-text-section-prefix", "", OptionRole::working, "Join them", set<&Arrangement::keep_text_prefixes, false>},
+  {"start-stop-gc", "", OptionRole::result, "Let --gc-sections drop a section whose __start_ or __stop_ is used",
+   set<&Options::boundaries_keep_sections, false>},
+  {"nostart-stop-gc", "", OptionRole::result, "Keep it", set<&Options::boundaries_keep_sections, true>},
+  {"start-stop-visibility start_stop_visibility", "KIND", OptionRole::result,
+   "Make those symbols default, protected or hidden", set_boundary_visibility},
+  {"rodynamic", "", OptionRole::result, "Make .dynamic read-only", set<&Options::read_only_dynamic, true>},
+  {"nosectionheader", "", OptionRole::result, "Write only what the loader reads", set<&Options::section_headers, false>},
+  {"sectionheader", "", OptionRole::result, "Write section headers too", set<&Options::section_headers, true>},
+  {"dead-reloc-in-nonalloc", "GLOB=VALUE", OptionRole::result, "Give dropped code this address in those sections",
+   add_tombstone},
+  {"noreloc-overflow", "", OptionRole::result, "Cut off a value that does not fit its field",
+   set<&Options::check_overflow, false>},
   {"text", "", OptionRole::result, "Refuse relocations in read-only memory",
    set<&Options::text_relocations, Reaction::error>},
   {"notext textoff", "", OptionRole::result, "Accept them silently", set<&Options::text_relocations, Reaction::ignore>},
   {"copyreloc", "", OptionRole::result, "Copy a library's data into the executable", set<&Options::copy_relocations, true>},
   {"nocopyreloc", "", OptionRole::result, "Do not", set<&Options::copy_relocations, false>},
+  {"indirect-extern-access", "", OptionRole::result, "Do not, and mark the output as forbidding copies", need_indirect_access},
+  {"noindirect-extern-access", "", OptionRole::result, "Add no such mark", set<&Options::indirect_extern_access, false>},
   {"pack-relative-relocs", "", OptionRole::result, "Write DT_RELR", set<&Options::pack_relative_relocations, true>},
   {"nopack-relative-relocs", "", OptionRole::result, "Do not", set<&Options::pack_relative_relocations, false>},
   {"dynamic-undefined-weak", "", OptionRole::result, "Let the loader resolve undefined weak symbols",
@@ -93,6 +138,8 @@ constexpr OptionSpec kSupported[] = {
   {"nodelete", "", OptionRole::result, "Set DF_1_NODELETE", add_flags<DF_1_NODELETE>},
   {"nodlopen", "", OptionRole::result, "Set DF_1_NOOPEN", add_flags<DF_1_NOOPEN>},
   {"nodump", "", OptionRole::result, "Set DF_1_NODUMP", add_flags<DF_1_NODUMP>},
+  {"unique", "", OptionRole::result, "Set DF_GNU_1_UNIQUE", set<&Options::loaded_once, true>},
+  {"nounique", "", OptionRole::result, "Do not", set<&Options::loaded_once, false>},
   {"ibt force-ibt", "", OptionRole::result, "Mark the output as ready for IBT", protect<&Protections::landing_pads>},
   {"ibtplt", "", OptionRole::result, "Write a PLT that is ready for IBT", protect<&Protections::plt_landing_pads>},
   {"shstk", "", OptionRole::result, "Mark the output as ready for shadow stacks", protect<&Protections::shadow_stack>},
@@ -107,12 +154,10 @@ constexpr OptionSpec kSupported[] = {
 };
 
 constexpr OptionSpec kIgnored[] = {
-  {"separate-code noseparate-code separate-loadable-segments keep-text-section-prefix nokeep-text-section-prefix "
-   "combreloc nocombreloc lrodata-after-bss nolrodata-after-bss", "", OptionRole::ignored, "Only arranges the output"},
-  {"common-page-size call-nop", "VALUE", OptionRole::ignored, "Only tunes the output"},
-  {"start-stop-gc nostart-stop-gc", "", OptionRole::ignored, "A section is kept if its __start_ or __stop_ symbol is used"},
-  {"nounique nounique-symbol nocommon noextern-protected-data noindirect-extern-access nomark-plt sectionheader "
-   "nomemory-seal", "", OptionRole::ignored, "Already so"},
+  {"combreloc nocombreloc lrodata-after-bss nolrodata-after-bss", "", OptionRole::ignored, "Only arranges the output"},
+  {"call-nop", "VALUE", OptionRole::ignored, "Only tunes the output"},
+  {"nounique-symbol nocommon noextern-protected-data nomark-plt nomemory-seal norewrite-endbr", "", OptionRole::ignored,
+   "Already so"},
   {"common unique-symbol mark-plt bndplt", "", OptionRole::ignored,
    "Only adds marks for other tools"},
   {"report-relative-reloc", "", OptionRole::ignored, "Only prints more"},
@@ -120,12 +165,10 @@ constexpr OptionSpec kIgnored[] = {
 };
 
 constexpr OptionSpec kRefused[] = {
-  {"unique indirect-extern-access lam-u48 lam-u57 memory-seal nognustack rodynamic wxneeded", "", OptionRole::refused,
-   "The loader would not get this mark"},
+  {"lam-u48 lam-u57 memory-seal wxneeded", "", OptionRole::refused, "No loader on Linux reads this mark"},
   {"retpolineplt ifunc-noplt", "", OptionRole::refused, "There is no such PLT; -z now with -fno-plt needs none"},
-  {"noreloc-overflow", "", OptionRole::refused, "Overflow is always an error"},
-  {"rel rela nosectionheader", "", OptionRole::refused, "The output always has the target's usual format"},
-  {"start-stop-visibility dead-reloc-in-nonalloc", "VALUE", OptionRole::refused, "The value cannot be chosen"},
+  {"rel rela", "", OptionRole::refused, "The output always has the target's usual format"},
+  {"rewrite-endbr", "", OptionRole::refused, "Landing pads stay as they were compiled"},
 };
 // clang-format on
 

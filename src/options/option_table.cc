@@ -21,7 +21,8 @@ std::string help_line(const OptionSpec& option) {
 
 std::vector<OptionGroup> option_groups() {
   std::vector<OptionGroup> groups = supported_options();
-  for (const auto& more : {keyword_options(), unsupported_options()})
+  for (const auto& more :
+       {path_options(), arrangement_options(), llvm_options(), keyword_options(), unsupported_options()})
     groups.insert(groups.end(), more.begin(), more.end());
   return groups;
 }

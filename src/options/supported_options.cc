@@ -5,6 +5,8 @@
 #include "command_state.h"
 #include "reweld/base/files.h"
 #include "reweld/base/text.h"
+#include "reweld/options/input_paths.h"
+#include "reweld/script/lists.h"
 #include "reweld/script/values.h"
 
 namespace reweld {
@@ -96,10 +98,18 @@ void add_run_path(State& state, Value path) {
     state.run_path.push_back(path);
 }
 
-void add_run_path_if_directory(State& state, Value path) {
-  const std::optional<FileStatus> status = status_of(std::string(path));
-  if (status && !status->directory) fail("taking only the symbols of ", path, " is not supported");
-  add_run_path(state, path);
+void take_symbols_or_run_path(State& state, Value path) {
+  const std::optional<FileStatus> status = status_of(actual_path(state.options, path));
+  if (!status || status->directory) return add_run_path(state, path);
+  state.add_input(InputArgument::Kind::file, path);
+  state.options.inputs.back().symbols_only = true;
+}
+
+template <std::string Options::*kList>
+void add_auditor(State& state, Value library) {
+  std::string& list = state.options.*kList;
+  const std::vector<Value> known = split(list, ':');
+  if (std::ranges::find(known, library) == known.end()) list += concat(list.empty() ? "" : ":", library);
 }
 
 void set_hash_style(State& state, Value style) {
@@ -137,6 +147,7 @@ void set_build_id(State& state, Value style) {
     state.options.build_id = choose<BuildIdStyle>(style, {{"", {Kind::digest, 20}},
                                                           {"sha1", {Kind::digest, 20}},
                                                           {"tree", {Kind::digest, 20}},
+                                                          {"sha256", {Kind::digest, 32}},
                                                           {"md5", {Kind::digest, 16}},
                                                           {"fast", {Kind::digest, 8}},
                                                           {"uuid", {Kind::random, 16}},
@@ -150,12 +161,31 @@ void set_build_id(State& state, Value style) {
   state.options.build_id = {Kind::fixed, static_cast<u32>(bytes->size()), *bytes};
 }
 
-void set_compression(State& state, Value name) {
-  state.options.compress_debug_sections = choose<Compression>(name, {{"none", Compression::none},
-                                                                     {"zlib", Compression::zlib},
-                                                                     {"zlib-gabi", Compression::zlib},
-                                                                     {"zlib-gnu", Compression::zlib},
-                                                                     {"zstd", Compression::zstd}});
+Compression compression_named(Value name) {
+  return choose<Compression>(name, {{"none", Compression::none},
+                                    {"zlib", Compression::zlib},
+                                    {"zlib-gabi", Compression::zlib},
+                                    {"zlib-gnu", Compression::zlib},
+                                    {"zstd", Compression::zstd}});
+}
+
+void set_compression(State& state, Value name) { state.options.compress_debug_sections = compression_named(name); }
+
+void compress_sections(State& state, Value setting) {
+  const size_t equals = setting.rfind('=');
+  if (equals == Value::npos) fail("expected GLOB=TYPE, but found '", setting, "'");
+  const Value type = setting.substr(equals + 1);
+  state.options.compressed_sections.push_back(
+      {Glob(setting.substr(0, equals)), compression_named(type.substr(0, type.find(':')))});
+}
+
+void retain_symbols(State& state, Value name) {
+  Options& options = state.options;
+  if (!options.retained_symbols) options.retained_symbols.emplace();
+  for_each_listed_line(find_list(options, name), [&](Value symbol) {
+    options.retained_symbols->add({Glob::literal(symbol)});
+    options.fingerprint = combine(options.fingerprint, symbol);
+  });
 }
 
 void strip_debug(State& state, Value /*value*/) { state.options.strip = std::max(state.options.strip, Strip::debug); }
@@ -213,6 +243,28 @@ void set_section_order(State& state, Value key) {
   state.section_order = choose<SortKey>(key, {{"name", SortKey::name}, {"alignment", SortKey::alignment}});
 }
 
+void separate_sections(State& state, Value glob) {
+  if (!glob.empty()) return state.options.separate_sections.add({Glob(glob)});
+  state.options.separate_orphans = true;
+}
+
+void sort_commons(State& state, Value order) {
+  state.options.arrangement.sort_commons = true;
+  state.options.arrangement.small_commons_first =
+      choose<bool>(order, {{"", false}, {"descending", false}, {"ascending", true}});
+}
+
+void print_collected(State& state, Value path) {
+  state.options.print_gc_sections = true;
+  state.options.explanations.collected_sections_file = path;
+}
+
+template <bool kOfOptionToo>
+void warn_of_executable_stack(State& state, Value /*value*/) {
+  state.options.warn_executable_stack = true;
+  state.options.warn_of_stack_option = kOfOptionToo;
+}
+
 void set_threads(State& state, Value count) {
   constexpr u64 kMaxThreads = 1024;
   const u64 threads = count.empty() ? 0 : parse_unsigned(count);
@@ -266,7 +318,7 @@ constexpr OptionSpec kInputs[] = {
 };
 
 constexpr OptionSpec kOutput[] = {
-  {"-o --output", "FILE", OptionRole::working, "Write FILE instead of a.out", set_output},
+  {"-o --output", "FILE", OptionRole::working, "Write FILE instead of a.out; - is standard output", set_output},
   {"-pie --pic-executable", "", OptionRole::result, "Make a position-independent executable",
    set_kind<OutputKind::position_independent_executable>},
   {"-no-pie", "", OptionRole::result, "Make an executable with fixed addresses", set_kind<OutputKind::executable>},
@@ -288,15 +340,20 @@ constexpr OptionSpec kOutput[] = {
   {"--no-dynamic-linker", "", OptionRole::result, "Name no loader", keep<&Options::interpreter>},
   {"-h -soname", "NAME", OptionRole::result, "Set DT_SONAME", keep<&Options::soname>},
   {"-rpath", "DIRS", OptionRole::exports, "Search DIRS for libraries at run time", add_run_path},
-  {"-R --just-symbols", "DIR", OptionRole::exports, "As -rpath; a file is refused", add_run_path_if_directory},
+  {"-R --just-symbols", "FILE", OptionRole::exports, "Take only the addresses of its symbols; for a directory, as -rpath",
+   take_symbols_or_run_path},
+  {"--disable-multiple-abs-defs", "", OptionRole::result, "Report those that another input defines too",
+   set<&Options::allow_repeated_addresses, false>},
   {"--enable-new-dtags", "", OptionRole::exports, "Record -rpath as DT_RUNPATH", set<&Options::new_dynamic_tags, true>},
   {"--disable-new-dtags", "", OptionRole::exports, "Record -rpath as DT_RPATH", set<&Options::new_dynamic_tags, false>},
   {"-f --auxiliary", "NAME", OptionRole::result, "Add DT_AUXILIARY", collect<&Options::auxiliary_filters>},
   {"-F --filter", "NAME", OptionRole::result, "Add DT_FILTER", collect<&Options::filters>},
+  {"--audit", "LIBRARY", OptionRole::result, "Add LIBRARY to DT_AUDIT", add_auditor<&Options::auditors>},
+  {"-P --depaudit", "LIBRARY", OptionRole::result, "Add it to DT_DEPAUDIT", add_auditor<&Options::dependency_auditors>},
   {"-Bgroup", "", OptionRole::result, "Set DF_1_GROUP, and report all unresolved symbols", make_lookup_group},
   {"--spare-dynamic-tags", "N", OptionRole::result, "End .dynamic with N null entries instead of 5", set_spare_tags},
   {"--hash-style", "STYLE", OptionRole::result, "Write sysv, gnu or both hash tables", set_hash_style},
-  {"--build-id", "[=STYLE]", OptionRole::result, "Add a build id: sha1, md5, fast, uuid, 0xHEX or none", set_build_id},
+  {"--build-id", "[=STYLE]", OptionRole::result, "Add a build id: sha1, sha256, md5, fast, uuid, 0xHEX or none", set_build_id},
   {"--package-metadata", "[=JSON]", OptionRole::result, "Add a note about the package. %7B and %[comma] are decoded", set_package_metadata},
   {"--discard-sframe", "", OptionRole::result, "Write no .sframe", set<&Options::discard_sframe, true>},
   {"--eh-frame-hdr", "", OptionRole::result, "Index the unwind tables", set<&Options::eh_frame_header, true>},
@@ -306,6 +363,7 @@ constexpr OptionSpec kOutput[] = {
   {"-x --discard-all", "", OptionRole::result, "Omit local symbols", set<&Options::discard_locals, DiscardLocals::all>},
   {"-X --discard-locals", "", OptionRole::result, "Omit .L symbols", set<&Options::discard_locals, DiscardLocals::temporary>},
   {"--discard-none", "", OptionRole::result, "Keep all local symbols", set<&Options::discard_locals, DiscardLocals::none>},
+  {"--retain-symbols-file", "FILE", OptionRole::script, "Omit the symbols that FILE does not list", retain_symbols},
   {"--compress-debug-sections", "TYPE", OptionRole::result, "Compress with zlib, zstd or none", set_compression},
   {"--gdb-index", "", OptionRole::result, "Index the debug information for gdb", set<&Options::gdb_index, true>},
   {"--no-gdb-index", "", OptionRole::result, "Do not", set<&Options::gdb_index, false>},
@@ -322,6 +380,10 @@ constexpr OptionSpec kSymbols[] = {
    set<&Options::allow_multiple_definition, true>},
   {"--no-undefined", "", OptionRole::result, "Report unresolved symbols even with -shared",
    set<&State::report_unresolved_in_objects, true>},
+  {"--ignore-unresolved-symbol", "SYMBOL", OptionRole::result, "Do not report this one",
+   [](State& s, Value v) { s.options.tolerated_symbols.add({Glob::literal(v)}); }},
+  {"--no-define-common", "", OptionRole::result, "Let a library import its common symbols",
+   set<&Options::define_commons, false>},
   {"--allow-shlib-undefined", "", OptionRole::result, "Accept unresolved symbols in shared libraries",
    set<&State::report_unresolved_in_libraries, false>},
   {"--no-allow-shlib-undefined", "", OptionRole::result, "Report them", set<&State::report_unresolved_in_libraries, true>},
@@ -358,6 +420,8 @@ constexpr OptionSpec kSymbols[] = {
 constexpr OptionSpec kLayout[] = {
   {"--gc-sections", "", OptionRole::result, "Drop unused sections", set<&Options::gc_sections, true>},
   {"--no-gc-sections", "", OptionRole::result, "Keep them", set<&Options::gc_sections, false>},
+  {"--gc-keep-exported", "", OptionRole::result, "Keep those with visible symbols, even in an executable",
+   set<&Options::keep_visible_symbols, true>},
   {"--relax", "", OptionRole::result, "Turn GOT accesses into direct ones", set<&Options::relax, true>},
   {"--no-relax", "", OptionRole::result, "Leave them", set<&Options::relax, false>},
   {"--fix-cortex-a53-843419", "[=HOW]", OptionRole::result, "Work around that erratum, by moving a load or store",
@@ -366,6 +430,10 @@ constexpr OptionSpec kLayout[] = {
    [](State& s, Value) { s.options.errata.multiply_behind_access = true; }},
   {"-Ttext-segment", "ADDRESS", OptionRole::result, "Start the image here",
    [](State& s, Value v) { s.options.image_base = parse_address(v); }},
+  {"-Trodata-segment", "ADDRESS", OptionRole::result, "Start the constants here",
+   [](State& s, Value v) { s.options.segment_starts["rodata-segment"] = parse_address(v); }},
+  {"-Tldata-segment", "ADDRESS", OptionRole::result, "Start the large data here",
+   [](State& s, Value v) { s.options.segment_starts["ldata-segment"] = parse_address(v); }},
   {"-Ttext", "ADDRESS", OptionRole::result, "Start .text here",
    [](State& s, Value v) { s.options.section_starts[".text"] = parse_address(v); }},
   {"-Tdata", "ADDRESS", OptionRole::result, "Start .data here",
@@ -379,6 +447,8 @@ constexpr OptionSpec kLayout[] = {
   {"--no-omagic --no-nmagic", "", OptionRole::result, "Align segments to pages", set<&Options::paging, Paging::paged>},
   {"--orphan-handling", "MODE", OptionRole::result, "place, warn, error or discard what a script omits", set_orphans},
   {"--sort-section", "KEY", OptionRole::result, "Sort a script's patterns by name or alignment", set_section_order},
+  {"--sort-common", "[=ORDER]", OptionRole::working, "Sort common symbols by descending or ascending alignment", sort_commons},
+  {"--unique", "[=GLOB]", OptionRole::result, "Join no orphans, or no sections that match", separate_sections},
   {"--check-sections", "", OptionRole::result, "Refuse sections that overlap", set<&Options::check_section_overlap, true>},
   {"--no-check-sections", "", OptionRole::result, "Accept them", set<&Options::check_section_overlap, false>},
 };
@@ -394,15 +464,25 @@ constexpr OptionSpec kMessages[] = {
    collect<&Options::traced_symbols>},
   {"-Map", "FILE", OptionRole::working, "Write a link map", keep<&Options::map_file>},
   {"-M --print-map", "", OptionRole::working, "Print it", [](State& s, Value) { s.options.map_file = "-"; }},
+  {"--print-map-discarded", "", OptionRole::working, "List dropped sections in it", set<&Explanations::map_has_discarded, true>},
+  {"--no-print-map-discarded", "", OptionRole::working, "Do not", set<&Explanations::map_has_discarded, false>},
   {"--cref", "", OptionRole::working, "Add a table of cross references", set<&Options::cross_reference, true>},
   {"--dependency-file", "FILE", OptionRole::working, "Write the inputs as a rule for make", keep<&Options::dependency_file>},
-  {"--print-gc-sections", "", OptionRole::working, "Print dropped sections", set<&Options::print_gc_sections, true>},
+  {"--print-gc-sections", "[=FILE]", OptionRole::working, "Print dropped sections", print_collected},
   {"--no-print-gc-sections", "", OptionRole::working, "Do not", set<&Options::print_gc_sections, false>},
   {"--print-memory-usage", "", OptionRole::working, "Print how full MEMORY regions are",
    set<&Options::print_memory_usage, true>},
+  {"--print-output-format", "", OptionRole::working, "Print the output's format", set<&Explanations::output_format, true>},
+  {"--print-sysroot", "", OptionRole::working, "Print the sysroot", set<&Explanations::sysroot, true>},
+  {"--error-handling-script", "PROGRAM", OptionRole::working, "Run it for each missing library or undefined symbol",
+   keep<&Options::error_script>},
   {"--warn-common", "", OptionRole::result, "Warn when common symbols merge", set<&Options::warn_common, true>},
-  {"--warn-execstack", "", OptionRole::result, "Warn of an executable stack", set<&Options::warn_executable_stack, true>},
+  {"--warn-execstack", "", OptionRole::result, "Warn of an executable stack, even under -z execstack",
+   warn_of_executable_stack<true>},
   {"--no-warn-execstack", "", OptionRole::result, "Do not", set<&Options::warn_executable_stack, false>},
+  {"--warn-rwx-segments", "", OptionRole::result, "Warn of a segment that is writable and executable",
+   set<&Options::warn_writable_code, true>},
+  {"--no-warn-rwx-segments", "", OptionRole::result, "Do not", set<&Options::warn_writable_code, false>},
   {"--warn-textrel --warn-shared-textrel", "", OptionRole::result, "Warn of relocations in read-only memory",
    [](State& s, Value) { s.options.text_relocations = std::max(s.options.text_relocations, Reaction::warn); }},
   {"--fatal-warnings", "", OptionRole::result, "Fail on any warning", set<&Options::fatal_warnings, true>},
@@ -419,9 +499,15 @@ constexpr OptionSpec kFromNewerGnu[] = {
   {"--gnu-tls-tag", "", OptionRole::result, "Need GLIBC_ABI_GNU_TLS for ___tls_get_addr, even if libc lacks it",
    set<&Options::tag_thread_calls, true>},
   {"--no-gnu-tls-tag", "", OptionRole::result, "Never need it", set<&Options::tag_thread_calls, false>},
-  {"--warn-execstack-objects", "", OptionRole::result, "As --warn-execstack", set<&Options::warn_executable_stack, true>},
+  {"--warn-execstack-objects", "", OptionRole::result, "Warn of an executable stack only if objects cause it",
+   warn_of_executable_stack<false>},
   {"--error-execstack", "", OptionRole::result, "Make that warning an error", set<&Options::refuse_executable_stack, true>},
   {"--no-error-execstack", "", OptionRole::result, "Do not", set<&Options::refuse_executable_stack, false>},
+  {"--error-rwx-segments", "", OptionRole::result, "Refuse a segment that is writable and executable",
+   set<&Options::refuse_writable_code, true>},
+  {"--no-error-rwx-segments", "", OptionRole::result, "Do not", set<&Options::refuse_writable_code, false>},
+  {"--print-map-locals", "", OptionRole::working, "List local symbols in the map", set<&Explanations::map_has_locals, true>},
+  {"--no-print-map-locals", "", OptionRole::working, "Do not", set<&Explanations::map_has_locals, false>},
 };
 
 constexpr OptionSpec kFromLld[] = {
@@ -433,6 +519,22 @@ constexpr OptionSpec kFromLld[] = {
    set<&Options::symbolic, Symbolic::non_weak_functions>},
   {"--no-allow-multiple-definition", "", OptionRole::result, "Report duplicate symbols",
    set<&Options::allow_multiple_definition, false>},
+  {"--undefined-glob", "GLOB", OptionRole::result, "As -u for each defined symbol that matches",
+   add_glob<&Options::wanted_definitions>},
+  {"--gnu-unique", "", OptionRole::result, "Keep the binding STB_GNU_UNIQUE", set<&Options::unique_binding, true>},
+  {"--no-gnu-unique", "", OptionRole::result, "Make such symbols global", set<&Options::unique_binding, false>},
+  {"--fortran-common", "", OptionRole::result, "Search libraries for a variable to replace a common symbol",
+   set<&Options::variables_displace_commons, true>},
+  {"--no-fortran-common", "", OptionRole::result, "Do not", set<&Options::variables_displace_commons, false>},
+  {"--compress-sections", "GLOB=TYPE", OptionRole::result, "Compress the unloaded sections that match", compress_sections},
+  {"--why-extract", "FILE", OptionRole::working, "Write which reference loaded each archive member",
+   keep<&Explanations::why_extract_file>},
+  {"--print-archive-stats", "FILE", OptionRole::working, "Write how many members each archive gave",
+   keep<&Explanations::archive_statistics_file>},
+  {"--why-live", "GLOB", OptionRole::working, "Print what keeps these symbols from --gc-sections",
+   add_glob<&Explanations::why_live>},
+  {"--rsp-quoting", "STYLE", OptionRole::working, "Response files are quoted as by posix, and no other",
+   [](State&, Value v) { choose<bool>(v, {{"posix", true}}); }},
   {"--image-base", "ADDRESS", OptionRole::result, "Start the image here",
    [](State& s, Value v) { s.options.image_base = parse_unsigned(v); }},
   {"--pack-dyn-relocs", "FORMAT", OptionRole::result, "relr is -z pack-relative-relocs; or none",
@@ -440,11 +542,20 @@ constexpr OptionSpec kFromLld[] = {
   {"--warn-backrefs", "", OptionRole::result, "Warn of a library order that GNU ld refuses",
    set<&Options::warn_backrefs, true>},
   {"--no-warn-backrefs", "", OptionRole::result, "Do not", set<&Options::warn_backrefs, false>},
+  {"--warn-backrefs-exclude", "GLOB", OptionRole::result, "Not for these archives", add_glob<&Options::backrefs_exclusions>},
   {"--no-warn-common", "", OptionRole::result, "Undo --warn-common", set<&Options::warn_common, false>},
   {"--error-limit", "N", OptionRole::working, "Print at most N errors; 0 for all",
    [](State& s, Value v) { s.options.error_limit = parse_unsigned(v); }},
   {"--color-diagnostics", "[=WHEN]", OptionRole::working, "Use colour: always, never or auto", set_colour},
   {"--no-color-diagnostics", "", OptionRole::working, "Use none", set<&Options::colour, false>},
+};
+
+constexpr OptionSpec kFromMold[] = {
+  {"--separate-debug-file", "[=FILE]", OptionRole::result, "Move symbols and debug information to FILE or OUTPUT.dbg",
+   keep<&Options::debug_file>},
+  {"--no-separate-debug-file", "", OptionRole::result, "Do not", [](State& s, Value) { s.options.debug_file.reset(); }},
+  {"--no-build-id", "", OptionRole::result, "As --build-id=none", [](State& s, Value) { s.options.build_id = {}; }},
+  {"--no-pic-executable", "", OptionRole::result, "As -no-pie", set_kind<OutputKind::executable>},
 };
 
 constexpr OptionSpec kWorking[] = {
@@ -471,7 +582,8 @@ std::vector<OptionGroup> supported_options() {
           {"Layout", Syntax::gnu, kLayout},
           {"Messages", Syntax::gnu, kMessages},
           {"From GNU ld 2.41 and later", Syntax::extension, kFromNewerGnu},
-          {"From lld", Syntax::extension, kFromLld}};
+          {"From lld", Syntax::extension, kFromLld},
+          {"From mold", Syntax::extension, kFromMold}};
 }
 
 }  // namespace reweld

@@ -136,6 +136,11 @@ class ObjectRenderer {
     const Address place = layout_[window.output].address + window.offset + at;
     const Hash key = thunk_key(program_, input_, relocation.symbol, relocation.addend);
     if (store_through_thunk(output_, window.bytes + at, field, {window.output, place, key, place + value})) return;
+    // A relaxation that does not reach is undone instead.
+    const std::span<const Formula> formulas = program_.arch.plain_formulas;
+    if (!program_.options.check_overflow && relocation.type < formulas.size() &&
+        formulas[relocation.type].field == field)
+      return;
     problems_.add(&Problems::relocations,
                   {RelocationFault::overflow, input_.id, window.section, relocation, value, field});
   }
@@ -216,11 +221,27 @@ class ObjectRenderer {
     }
   }
 
+  [[nodiscard]] u64 tombstone_for(const Window& window) const {
+    u64 tombstone = tombstone_in(window.output);
+    for (const auto& [sections, value] : program_.options.tombstones) {
+      if (sections.matches(object_.section_name(window.section))) tombstone = value;
+    }
+    return tombstone;
+  }
+
+  [[nodiscard]] bool is_folded_code(u32 symbol) const {
+    const u32 section = object_.section_of(symbol);
+    return input_.is_folded(section) && (object_.sections()[section].flags & SHF_EXECINSTR) != 0;
+  }
+
   // Debug information has most of a program's relocations, and nearly all of those are plain local offsets.
   void relocate_unloaded(const Window& window) {
     const std::span<const Formula> formulas = program_.arch.plain_formulas;
     const u64 size = object_.contents(window.section).size();
-    const u64 tombstone = tombstone_in(window.output);
+    const u64 tombstone = tombstone_for(window);
+    // Two units must not claim the same code. Line tables keep its address, so that breakpoints in either still work.
+    const bool hides_folded = !input_.twins.empty() && window.output != SectionId::debug_line &&
+                              object_.section_name(window.section).starts_with(".debug");
     for (const Relocation& relocation : object_.relocations(window.section)) {
       const Formula formula = relocation.type < formulas.size() ? formulas[relocation.type] : Formula{};
       if (formula.field == Field::none || relocation.symbol >= input_.symbols.size() || relocation.offset > size ||
@@ -233,8 +254,8 @@ class ObjectRenderer {
       const InputSymbol target = input_.symbols[relocation.symbol];
       u8* const place = window.bytes + relocation.offset;
       const bool stored =
-          target.traits.has(Trait::discarded)
-              ? store_field(place, formula.field, tombstone)
+          target.traits.has(Trait::discarded) || (hides_folded && is_folded_code(relocation.symbol))
+              ? (std::ignore = store_field(place, formula.field, tombstone), true)
               : target.use == kNoUse && formula.term == Term::address && formula.base == Base::zero &&
                     store_field(place, formula.field,
                                 raw(local_address(relocation.symbol, relocation.addend)) + relocation.addend);

@@ -3,7 +3,8 @@
 
 #include <algorithm>
 
-#include "reweld/base/terminal.h"
+#include "reweld/layout/contents.h"
+#include "reweld/report/explanations.h"
 #include "reweld/report/side_outputs.h"
 
 namespace reweld {
@@ -27,9 +28,14 @@ class MapWriter {
 
   void list_members() {
     text_ += "Archive member included to satisfy reference by file (symbol)\n\n";
+    std::map<InputId, std::string> reasons;
+    for (const auto& [extracted, user, symbol] : list_extractions(program_))
+      reasons[extracted] =
+          concat(user == InputId::none ? "" : program_.inputs.name_of(user) + ' ', '(', name_of(symbol), ')');
     for (const OpenInput* input : program_.rendered()) {
       if (!input->object || program_.inputs.file_of(input->id).archive.empty()) continue;
-      text_ += concat(column(input->object->name(), 30), reason_for_loading(*input), '\n');
+      text_ += concat(column(input->object->name(), 30),
+                      reasons.try_emplace(input->id, "(--whole-archive)").first->second, '\n');
     }
   }
 
@@ -37,7 +43,9 @@ class MapWriter {
     text_ += "\nDiscarded input sections\n\n";
     for (const OpenInput* input : program_.rendered()) {
       for (u32 i = 1; i < input->states.size(); i++) {
-        if (input->states[i] != SectionState::dead && input->states[i] != SectionState::discarded) continue;
+        if (input->states[i] != SectionState::dead && input->states[i] != SectionState::discarded &&
+            !input->is_folded(i))
+          continue;
         text_ += concat(row(concat(' ', input->object->section_name(i)), {}, input->object->sections()[i].size), ' ',
                         input->object->name(), '\n');
       }
@@ -47,7 +55,10 @@ class MapWriter {
   void list_sections(const Placement& placement) {
     const Layout& layout = placement.layout;
     std::vector<std::vector<Entry>> entries(layout.sections.size());
-    for (const OpenInput* input : program_.rendered()) add_contributions(*input, placement, entries);
+    for (const OpenInput* input : program_.rendered()) {
+      add_contributions(*input, placement, entries);
+      if (program_.options.explanations.map_has_locals) add_local_symbols(*input, placement, entries);
+    }
     for (u32 i = 0; i < program_.symbols.size(); i++) {
       const Symbol& symbol = program_.symbols[SymbolId{i}];
       const SymbolPlace& place = layout[SymbolId{i}];
@@ -123,18 +134,16 @@ class MapWriter {
     return inputs;
   }
 
-  // The earliest reference that leads to it.
-  [[nodiscard]] std::string reason_for_loading(const OpenInput& input) const {
-    std::string reason = "(--whole-archive)";
-    u32 earliest = UINT32_MAX;
-    for (const Use& use : input.uses) {
-      if (!program_.inputs[input.id].lazy || program_.symbols[use.symbol].provider != input.id) continue;
-      const std::vector<InputId> users = loaded_with(use.symbol, kDemands);
-      if (users.empty() || program_.inputs[users.front()].order >= earliest) continue;
-      earliest = program_.inputs[users.front()].order;
-      reason = concat(program_.inputs.name_of(users.front()), " (", name_of(use.symbol), ')');
-    }
-    return reason;
+  void add_local_symbols(const OpenInput& input, const Placement& placement,
+                         std::vector<std::vector<Entry>>& entries) const {
+    for_each_local_symbol(program_, input, [&](const LocalSymbol& local) {
+      if (local.use != kNoUse || input.object->section_of(local.index) == 0) return;
+      const Location place =
+          placement.locate(input, input.object->section_of(local.index), input.object->symbols()[local.index].value);
+      entries[index_of(place.section)].push_back(
+          {place.address, true,
+           concat(kIndent, address(place.address), "        (local) ", program_.readable(local.name))});
+    });
   }
 
   void add_contributions(const OpenInput& input, const Placement& placement,
@@ -185,7 +194,7 @@ void check_map_can_be_written(const Options& options) {
 std::string link_map_of(const Program& program, const Placement& placement) {
   MapWriter writer(program);
   writer.list_members();
-  writer.list_discarded_sections();
+  if (program.options.explanations.map_has_discarded) writer.list_discarded_sections();
   writer.list_sections(placement);
   return writer.text();
 }
@@ -196,8 +205,7 @@ void write_link_map(const Program& program, const Placement& placement) {
   MapWriter references(program);
   if (options.cross_reference) references.list_cross_references();
   const std::string text = (options.map_file ? link_map_of(program, placement) : "") + references.text();
-  if (options.map_file.value_or("-") == "-") return Terminal(stdout).print(text);
-  write_file(map_path(options), text);
+  write_explanation(options.map_file.value_or("-") == "-" ? "-" : map_path(options), text);
 }
 
 }  // namespace reweld

@@ -41,6 +41,7 @@ Definition defined_by_object(const Program& program, const OpenInput& input, u32
                         .type = symbol.type(),
                         .binding = symbol.binding()};
   definition.traits.set(Trait::splits_stack, object.stack_checks() != StackChecks::in_none);
+  if (definition.binding == STB_GNU_UNIQUE && !program.options.unique_binding) definition.binding = STB_GLOBAL;
   if (definition.type == STT_COMMON) definition.type = STT_OBJECT;
   if (use + object.first_global() == origin) {
     read_version(program, input.id, object.symbol_name(origin), definition);

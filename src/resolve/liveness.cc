@@ -24,7 +24,7 @@ bool is_kept_by_kind(const Program& program, const ObjectFile& object, u32 secti
       name.starts_with(".dtors") || name.starts_with(".init_array") || name.starts_with(".fini_array")) {
     return true;
   }
-  return is_c_identifier(name) &&
+  return program.options.boundaries_keep_sections && is_c_identifier(name) &&
          std::ranges::any_of(std::array{kSectionStartPrefix, kSectionStopPrefix}, [&](auto prefix) {
            const std::optional<SymbolId> id = program.symbols.find(concat(prefix, name));
            return id && program.symbols[*id].is(Trait::provided) && program.symbols[*id].is(Trait::referenced);
@@ -133,8 +133,7 @@ class ObjectMarker {
 
   void add_edge(GraphNode to, GraphNode from) {
     std::vector<Edge>& edges = input_.edges;
-    if (program_.keeps_state && to != from && (edges.empty() || edges.back() != Edge{to, from}))
-      edges.push_back({to, from});
+    if (records_edges_ && to != from && (edges.empty() || edges.back() != Edge{to, from})) edges.push_back({to, from});
   }
 
   void keep(u32 section, GraphNode from) {
@@ -167,6 +166,7 @@ class ObjectMarker {
   const Program& program_;
   OpenInput& input_;
   const ObjectFile& object_;
+  const bool records_edges_ = program_.keeps_state || !program_.options.explanations.why_live.empty();
   std::vector<u32> first_companion_;
   std::vector<Companion> companions_{1};
   std::vector<u32> marked_;

@@ -72,6 +72,9 @@ InputDemands Program::demands() const {
     all.variant_calls = all.variant_calls || input.demands.variant_calls;
   }
   arch.force_protections(options.protections, all.properties);
+  const auto needed = std::ranges::find(arch.property_types, kNeededFeatures.type, &PropertyType::type);
+  constexpr u32 kIndirectExternAccess = 1;
+  if (options.indirect_extern_access) all.properties.add(needed - arch.property_types.begin(), kIndirectExternAccess);
   const bool is_unknown = has_unmarked_code && !all.declares_stack;
   all.executable_stack = options.executable_stack.value_or(all.executable_stack && !is_unknown);
   all.declares_stack = !is_unknown || options.executable_stack || options.stack_size != 0;

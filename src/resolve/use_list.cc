@@ -116,8 +116,12 @@ class UseReader {
     } else if (symbol.is_undefined()) {
       name = wrapped(name);
     }
-    const u32 use = add(name, roles_of(program_.arch, symbol), index);
-    if (!symbol.is_common()) return;
+    Roles roles = roles_of(program_.arch, symbol);
+    if (symbol.is_common() && !options_.define_commons) roles = roles.replaced(kDemands, Role::strong_reference);
+    if (has_wanted_definitions_ && !symbol.is_undefined() && options_.wanted_definitions.matches(name))
+      roles.set(Role::root);
+    const u32 use = add(name, roles, index);
+    if (!roles.has(Role::common)) return;
     if (symbol.section != SHN_COMMON && symbol.section != program_.arch.large_common)
       object.reject("symbol ", name, " is in the unknown section ", hex(symbol.section));
     input_.uses[use].common = {symbol.size, symbol.value};
@@ -289,6 +293,7 @@ class UseReader {
 
   const Program& program_;
   const Options& options_;
+  const bool has_wanted_definitions_ = !options_.wanted_definitions.empty();
   UseList list_{std::make_unique<OpenInput>()};
   OpenInput& input_ = *list_.input;
 };

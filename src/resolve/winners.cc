@@ -50,6 +50,17 @@ struct Contest {
   bool is_duplicate = false;
 };
 
+// A program that is linked against the addresses in another often has names in common with it.
+bool is_only_repeated_address(const Program& program, SymbolId id) {
+  size_t definitions = 0;
+  program.symbols.for_each_xref(id, [&](const Xref& xref) {
+    if (xref.roles.has(Role::strong) && !xref.roles.has(Role::discarded) && program.is_loaded(xref) &&
+        !program.inputs.file_of(xref.input).symbols_only)
+      definitions++;
+  });
+  return definitions <= 1 && program.options.allow_repeated_addresses;
+}
+
 Contest hold_contest(const Program& program, SymbolId id) {
   Contest contest;
   InputId strong_definer = InputId::none;
@@ -89,7 +100,9 @@ Contest hold_contest(const Program& program, SymbolId id) {
   if (roles.has(Role::provided)) {
     contest.traits.set(Trait::provided);
     if (roles.has(Role::hidden_if_provided)) contest.traits.set(Trait::hidden);
-    if (contest.winner.input != InputId::linker) contest.traits.set(Trait::is_protected);
+    const u8 visibility = program.options.boundary_visibility;
+    if (contest.winner.input != InputId::linker && visibility != STV_DEFAULT)
+      contest.traits.set(visibility == STV_PROTECTED ? Trait::is_protected : Trait::hidden);
   }
   return contest;
 }
@@ -107,7 +120,8 @@ void choose_group_owners(const Program& program, SymbolTable& symbols) {
 void choose_winners(const Program& program, SymbolTable& symbols, Problems& problems) {
   symbols.for_each_touched(program.workers, [&](SymbolId id) {
     const Contest contest = hold_contest(program, id);
-    if (contest.is_duplicate && !program.options.allow_multiple_definition) problems.add(&Problems::duplicates, id);
+    if (contest.is_duplicate && !program.options.allow_multiple_definition && !is_only_repeated_address(program, id))
+      problems.add(&Problems::duplicates, id);
     if (symbols.update(id, &Symbol::winner, contest.winner.input)) {
       symbols.update(id, &Symbol::definition, Definition{});
       symbols.update(id, &Symbol::live, false);

@@ -85,7 +85,7 @@ struct LinkChecker {
       if (target.use == kNoUse || !input.uses[target.use].roles.has(Role::used)) continue;
       const Use& use = input.uses[target.use];
       if (target.traits.has(Trait::warns) && !use.roles.has_any(kDefinitions)) warn(warning_about(program, use.symbol));
-      if (options.unresolved_in_objects == Reaction::warn && is_missing(use, target.traits)) {
+      if (options.unresolved_in_objects == Reaction::warn && is_missing(program, use, target.traits)) {
         warn(concat("undefined symbol: ", program.readable(program.symbols.name(use.symbol))));
       }
     }
@@ -93,6 +93,8 @@ struct LinkChecker {
 
   // Whether an object that does not say makes the stack executable depends on the others, so all are looked at.
   void warn_of_executable_stack() {
+    if (options.executable_stack == true && options.warn_executable_stack && options.warn_of_stack_option)
+      complain(options.refuse_executable_stack, "-z execstack makes the stack executable");
     if (options.executable_stack || !options.warn_executable_stack || !program.demands().executable_stack) return;
     for (const InputId id : program.inputs.in_order()) {
       if (!program.inputs[id].loaded || !program.inputs[id].demands.executable_stack) continue;
@@ -154,6 +156,7 @@ struct LinkChecker {
       if (!xref.roles.has(Role::strong_reference) || !program.is_loaded(xref) ||
           program.inputs[xref.input].kind != InputKind::shared_library)
         return;
+      if (options.tolerated_symbols.matches(program.symbols.name(id))) return;
       if (options.unresolved_in_libraries == Reaction::error)
         return problems.library_references.push_back({id, xref.input});
       warnings.push_back({InputId::none, concat(program.inputs.name_of(xref.input),

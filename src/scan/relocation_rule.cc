@@ -133,11 +133,12 @@ bool RelocationRule::has_no_fixed_distance(Traits traits) const {
 
 // The code takes the symbol to be within the executable, so it has to be: data as a copy, a function as a PLT entry.
 void RelocationRule::refer_to_import(Action& action, Traits traits) const {
-  if (traits.has(Trait::function) && traits.has(Trait::uncopyable)) {
+  const Arrangement& allowed = options_.arrangement;
+  if (traits.has(Trait::function) && traits.has(Trait::uncopyable) && !allowed.ignore_function_addresses) {
     action.fault = RelocationFault::protected_function;
   } else if (traits.has(Trait::function)) {
     action.needs |= Roles{Role::plt, Role::canonical_plt};
-  } else if (traits.has(Trait::uncopyable) || !options_.copy_relocations) {
+  } else if ((traits.has(Trait::uncopyable) && !allowed.ignore_data_addresses) || !options_.copy_relocations) {
     action.fault = RelocationFault::cannot_copy;
   } else {
     action.needs.set(Role::copy);

@@ -8,6 +8,10 @@
 namespace reweld {
 namespace {
 
+bool has_address(const OpenInput& input, u32 section) {
+  return input.is_live(section) || input.is_folded(section) || input.states[section] == SectionState::frames;
+}
+
 class Scanner {
  public:
   Scanner(const Program& program, OpenInput& input, InputDemands& demands, Problems& problems)
@@ -55,13 +59,12 @@ class Scanner {
       target.use = input_.use_of(i);
       if (target.use != kNoUse) {
         target.traits = program_.symbols[input_.uses[target.use].symbol].traits;
-        is_missing_[target.use] = is_missing(input_.uses[target.use], target.traits);
+        is_missing_[target.use] = is_missing(program_, input_.uses[target.use], target.traits);
         continue;
       }
       const u32 section = object_.section_of(i);
       target.traits = traits_of_symbol(program_.arch, object_, i) | Trait::defined;
-      target.traits.set(Trait::discarded,
-                        section != 0 && !input_.is_live(section) && input_.states[section] != SectionState::frames);
+      target.traits.set(Trait::discarded, section != 0 && !has_address(input_, section));
     }
   }
 
@@ -154,17 +157,18 @@ void note_live_definitions(const Program& program, const OpenInput& input, Symbo
   for (u32 use = 0; use < input.uses.size(); use++) {
     if (!program.wins(input, use)) continue;
     const u32 section = input.object ? input.section_of(use) : 0;
-    const bool live = section == 0 || input.is_live(section) || input.states[section] == SectionState::frames;
+    const bool live = section == 0 || has_address(input, section);
     symbols.update(input.uses[use].symbol, &Symbol::live, live);
   }
 }
 
 }  // namespace
 
-bool is_missing(const Use& use, Traits traits) {
+bool is_missing(const Program& program, const Use& use, Traits traits) {
   const bool insists =
       use.roles.has(Role::strong_reference) || (use.roles.has(Role::discarded) && use.roles.has(Role::strong));
-  return insists && !traits.has_any({Trait::defined, Trait::imported});
+  return insists && !traits.has_any({Trait::defined, Trait::imported}) &&
+         !program.options.tolerated_symbols.matches(program.symbols.name(use.symbol));
 }
 
 void scan_relocations(const Program& program, Inputs& inputs, OpenInputs& open, SymbolTable& symbols,

@@ -1,6 +1,8 @@
 #include "reweld/steps/steps.h"
 
+#include "reweld/arrange/arrange.h"
 #include "reweld/errors/errors.h"
+#include "reweld/layout/segments.h"
 #include "reweld/layout/steps.h"
 #include "reweld/render/far_branches.h"
 #include "reweld/resolve/steps.h"
@@ -25,14 +27,18 @@ void advance_digest(const Program& program, Layout& layout) {
   layout.digest = with_chance(program.options.build_id, combine(layout.digest, layout.inputs_digest));
 }
 
-void place(Program& program, Placement& placement, Mode& mode, const DebugIndexes& indexes, Diagnostics& diagnostics,
-           TimeTrace& trace) {
+// Returns the warnings that come of it, since it may be repeated.
+Warnings place(Program& program, Placement& placement, Mode& mode, const DebugIndexes& indexes,
+               Diagnostics& diagnostics, TimeTrace& trace) {
   const auto admit = std::bind_front(&Mode::admit, &mode, std::ref(placement.layout));
+  Warnings warnings;
   do {
     resolve(program, diagnostics, trace);
     indexes.read_inputs(program.warnings);
     placement = Placement(program, mode.start(program));
     trace.step("list contributions", [&] { list_contributions(program, placement, admit); });
+    if (!placement.layout.kind.padded && !program.options.is_relocatable())
+      warnings = order_sections(program, placement);
   } while (open_inputs(
       program, trace.step("place contributions", [&] { return mode.place_contributions(program, placement); })));
 
@@ -44,6 +50,7 @@ void place(Program& program, Placement& placement, Mode& mode, const DebugIndexe
     locate_symbols(program, placement);
     advance_digest(program, placement.layout);
   });
+  return warnings;
 }
 
 }  // namespace
@@ -51,9 +58,12 @@ void place(Program& program, Placement& placement, Mode& mode, const DebugIndexe
 void run_steps(Program& program, Placement& placement, Mode& mode, Diagnostics& diagnostics, TimeTrace& trace) {
   const DebugIndexes indexes(
       program, [&] { return mode.last_link(); }, trace);
+  Warnings warnings;
   do {
-    place(program, placement, mode, indexes, diagnostics, trace);
+    warnings = place(program, placement, mode, indexes, diagnostics, trace);
   } while (!mode.place_thunks(program, placement, find_far_branches(program, placement)));
+  std::ranges::move(warnings, std::back_inserter(program.warnings));
+  check_segments(program, placement.layout, program.warnings);
 
   mode.write(placement, [&](const Layout& old_layout, Bytes old_image, Image& image, Diagnostics& errors) {
     Rendering rendering;

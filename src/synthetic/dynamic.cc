@@ -15,7 +15,7 @@ class EntryList {
     add_symbol_tables();
     add_relocations(relative_count);
     add_flags();
-    if (!options_.is_shared_library()) add(DT_DEBUG, 0);
+    if (!options_.is_shared_library() && !options_.read_only_dynamic) add(DT_DEBUG, 0);  // The loader writes it.
     // Tools that add entries, such as patchelf, count on some to spare.
     entries_.resize(entries_.size() + 1 + options_.spare_dynamic_tags);
     return std::move(entries_);
@@ -83,6 +83,8 @@ class EntryList {
     if (demands.text_relocations) add(DT_TEXTREL, 0);
     if (flags != 0) add(DT_FLAGS, flags);
     if (flags_1 != 0) add(DT_FLAGS_1, flags_1);
+    constexpr DynamicEntry kUnique{0x6ffffdf4, 1};  // DT_GNU_FLAGS_1 and DF_GNU_1_UNIQUE
+    if (options_.loaded_once) entries_.push_back(kUnique);
     if (program_.arch.plt_tags == nullptr || layout_.plt_symbols.size() == 0) return;
     for (const i64 tag : program_.arch.plt_tags(layout_.kind.plt, demands.variant_calls)) add(tag, 0);
   }
@@ -113,6 +115,12 @@ const SyntheticSection kDynamicSection{
                kWordSize,
                {sizeof(Elf32_Dyn), sizeof(Elf64_Dyn)},
                SectionId::dynamic_strings},
+    .prepare =
+        [](const Program& program, const LayoutKind&, OutputSection& section) {
+          if (!program.options.read_only_dynamic) return;
+          section.flags = SHF_ALLOC;
+          section.relro = false;
+        },
     .is_needed = never_when_empty,
     .size =
         [](const Program& program, const Layout& layout) {

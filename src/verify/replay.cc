@@ -1,6 +1,7 @@
 #include "reweld/verify/replay.h"
 
 #include "reweld/options/command_line.h"
+#include "reweld/report/explanations.h"
 #include "reweld/report/side_outputs.h"
 #include "reweld/state/database.h"
 #include "reweld/state/seal.h"
@@ -41,10 +42,12 @@ void replay_link(const StateDirectory& directory, std::span<const std::string> a
 void describe_patched_output(const StateDirectory& directory, std::span<const std::string> arguments,
                              const Options& options, Diagnostics& diagnostics) try {
   const bool wants_map = options.map_file || options.cross_reference;
-  if (!wants_map && !(options.print_gc_sections && options.gc_sections)) return;
+  if (!wants_map && !(options.print_gc_sections && options.gc_sections) && options.explanations.why_live.empty())
+    return;
   Diagnostics repeated;
   replay_link(directory, arguments, options.output, repeated, [&](const Replay& replay) {
     note_collected_sections(replay.program, diagnostics);
+    explain_live_symbols(replay.program);
     write_link_map(replay.program, replay.placement);
   });
 } catch (const Mismatch& mismatch) {

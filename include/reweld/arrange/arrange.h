@@ -9,7 +9,7 @@ namespace reweld {
 void fold_identical_sections(const Program& program, OpenInputs& open);
 
 // Gives contributions priorities above the default, as the options for ordering ask.
-void order_sections(const Program& program, Placement& placement, Warnings& warnings);
+Warnings order_sections(const Program& program, Placement& placement);
 
 // That of the contributions which follow the ordered ones.
 inline constexpr u32 kLastPriority = UINT32_MAX;

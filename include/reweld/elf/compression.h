@@ -6,8 +6,9 @@
 
 namespace reweld {
 
-// A copy of a finished ELF file in which the debug sections are compressed, where that makes them smaller.
-// `method` is ELFCOMPRESS_ZLIB or kCompressZstd.
-std::vector<u8> compress_debug_sections(Bytes image, u32 method, const Workers& workers);
+// A copy of a finished ELF file in which unloaded sections are compressed, where that makes them smaller. `method_for`
+// takes a section's name, and gives ELFCOMPRESS_ZLIB, kCompressZstd or 0.
+std::vector<u8> compress_sections(Bytes image, const std::function<u32(std::string_view)>& method_for,
+                                  const Workers& workers);
 
 }  // namespace reweld

@@ -18,4 +18,7 @@ ProgramHeader segment_spanning(u32 type, std::span<const OutputSection* const> s
 ProgramHeader program_header_segment(ElfClass elf_class, const OutputSection& file_header, u64 count);
 std::vector<ProgramHeader> program_headers(const Program& program, const Layout& layout);
 
+// Warns of writable code or refuses it, as the options ask.
+void check_segments(const Program& program, const Layout& layout, Warnings& warnings);
+
 }  // namespace reweld

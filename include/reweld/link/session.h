@@ -28,6 +28,8 @@ struct Session {
   // Gives what every mode owes a resolved program: traces, warnings, the dependency file and the report's counts.
   // Throws if warnings are fatal.
   void announce(const Program& program);
+  // Likewise throws.
+  void warn(const Program& program, std::span<const Warning> warnings);
   // Adds to the reason, unless `cause` is empty.
   void note_unsaved_state(const std::string& cause);
 

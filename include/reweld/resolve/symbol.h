@@ -136,7 +136,7 @@ enum class Trait : u8 {
   // From those and the options.
   local,
   exported,
-  withheld,  // A library names it, and only a version script keeps it from being exported.
+  withheld,  // Kept like an export: a version script hides it from a library that names it, or by --gc-keep-exported.
   preemptible,
 
   // From the needs.

@@ -19,6 +19,6 @@ void enlarge_split_stacks(const Program& program, OpenInput& input, Problems& pr
 void refuse_mixed_stacks(const Program& program, Problems& problems);
 
 // The use insists on a definition, and there is none.
-bool is_missing(const Use& use, Traits traits);
+bool is_missing(const Program& program, const Use& use, Traits traits);
 
 }  // namespace reweld

@@ -153,7 +153,9 @@ class Pass {
   bool starts_page(const PlannedSection& planned) {
     const OutputSection& output = layout_[planned.id];
     if (planned.type == SHT_NULL || !takes_room(layout_, output) || options_.paging != Paging::paged) return false;
-    const auto access = std::pair(output.flags & (SHF_WRITE | SHF_EXECINSTR), output.relro && options_.relro);
+    const bool separates_code = options_.arrangement.separate_code || layout_.kind.padded;
+    const auto access =
+        std::pair(output.flags & (SHF_WRITE | (separates_code ? SHF_EXECINSTR : 0)), output.relro && options_.relro);
     const bool follows_zeros = std::exchange(is_in_zeros_, !output.is_in_file() && output.takes_addresses());
     return (std::exchange(access_, access) != access || (follows_zeros && output.is_in_file())) &&
            !options_.has_own_layout();
