@@ -307,6 +307,7 @@ constexpr Arch kArch{
     .attributes_section = ".ARM.attributes",
     .thunks = &kThunkCode,
     .errata = &kErrataFixes,
+    .sframe_abi = {.id = 2},
 };
 
 }  // namespace

@@ -13,6 +13,7 @@ unit_sources = files(
   'positions_test.cc',
   'render_test.cc',
   'report_test.cc',
+  'sframe_test.cc',
   'state_directory_test.cc',
   'symbol_table_test.cc',
   'version_script_test.cc',
