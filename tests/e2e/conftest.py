@@ -25,10 +25,19 @@ def ws(tmp_path, reweld, request):
     """An empty Workspace, which is kept if the test fails."""
     failures = request.session.testsfailed
     workspace = Workspace(tmp_path, reweld, behaviour_only=os.environ.get("BEHAVIOUR_ONLY") == "1")
+    if os.environ.get("TEST_MACHINE") == "aarch64":
+        workspace.switch_to_aarch64()
     yield workspace
     if request.session.testsfailed == failures:
         workspace.compare_other_links_with_gnu_ld()
         shutil.rmtree(tmp_path, ignore_errors=True)
+
+
+@pytest.fixture
+def arm(ws):
+    """A Workspace whose programs are for AArch64."""
+    ws.switch_to_aarch64()
+    return ws
 
 
 @pytest.fixture

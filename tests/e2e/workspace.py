@@ -25,7 +25,7 @@ import pytest
 
 from driver import linker_arguments, linker_invocation
 from tests.oracle.compare import LinkCommand, recorded_links
-from tests.oracle.machines import I386_KERNEL_HEADERS
+from tests.oracle.machines import AARCH64_TRIPLE, I386_KERNEL_HEADERS, emulator_for
 
 PRINT_ANSWER = 'int printf(const char *, ...), answer(void); int main(void) { printf("%d\\n", answer()); }'
 
@@ -36,6 +36,8 @@ EXECUTABLE_KINDS = {
     "static": ("-fno-pie", "-static"),
     "static-pie": ("-fPIE", "-static-pie"),
 }
+
+AARCH64_TOOLS = ("gcc", "g++", "gcc-ar", "nm", "objdump", "objcopy", "strip")
 
 # Only there to end a hung test, so far above what a loaded machine needs.
 COMMAND_TIMEOUT_SECONDS = 600
@@ -79,6 +81,15 @@ class Workspace:
 
     def __truediv__(self, name):
         return self.root / name
+
+    def switch_to_aarch64(self):
+        """From here on, the plain names of compilers and binutils mean those for AArch64."""
+        commands = {name: f"{AARCH64_TRIPLE}-{name}" for name in AARCH64_TOOLS}
+        commands |= {name: f"{shutil.which(name)} --target={AARCH64_TRIPLE}" for name in ("clang", "clang++")}
+        for name, command in commands.items():
+            self.write(f"cross/{name}", f'#!/bin/sh\nexec {command} "$@"')
+            (self / "cross" / name).chmod(0o755)
+        self.env["PATH"] = f"{self / 'cross'}:{self.env['PATH']}"
 
     # Commands and files
 
@@ -127,7 +138,8 @@ class Workspace:
 
     def direct_command(self, arguments, output="app"):
         """The same link as a list of words that runs reweld itself, with no driver in between."""
-        return ["bin/ld", *linker_arguments(shlex.split(self.link_command(arguments, output)), self.root)]
+        driver = ["env", f"PATH={self.env['PATH']}", *shlex.split(self.link_command(arguments, output))]
+        return ["bin/ld", *linker_arguments(driver, self.root)]
 
     def link(self, arguments, output="app", mode=None, prints=None, reference=True, compare=True):
         """Links with both linkers, and verifies reweld's output unless it is one-shot.
@@ -186,7 +198,8 @@ class Workspace:
 
     def compare_with_gnu_ld(self, arguments, output, mode):
         """A full link stands for a new program, so a one-shot link of it is compared as well."""
-        words, variables = linker_invocation(["sh", "-c", f'{self.link_command(arguments, output)} "$0"'], self.root)
+        words, variables = linker_invocation(["env", f"PATH={self.env['PATH']}", "sh", "-c",
+                                              f'{self.link_command(arguments, output)} "$0"'], self.root)
         command = LinkCommand(self.reweld, self.root, words, self / "out" / output, self.env | variables)
         differences = command.differences(is_incremental=mode != "one-shot", also_one_shot=mode == "full")
         assert not differences, "\n".join(differences)
@@ -205,7 +218,8 @@ class Workspace:
     def check_prints(self, expected, output="app", reference=True):
         """Runs the programs, each with its own directory as the library path."""
         for directory in ("gnu", "out") if reference else ("out",):
-            printed = self.output_of(f"LD_LIBRARY_PATH={directory} {shlex.quote(f'{directory}/{output}')}")
+            command = shlex.join([*emulator_for(self / directory / output), f"{directory}/{output}"])
+            printed = self.output_of(f"LD_LIBRARY_PATH={directory} {command}")
             assert printed.split() == expected.split(), f"{directory}/{output} printed {printed!r}, not {expected!r}"
 
     def symbols(self, path="out/app", flags=""):

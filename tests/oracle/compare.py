@@ -11,11 +11,12 @@ from pathlib import Path
 from tests.oracle.deliberate import Difference, is_deliberate
 from tests.oracle.facts import facts_of
 from tests.oracle.link_map import open_input
+from tests.oracle.machines import tool_for
 from tests.oracle.output import Output
 
 GNU_LD = os.environ.get("GNU_LD", "ld.bfd")
 # What GNU ld does without these is chosen when it is built. They come first, so the link's own options override them.
-DEFAULTS = ["--enable-new-dtags"]
+DEFAULTS = ["--enable-new-dtags", "-z", "separate-code"]
 # In GNU ld's map: an archive member, the file that it was loaded for, and the name.
 LOADED_MEMBER = re.compile(r"^(\S+\))\s+(\S+) \((\S+)\)$", re.M)
 WAYS_OF_WORKING = re.compile(r"--((no-)?(incremental|threads|warn-backrefs)|explain|error-limit|time-trace)(=.*)?")
@@ -45,6 +46,11 @@ class LinkCommand:
     output: Path
     environment: dict[str, str]
 
+    @property
+    def gnu_ld(self) -> str:
+        """The cross linker for the output's machine, unless another was named."""
+        return tool_for(self.output, GNU_LD) if GNU_LD == "ld.bfd" else GNU_LD
+
     def run(self, *command: str | Path) -> subprocess.CompletedProcess[str]:
         environment = {name: value for name, value in self.environment.items() if not name.startswith("REWELD_")}
         return subprocess.run(command, cwd=self.directory, env=environment, stdin=subprocess.DEVNULL,
@@ -60,7 +66,7 @@ class LinkCommand:
         scratch.mkdir()
         output, link_map = scratch / self.output.name, scratch / "map"
         arguments = [word for word in self.arguments if not WAYS_OF_WORKING.fullmatch(word)]
-        defaults = DEFAULTS if linker == GNU_LD else []
+        defaults = DEFAULTS if linker == self.gnu_ld else []
         done = self.run(linker, *defaults, *arguments, *flags, "-o", output, f"-Map={link_map}",
                         f"--dependency-file={scratch}/dependencies")
         if done.returncode or not output.exists():
@@ -76,12 +82,12 @@ class LinkCommand:
         if not found or not only_theirs:
             return found
         scratch = Path(tempfile.mkdtemp(dir=scratch))
-        self._link_into(scratch / "causes", GNU_LD, "--no-demangle")
+        self._link_into(scratch / "causes", self.gnu_ld, "--no-demangle")
         causes = LOADED_MEMBER.findall((scratch / "causes/map").read_text(errors="replace"))
         flags = [f"--undefined={name}" for member, user, name in causes
                  if open_input(self.directory, member)[0] in only_theirs
                  and open_input(self.directory, user)[0] not in only_theirs]
-        again = self._link_into(scratch / "first", GNU_LD, *flags)
+        again = self._link_into(scratch / "first", self.gnu_ld, *flags)
         return found if isinstance(again, str) else differences_between(ours, again)
 
     def differences(self, is_incremental: bool, also_one_shot: bool = False) -> list[str] | None:
@@ -93,7 +99,7 @@ class LinkCommand:
                 verdict = self.run(self.reweld, "verify", f"--map={scratch}/map", self.output)
                 if verdict.returncode:
                     return [f"verify exited {verdict.returncode}: {verdict.stderr}"]
-            theirs = self._link_into(scratch / "gnu", GNU_LD)
+            theirs = self._link_into(scratch / "gnu", self.gnu_ld)
             if isinstance(theirs, str):
                 return None
             found: list[str] = []

@@ -131,7 +131,14 @@ def stack_traces_outlive_collection(it: Difference, ours: Output, theirs: Output
     return it.kind.startswith("stack trace") and ours.is_collected and ".sframe" not in theirs.sections
 
 
-DELIBERATE = [stack_traces_outlive_collection,
+def empty_list_of_resolvers_has_an_address(it: Difference, ours: Output, theirs: Output) -> bool:
+    """In a static PIE GNU ld leaves both ends of that list undefined, and so needs no relocation for them."""
+    return it.kind == "GOT entry" and it.theirs is None and "__rela_iplt_end" in it.ours.names \
+        and "__rela_iplt_start" in it.ours.names
+
+
+DELIBERATE = [empty_list_of_resolvers_has_an_address,
+              stack_traces_outlive_collection,
               relaxed_call_is_not_imported, unused_alias_is_not_imported, need_follows_the_symbols,
               copy_has_all_its_names, only_scripted_versions_have_symbols, type_is_not_borrowed,
               unresolved_symbol_is_left_to_the_loader, got_is_used_otherwise, only_loaded_sections_are_collected,

@@ -13,7 +13,8 @@ from tests.oracle.sframe import read_sframe
 
 Fact = tuple[tuple[str, str], Any]
 NAMED_TAGS = ("NEEDED", "SONAME", "RPATH", "RUNPATH", "AUXILIARY", "FILTER")
-PRESENT_TAGS = ("TEXTREL", "HASH", "GNU_HASH", "PREINIT_ARRAY", "INIT_ARRAY", "FINI_ARRAY")
+PRESENT_TAGS = ("TEXTREL", "HASH", "GNU_HASH", "PREINIT_ARRAY", "INIT_ARRAY", "FINI_ARRAY", "AARCH64_BTI_PLT",
+                "AARCH64_PAC_PLT", "AARCH64_VARIANT_PCS")
 FRAME_INDEX_FORMAT = bytes.fromhex("011b033b")  # The version, and the encodings that both linkers use.
 
 
@@ -148,7 +149,8 @@ def note_facts(output: Output) -> Iterator[Fact]:
 def table_relocation_facts(output: Output) -> Iterator[Fact]:
     """The relocations of the GOT and of copies. How many entries lead to one target is the linker's choice."""
     for relocation in output.file.relocations:
-        is_filler = relocation.type == "RELATIVE" and not (relocation.addend or output.file.word_at(relocation.address))
+        addend = output.file.word_at(relocation.address) if relocation.addend is None else relocation.addend
+        is_filler = relocation.type == "RELATIVE" and not addend
         if relocation.type == "IRELATIVE":  # GNU ld stores some results straight into the program's data.
             yield ("GOT entry", repr(output.target_of(relocation))), output.target_of(relocation)
         elif relocation.type != "NONE" and not is_filler and not output.part_at(relocation.address):
@@ -179,7 +181,7 @@ def word_facts(output: Output, words: set[tuple[str, int]]) -> Iterator[Fact]:
 def interposition_facts(output: Output) -> Iterator[Fact]:
     """A pointer that leads to a library's own export may do so for good, or until another module defines the name."""
     exports = {symbol.name for symbol in output.file.dynamic_symbols
-               if symbol.section != "UND" and symbol.visibility == "DEFAULT" and not output.is_executable}
+               if symbol.section != "UND" and symbol.visibility.startswith("DEFAULT") and not output.is_executable}
     for address, relocation in output.relocations.items():
         if relocation.symbol in exports and (part := output.part_at(address)):
             yield ("interposable word", offset_from(part.name, address - part.address)), True

@@ -1,6 +1,7 @@
 """A linker's output, with names for its addresses that do not depend on the layout."""
 
 import re
+import struct
 from bisect import bisect_left, bisect_right
 from collections import defaultdict
 from dataclasses import dataclass
@@ -11,9 +12,12 @@ from tests.oracle.readelf import ElfFile, Relocation
 
 # Input sections that a linker takes apart, or replaces with its own.
 REBUILT = re.compile(r"\.eh_frame|\.sframe|\.note\.gnu\.property|\.rela?\..*|\.group")
+# These mark where code or data begins, and so tell no two places apart.
+MAPPING_SYMBOL = re.compile(r"\$[xd](\..*)?")
 # How far outside its section a pointer may lead, as `array - 1` does.
 REACH = 64
 PLT_ENTRY_SIZE = 16
+AARCH64_LANDING_PAD = bytes.fromhex("5f2403d5")
 
 
 @dataclass(frozen=True, eq=False)
@@ -40,6 +44,7 @@ def unversioned(name: str) -> str:
 class Output:
     def __init__(self, path: Path, link_map: Path, directory: Path, is_collected: bool = False) -> None:
         self.file = ElfFile(path)
+        self.is_aarch64 = self.file.header["Machine"] == "AArch64"
         self.is_collected = is_collected  # By --gc-sections.
         self.is_executable = self.file.type == "EXEC" or any("PIE" in value for _, value in self.file.dynamic)
         placed = read_map(link_map.read_text(errors="replace"), directory)
@@ -55,10 +60,11 @@ class Output:
         self.relocations = {relocation.address: relocation for relocation in self.file.relocations}
         self._symbols = sorted((symbol.value, symbol.size, unversioned(symbol.name))
                                for symbol in self.file.symbols + self.file.dynamic_symbols
-                               if symbol.section != "UND" and symbol.type not in ("TLS", "FILE", "SECTION"))
+                               if symbol.section != "UND" and symbol.type not in ("TLS", "FILE", "SECTION")
+                               and not MAPPING_SYMBOL.fullmatch(symbol.name))
         self._thread_locals: dict[int, list[str]] = defaultdict(list)
         for symbol in self.file.symbols:
-            if symbol.type == "TLS" and symbol.section != "UND":
+            if symbol.type == "TLS" and symbol.section != "UND" and not MAPPING_SYMBOL.fullmatch(symbol.name):
                 self._thread_locals[symbol.value].append(symbol.name)
 
     @staticmethod
@@ -104,6 +110,18 @@ class Output:
     def called_through_plt(self, address: int) -> Target | None:
         if not self.section_at(address).startswith((".plt", ".iplt")):
             return None
+        slot = self._aarch64_slot_of(address) if self.is_aarch64 else self._x86_slot_of(address)
+        return self.target_of(self.relocations[slot]) if slot in self.relocations else None
+
+    def _aarch64_slot_of(self, entry: int) -> int | None:
+        entry += 4 * (self.file.read(entry, 4) == AARCH64_LANDING_PAD)
+        adrp, load = struct.unpack("<II", self.file.read(entry, 8))
+        if adrp & 0x9f00001f != 0x90000010:
+            return None
+        pages = (adrp >> 5 & 0x7ffff) << 2 | adrp >> 29 & 3
+        return ((entry >> 12) + pages - (pages >> 20 << 21) << 12) + 8 * (load >> 10 & 0xfff)
+
+    def _x86_slot_of(self, address: int) -> int | None:
         jump = re.search(rb"\xff([\x25\xa3\xa1])(....)", self.file.read(address, PLT_ENTRY_SIZE), re.S)
         if not jump:
             return None
@@ -114,7 +132,7 @@ class Output:
             slot += self.sections.get(".got.plt", self.sections.get(".got")).address
         elif jump[1] == b"\xa1":  # From the address that a call has just pushed.
             slot += address + jump.start() - 1
-        return self.target_of(self.relocations[slot]) if slot in self.relocations else None
+        return slot
 
     def target_of(self, relocation: Relocation) -> Target:
         kind, addend = relocation.type, relocation.addend
@@ -126,7 +144,7 @@ class Output:
             return self.target_at(addend)
         if kind == "IRELATIVE":
             return Target(tuple(f"the result of {name}" for name in self.target_at(addend).names))
-        what = "" if kind in ("JUMP_SLOT", "GLOB_DAT", "64", "32") else f"{kind} of "
+        what = "" if kind in ("JUMP_SLOT", "GLOB_DAT", "64", "32", "ABS64") else f"{kind} of "
         if relocation.symbol:
             return Target((what + offset_from(unversioned(relocation.symbol), addend),))
         offset = -addend % (1 << 32) if kind == "TLS_TPOFF32" else addend

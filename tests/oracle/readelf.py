@@ -36,7 +36,7 @@ class Symbol(NamedTuple):
     size: int
     type: str
     binding: str
-    visibility: str
+    visibility: str  # And the target's marks, as in "DEFAULT [VARIANT_PCS]".
     section: str  # A number, UND, ABS or COM.
     name: str  # With its version.
 
@@ -51,8 +51,9 @@ class Relocation(NamedTuple):
 SECTION = re.compile(r"^  \[ *\d+\] (.*?) +(\S+|SYMTAB SECTION INDICES) +([0-9a-f]{8,}) ([0-9a-f]+) ([0-9a-f]+) "
                      r"[0-9a-f]+ +([A-Za-z]*) +\d+ +\d+ +(\d+)$", re.M)
 SEGMENT = re.compile(r"^  (\S+) +0x(\w+) 0x(\w+) 0x\w+ 0x(\w+) 0x(\w+) ([RWE ]{3}) ", re.M)
-SYMBOL = re.compile(r"^ *\d+: (\w+) +(\w+) (<.*?>: \d+|\w+) +(<.*?>: \d+|\w+) +(\w+) +(\w+) ?(.*?)(?: \(\d+\))?$", re.M)
-RELOCATION = re.compile(r"^(\w+) +\w+ R_(?:X86_64|386)_(\w+) *(?:\w{8,} +(\S+))? *(?:([+-]?) ?(\w+))? *$", re.M)
+SYMBOL = re.compile(r"^ *\d+: (\w+) +(\w+) (<.*?>: \d+|\w+) +(<.*?>: \d+|\w+) +(\w+(?: \[\w+\])?) +(\w+) ?(.*?)"
+                    r"(?: \(\d+\))?$", re.M)
+RELOCATION = re.compile(r"^(\w+) +\w+ R_(?:X86_64|386|AARCH64)_(\w+) *(?:\w{8,} +(\S+))? *(?:([+-]?) ?(\w+))? *$", re.M)
 # readelf names these only in a file that is marked as using GNU extensions.
 EXTENSIONS = {"type": {"<OS specific>: 10": "IFUNC"}, "binding": {"<OS specific>: 10": "UNIQUE"}}
 

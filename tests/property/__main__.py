@@ -10,6 +10,7 @@ from collections import Counter
 from pathlib import Path
 
 from tests.property.sequence import Sequence, Violation
+from tests.property.toolchain import Toolchain
 
 
 def main() -> int:
@@ -19,6 +20,8 @@ def main() -> int:
     parser.add_argument("--steps", type=int, default=100, help="edits to each program")
     parser.add_argument("--skip-last-link", action="store_true",
                         help="keep the directory ready for `reweld @link.rsp`, to run that in a debugger")
+    parser.add_argument("--aarch64", action="store_true", help="cross-compile, and run the programs under qemu")
+    parser.add_argument("--gap", action="store_true", help="with --aarch64: put 129 MiB of code between the objects")
     options = parser.parse_args()
     reweld = Path(os.environ.get("REWELD", "build/reweld")).absolute()
 
@@ -26,7 +29,10 @@ def main() -> int:
     failures = 0
     for seed in range(options.seed, options.seed + options.programs):
         directory = Path(tempfile.mkdtemp(prefix=f"reweld-property-{seed}-"))
-        sequence = Sequence(reweld, directory, seed)
+        toolchain = Toolchain.for_seed(seed)
+        if options.aarch64:
+            toolchain = toolchain.for_aarch64(seed, options.gap)
+        sequence = Sequence(reweld, directory, seed, toolchain)
         try:
             sequence.run(options.steps, options.skip_last_link)
             if options.skip_last_link:

@@ -10,6 +10,7 @@ from tests.property.sources import HEADERS, Dependency, Source, main_source
 from tests.property.toolchain import Toolchain
 
 MAIN_OBJECT = "main.o"
+GAP = '__asm__(".section .text.gap, \\"axR\\"; .space 129 << 20; .text");'
 LAUNCHER = """
 void *dlopen(const char *, int), *dlsym(void *, const char *);
 int main(int count, char **words) { return ((int (*)(void))dlsym(dlopen(words[1], 0x101), "run"))(); }
@@ -36,7 +37,8 @@ class Builder:
             del self.template[self.template.index("-o"):self.template.index("-o") + 2]
         if toolchain.kind == "shared":
             (directory / "launcher.c").write_text(LAUNCHER)
-            self.run("gcc", toolchain.machine, "-fuse-ld=bfd", "launcher.c", "-o", "launcher")
+            self.run(*toolchain.driver(False, "gcc"), "-fuse-ld=bfd", "launcher.c", "-o", "launcher")
+        self.gap = [self.compile("gap", GAP, False)] if toolchain.has_gap else []
 
     def run(self, *command: str) -> None:
         subprocess.run(command, cwd=self.directory, check=True)
@@ -77,7 +79,7 @@ class Builder:
             else:
                 version = f"DEP_{dependency.version}" if dependency.version else ""
                 (self.directory / "dep.map").write_text(f"{version} {{ global: *; }};")
-                self.run("gcc", self.toolchain.machine, "-fuse-ld=bfd", "-shared", compiled, "-o", library,
+                self.run(*self.toolchain.driver(False, "gcc"), "-fuse-ld=bfd", "-shared", compiled, "-o", library,
                          "-Wl,-soname,libdep.so,--version-script=dep.map")
         self.install("libdep.a" if is_static else "libdep.so", library)
 
@@ -87,5 +89,6 @@ class Builder:
         self.install_archive(program)
         self.install_dependency(program.dependency)
         (self.directory / "exports.map").write_text(program.exports)
+        objects[len(objects) // 2:len(objects) // 2] = self.gap
         at = self.template.index(MAIN_OBJECT)
         return [*self.template[:at], *objects, *self.template[at:]]

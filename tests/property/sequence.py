@@ -13,6 +13,7 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 from tests.oracle.compare import LinkCommand
+from tests.oracle.machines import emulator_for
 from tests.property.builder import Builder
 from tests.property.edits import Editor, Program
 from tests.property.toolchain import Toolchain
@@ -40,10 +41,10 @@ class Reference:
 
 
 class Sequence:
-    def __init__(self, reweld: Path, directory: Path, seed: int) -> None:
+    def __init__(self, reweld: Path, directory: Path, seed: int, toolchain: Toolchain) -> None:
         self.reweld, self.directory = reweld, directory
         self.dice = random.Random(seed)
-        self.toolchain = Toolchain.for_seed(seed)
+        self.toolchain = toolchain
         self.editor = Editor(self.dice, self.toolchain)
         self.builder = Builder(directory, self.toolchain, thin_archive=self.dice.random() < 0.3)
         self.environment = {"PATH": os.environ["PATH"], "REWELD_REPORT": "report.jsonl", "LD_LIBRARY_PATH": "."}
@@ -90,12 +91,13 @@ class Sequence:
         return arguments
 
     def run_program(self, output: str) -> subprocess.CompletedProcess[str]:
-        return self.execute(*(["./launcher"] if self.toolchain.kind == "shared" else []), output)
+        launcher = ["./launcher"] if self.toolchain.kind == "shared" else []
+        return self.execute(*emulator_for(self.directory / output), *launcher, output)
 
     def reference_for(self, program: Program, arguments: list[str]) -> Reference:
         key = replace(program, renames={})
         if key not in self.references:
-            link = self.execute("ld.bfd", *arguments, "--strip-all", "-o", "gnu/app")
+            link = self.execute(self.toolchain.tool("ld.bfd"), *arguments, "--strip-all", "-o", "gnu/app")
             if GNU_LD_LIMITS.search(link.stderr):
                 link = self.execute(self.reweld, *arguments, "--no-incremental", "-o", "gnu/app")
                 (self.directory / "report.jsonl").unlink(missing_ok=True)
@@ -154,7 +156,7 @@ class Sequence:
         if not (self.directory / "out/app").exists():
             self.check_link(self.last_linked)
         arguments = self.prepare(self.last_linked)
-        self.execute("ld.bfd", *arguments, "-o", "gnu/app")
+        self.execute(self.toolchain.tool("ld.bfd"), *arguments, "-o", "gnu/app")
         dwarfdump = f"llvm-dwarfdump {ALL_BUT_LOCATIONS if self.toolchain.compiler == 'gcc' else '--all'}"
         for tool in ("readelf --wide --all --debug-dump", dwarfdump, "eu-elflint --gnu-ld --quiet"):
             if tool.startswith("eu-") and "pack-relative-relocs" in arguments:
@@ -163,5 +165,5 @@ class Sequence:
             complaints = MISREADING.sub("", ours.stderr)
             if (complaints or ours.returncode) and not (theirs.returncode or theirs.stderr):
                 raise Violation(f"{tool} complains: {complaints[:1000] or ours.stdout[:1000]}")
-        self.execute("strip", "out/app", "-o", "out/stripped")
+        self.execute(self.toolchain.tool("strip"), "out/app", "-o", "out/stripped")
         self.check_behaviour("out/stripped", self.reference_for(self.last_linked, arguments))

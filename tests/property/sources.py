@@ -203,7 +203,8 @@ class FeatureMaker:
         symbol = self.dice.choice(SOFT_DATA + COMMON_DATA)
         fields = "".join(f'.pushsection {section}; .p2align 2; {label} .long {symbol}@SIZE; .popsection; '
                          for section, label in ((".data", f"{self.source.name}_{self.name}:"), (".sizes", "")))
-        if self.toolchain.compiler == "clang" and self.toolchain.machine == "-m32":  # Its assembler lacks @SIZE.
+        # AArch64 has no such relocation, and clang's assembler has it only for x86-64.
+        if self.toolchain.machine not in (["-m64"] if self.toolchain.compiler == "clang" else ["-m64", "-m32"]):
             return self.call()
         return Feature(self.name, f'__asm__("{fields}"); extern __attribute__((visibility("hidden"))) unsigned '
                                   f"{self.source.name}_{self.name};", f"{self.source.name}_{self.name}")

@@ -1,9 +1,9 @@
 """How one generated program is compiled and linked."""
 
 import random
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
-from tests.oracle.machines import I386_KERNEL_HEADERS
+from tests.oracle.machines import AARCH64_TRIPLE, I386_KERNEL_HEADERS
 
 OUTPUT_KINDS = {
     "pie": (["-fPIE"], ["-pie"]),
@@ -14,19 +14,22 @@ OUTPUT_KINDS = {
 }
 DEBUG_FLAGS = ["-g0", "-g", "-g3", "-gdwarf-4"]
 OPTIONAL_LINK_FLAGS = ["-rdynamic", "-Wl,-z,now", "-Wl,--hash-style=both", "-Wl,-z,pack-relative-relocs"]
+OPTIONAL_AARCH64_FLAGS = {"gcc": ["-mbranch-protection=standard", "-mtls-dialect=trad", "-fpic"],
+                          "clang": ["-mbranch-protection=standard"]}
 
 
 @dataclass(frozen=True)
 class Toolchain:
     kind: str = "pie"
     compiler: str = "gcc"
-    machine: str = "-m64"
+    machine: str = "-m64"  # Or "-m32" or "aarch64".
     optimisation: str = "-O0"
     debug: str = "-g"
     has_cxx: bool = True
     collects: bool = False
     extra_compile_flags: tuple[str, ...] = ()
     extra_link_flags: tuple[str, ...] = ()
+    has_gap: bool = False  # Half of the objects lie beyond a call's reach from the others.
 
     @staticmethod
     def for_seed(seed: int) -> "Toolchain":
@@ -43,6 +46,18 @@ class Toolchain:
             extra_link_flags=tuple(flag for flag in OPTIONAL_LINK_FLAGS
                                    if dice.random() < 0.15 and not kind.startswith("static")))
 
+    def for_aarch64(self, seed: int, has_gap: bool) -> "Toolchain":
+        dice = random.Random(f"aarch64 {seed}")
+        flags = [flag for flag in OPTIONAL_AARCH64_FLAGS[self.compiler] if dice.random() < 0.25]
+        # GNU ld 2.40 cannot pack relocations for this machine.
+        link_flags = tuple(flag for flag in self.extra_link_flags if "pack-relative" not in flag)
+        return replace(self, machine="aarch64", extra_compile_flags=(*self.extra_compile_flags, *flags),
+                       extra_link_flags=(*link_flags, "-Wl,--fix-cortex-a53-843419"), has_gap=has_gap)
+
+    def tool(self, name: str) -> str:
+        """A program of gcc or binutils."""
+        return f"{AARCH64_TRIPLE}-{name}" if self.machine == "aarch64" else name
+
     @property
     def is_static(self) -> bool:
         return self.kind.startswith("static")
@@ -51,8 +66,12 @@ class Toolchain:
     def exports_all(self) -> bool:
         return self.kind == "shared" or "-rdynamic" in self.extra_link_flags
 
-    def driver(self, cxx: bool) -> list[str]:
-        return [{"gcc": "g++", "clang": "clang++"}[self.compiler] if cxx else self.compiler, self.machine]
+    def driver(self, cxx: bool, compiler: str | None = None) -> list[str]:
+        compiler = compiler or self.compiler
+        name = {"gcc": "g++", "clang": "clang++"}[compiler] if cxx else compiler
+        if self.machine != "aarch64":
+            return [name, self.machine]
+        return [self.tool(name)] if compiler == "gcc" else [name, f"--target={AARCH64_TRIPLE}"]
 
     def compile_command(self, cxx: bool) -> list[str]:
         sections = ["-ffunction-sections", "-fdata-sections"] if self.collects else []
@@ -65,4 +84,4 @@ class Toolchain:
         return [*self.driver(self.has_cxx), *OUTPUT_KINDS[self.kind][1], *collection, *self.extra_link_flags]
 
     def __str__(self) -> str:
-        return f"{' '.join(self.compile_command(self.has_cxx))}; {' '.join(self.link_command()[2:])}"
+        return f"{' '.join(self.compile_command(self.has_cxx))}; {' '.join(self.link_command()[len(self.driver(False)):])}"
