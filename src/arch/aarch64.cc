@@ -308,6 +308,7 @@ constexpr Arch kArch{
     .thunks = &kThunkCode,
     .errata = &kErrataFixes,
     .sframe_abi = {.id = 2},
+    .sframe_abi = {.id = 2},
 };
 
 }  // namespace

@@ -49,6 +49,9 @@ def needs(*programs):
     return pytest.mark.skipif(bool(missing), reason=f"not installed: {', '.join(missing)}")
 
 
+NEEDS_AARCH64 = needs(f"{AARCH64_TRIPLE}-g++", "qemu-aarch64")
+
+
 def additions(count):
     """A C expression worth `count`, whose machine code grows with `count` at any optimisation level."""
     return "({ volatile int total = 0; " + "total += 1; " * count + "total; })"

@@ -4,7 +4,7 @@ import re
 from typing import Any, NamedTuple
 
 from tests.oracle.facts import Entry
-from tests.oracle.output import Output, Target, unversioned
+from tests.oracle.output import AARCH64_LANDING_PAD, Output, Target, unversioned
 
 
 class Difference(NamedTuple):
@@ -137,7 +137,19 @@ def empty_list_of_resolvers_has_an_address(it: Difference, ours: Output, theirs:
         and "__rela_iplt_start" in it.ours.names
 
 
-DELIBERATE = [empty_list_of_resolvers_has_an_address,
+def static_thread_locals_are_declared(it: Difference, ours: Output, theirs: Output) -> bool:
+    """GNU ld 2.40 omits this flag for AArch64 alone. The library must really use the initial exec model."""
+    return it.subject == "STATIC_TLS" and it.theirs is None and any(
+        relocation.type == "TLS_TPREL64" for relocation in theirs.file.relocations)
+
+
+def plt_keeps_its_landing_pads(it: Difference, ours: Output, theirs: Output) -> bool:
+    """A patch that switches branch protection off leaves the PLT as it is, which does no harm."""
+    return it.subject == "AARCH64_BTI_PLT" and it.theirs is None \
+        and ours.file.read(ours.sections[".plt"].address, 4) == AARCH64_LANDING_PAD and ".reserve" in ours.sections
+
+
+DELIBERATE = [empty_list_of_resolvers_has_an_address, static_thread_locals_are_declared, plt_keeps_its_landing_pads,
               stack_traces_outlive_collection,
               relaxed_call_is_not_imported, unused_alias_is_not_imported, need_follows_the_symbols,
               copy_has_all_its_names, only_scripted_versions_have_symbols, type_is_not_borrowed,
