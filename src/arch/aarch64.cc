@@ -308,7 +308,6 @@ constexpr Arch kArch{
     .thunks = &kThunkCode,
     .errata = &kErrataFixes,
     .sframe_abi = {.id = 2},
-    .sframe_abi = {.id = 2},
 };
 
 }  // namespace
