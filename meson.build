@@ -25,7 +25,7 @@ libraries = [
 # libiberty's demangler predates the names of C++20's constraints and C++23's explicit object parameters.
 llvm_config = find_program('llvm-config-21', 'llvm-config-20', 'llvm-config-19', 'llvm-config', version: '>=18',
   required: false)
-if llvm_config.found()
+if llvm_config.found() and not meson.is_cross_build()
   llvm_paths = run_command(llvm_config, '--includedir', '--libdir', check: true).stdout().split()
   llvm_demangler = compiler.find_library('LLVMDemangle', dirs: llvm_paths[1], static: true, required: false)
   if llvm_demangler.found()
