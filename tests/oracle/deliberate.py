@@ -149,7 +149,24 @@ def plt_keeps_its_landing_pads(it: Difference, ours: Output, theirs: Output) -> 
         and ours.file.read(ours.sections[".plt"].address, 4) == AARCH64_LANDING_PAD and ".reserve" in ours.sections
 
 
-DELIBERATE = [empty_list_of_resolvers_has_an_address, static_thread_locals_are_declared, plt_keeps_its_landing_pads,
+def thunks_have_no_names(it: Difference, ours: Output, theirs: Output) -> bool:
+    """GNU ld lists a symbol for each range thunk, and for each detour around an erratum."""
+    return it.kind == "definition" and it.ours is None and theirs.is_aarch64 \
+        and all(target == "outside the input sections" for target, _ in it.theirs) \
+        and any(re.fullmatch(r"__.*_veneer(_\d+)?|e843419@.*", symbol.name) and unversioned(symbol.name) == it.subject
+                for symbol in theirs.file.symbols)
+
+
+def loader_is_not_needed_for_a_relaxed_call(it: Difference, ours: Output, theirs: Output) -> bool:
+    """On AArch64 the version of __tls_get_addr has the name of one in the C library."""
+    def imports_call(output: Output) -> bool:
+        return any(unversioned(symbol.name) == "__tls_get_addr" for symbol in output.file.dynamic_symbols)
+    return it.subject == "GLIBC_2.17 of ld-linux-aarch64.so.1" and it.ours is None and imports_call(theirs) \
+        and not imports_call(ours)
+
+
+DELIBERATE = [thunks_have_no_names, loader_is_not_needed_for_a_relaxed_call,
+              empty_list_of_resolvers_has_an_address, static_thread_locals_are_declared, plt_keeps_its_landing_pads,
               stack_traces_outlive_collection,
               relaxed_call_is_not_imported, unused_alias_is_not_imported, need_follows_the_symbols,
               copy_has_all_its_names, only_scripted_versions_have_symbols, type_is_not_borrowed,
