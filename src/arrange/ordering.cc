@@ -30,7 +30,7 @@ class Orderer {
     if (arrangement_.sort_commons) sort_commons();
     if (ordered_outputs_.empty()) return;
     for_each_contribution([&](const OpenInput&, Contribution& part) {
-      if (part.priority == kDefaultPriority && ordered_outputs_.contains(part.output)) part.priority = kLastPriority;
+      if (is_unordered(part) && ordered_outputs_.contains(part.output)) part.priority = kLastPriority;
     });
   }
 
@@ -42,9 +42,14 @@ class Orderer {
     }
   }
 
-  // The parts of .init and .fini make up one function, and constructors with a priority keep it.
+  // Constructors with a priority keep it.
+  static bool is_unordered(const Contribution& part) {
+    return part.content == Content::common ? part.priority <= kDefaultPriority : part.priority == kDefaultPriority;
+  }
+
+  // The parts of .init and .fini make up one function.
   [[nodiscard]] bool can_move(const Contribution& part) const {
-    return (part.content == Content::section || part.content == Content::common) && part.priority == kDefaultPriority &&
+    return (part.content == Content::section || part.content == Content::common) && is_unordered(part) &&
            placement_.layout[part.output].is_allocated() && part.output != SectionId::init &&
            part.output != SectionId::fini;
   }

@@ -54,7 +54,7 @@ std::vector<Extraction> list_extractions(const Program& program) {
     if (!inputs[id].lazy) reach({id});
     if (!inputs[id].loaded || program.options.wanted_definitions.empty()) continue;
     for (const Use& use : program.uses_of(id)) {
-      if (use.roles.has(Role::root) && program.symbols[use.symbol].provider == id)
+      if (use.roles.has(Role::root) && use.roles.has_any(kOwnDefinitions) && program.symbols[use.symbol].provider == id)
         reach({id, InputId::none, use.symbol});
     }
   }

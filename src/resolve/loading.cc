@@ -76,7 +76,7 @@ class Loader {
 
   // A definition that --undefined-glob matches needs no reference.
   [[nodiscard]] bool loads_itself(const Xref& xref, SymbolId id) const {
-    return xref.roles.has(Role::root) && symbols_[id].provider == xref.input;
+    return xref.roles.has(Role::root) && xref.roles.has_any(kOwnDefinitions) && symbols_[id].provider == xref.input;
   }
 
   // Whether the xref loads its symbol's provider.

@@ -67,6 +67,8 @@ void fuzz(Bytes input) {
   link_in_memory({"-shared", "--gc-sections", "-soname=V1", "--default-symver"}, archive, false);
   link_in_memory({"-static", "--warn-common"}, archive, false);
   link_in_memory({"-r"}, archive, false);
+  link_in_memory({"-shared", "--icf=all", "--call-graph-profile-sort", "--unique=.data*"}, archive, false);
+  link_in_memory({"-R", path_holding(input)}, "/dev/null", false);
 }
 
 }  // namespace reweld

@@ -91,8 +91,11 @@ TEST_CASE("a wrong command line says what is wrong") {
   check_refused("-z max-page-size=3", "-z max-page-size: 3 is not a power of two");
   check_refused("-z stack-size", "needs a value");
   check_refused("-Ttext=0x10000000000000000", "at most 64 bits");
-  check_refused("--audit=x.so", "--audit=x.so is not supported");
-  check_refused("--lto-O3", "is not supported");
+  check_refused("--mri-script=x", "--mri-script=x is not supported");
+  check_refused("--lto-newpm-passes=inline", "is not supported");
+  check_refused("--icf=some", "--icf: 'some' is not one of: none, safe, all");
+  check_refused("--no-define-common", "needs -shared");
+  check_refused("-r -z nosectionheader", "cannot be combined");
   check_refused("--pop-state", "there was no --push-state");
   check_refused("--end-group", "no group was started");
   check_refused("-r -shared", "cannot be combined");

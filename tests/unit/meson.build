@@ -1,5 +1,6 @@
 unit_sources = files(
   'arch_test.cc',
+  'arrange_test.cc',
   'audit_image_test.cc',
   'command_line_test.cc',
   'database_test.cc',
