@@ -37,7 +37,8 @@ def measure(contest: Contest, times: dict[str, float]) -> str:
 
 def main() -> None:
     parser = argparse.ArgumentParser(prog="scripts/bench", description=__doc__)
-    parser.add_argument("--workloads", nargs="+", choices=["gdb", "clang", "cargo"], default=["gdb", "clang", "cargo"])
+    parser.add_argument("--workloads", nargs="+", choices=["gdb", "clang", "cargo", "gdb-aarch64"],
+                        default=["gdb", "clang", "cargo"], help="gdb-aarch64 needs --peers mold lld")
     parser.add_argument("--peers", nargs="+", choices=installed_peers(), default=installed_peers(),
                         help="the first of each on PATH is used")
     parser.add_argument("--rounds", type=int, default=5)

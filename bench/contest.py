@@ -11,6 +11,7 @@ from pathlib import Path
 from bench.measure import (CACHE, REWELD, Command, driver_flag, empty_directory, format_size, format_time, milliseconds,
                            output_of, time_link)
 from bench.workloads import Edit, Workload
+from tests.oracle.machines import emulator_for
 
 
 class Contest:
@@ -79,7 +80,7 @@ class Contest:
         starts: dict[str, list[float]] = defaultdict(list)
         for _ in range(self.rounds * 10):
             for label, output in outputs.items():
-                starts[label].append(milliseconds([output, *self.workload.run_arguments], self.workload.directory))
+                starts[label].append(milliseconds(self.workload.run_command(output), self.workload.directory))
         return {label: [format_size(memory[label]), format_size(output.stat().st_size), state_size(output),
                         format_time(statistics.median(starts[label]))] for label, output in outputs.items()}
 
@@ -97,8 +98,8 @@ class Contest:
     @contextlib.contextmanager
     def program_running(self) -> Iterator[None]:
         """Both programs wait for their standard input when they have no arguments."""
-        with subprocess.Popen([self.patched], cwd=self.scratch, stdin=subprocess.PIPE, stdout=subprocess.DEVNULL,
-                              stderr=subprocess.DEVNULL):
+        with subprocess.Popen([*emulator_for(self.patched), self.patched], cwd=self.scratch, stdin=subprocess.PIPE,
+                              stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL):
             yield
 
     def in_use(self) -> tuple[dict[str, float], float]:

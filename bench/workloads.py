@@ -10,8 +10,9 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
 
-from bench.measure import CACHE, output_of
+from bench.measure import CACHE, Command, output_of
 from tests.e2e.driver import linker_arguments
+from tests.oracle.machines import AARCH64_TRIPLE, emulator_for
 
 MARKER = "reweld-was-here"
 PRINT_AT_START = f'__attribute__((constructor)) static void print_marker() {{ __builtin_puts("{MARKER}"); }}\n'
@@ -75,8 +76,11 @@ class Workload:
     def linker_arguments(self) -> list[str]:
         return linker_arguments(self.driver_command, self.directory)
 
+    def run_command(self, program: Path) -> Command:
+        return [*emulator_for(program), program, *self.run_arguments]
+
     def check(self, program: Path, edited: bool = False) -> None:
-        printed = output_of([program, *self.run_arguments], self.directory)
+        printed = output_of(self.run_command(program), self.directory)
         if self.expected_text not in printed or (MARKER in printed) != edited:
             sys.exit(f"{program} is wrong or stale. It printed:\n{printed[:500]}")
 
@@ -108,14 +112,22 @@ def ahead_of_all_functions(text: str) -> str:
     return f"{head}{include}{first_line}\n{PRINT_AT_START}{rest}"
 
 
-def prepare_gdb(root: Path, built_tree: Path | None) -> Workload:
+def aarch64_configuration() -> str:
+    sysroot = output_of([Path(__file__).parents[1] / "scripts/aarch64-sysroot"]).strip()
+    return shlex.join([f"--host={AARCH64_TRIPLE}", "--without-zstd", "--without-xxhash",
+                       f"CPPFLAGS=-I{sysroot}/usr/include/{AARCH64_TRIPLE}",
+                       f"LDFLAGS=-L{sysroot}/usr/lib/{AARCH64_TRIPLE}"])
+
+
+def prepare_gdb(root: Path, built_tree: Path | None, is_aarch64: bool) -> Workload:
     source, build = root / "gdb", root / "build"
     if built_tree and not build.exists():
         output_of(["cp", "-a", built_tree / "gdb", built_tree / "build", root])
     if not (build / "gdb/gdb").exists():
         shell("tar xf /usr/src/gdb.tar.xz && mkdir -p build", root)
         features = "--disable-nls --disable-werror --disable-sim --disable-gdbserver --disable-source-highlight"
-        shell(f"../gdb/configure {features} --without-python --without-guile --without-debuginfod MAKEINFO=true "
+        settings = f"{features} {aarch64_configuration()}" if is_aarch64 else features
+        shell(f"../gdb/configure {settings} --without-python --without-guile --without-debuginfod MAKEINFO=true "
               f"CFLAGS='-g -O0' CXXFLAGS='-g -O0' && make -j{os.cpu_count()} MAKEINFO=true all-gdb", build)
     log = output_of(["make", "V=1", "--what-if=gdb.o", "gdb"], build / "gdb")
     command = shlex.split(next(line for line in reversed(log.splitlines()) if " -o gdb " in line)
@@ -132,8 +144,8 @@ def prepare_gdb(root: Path, built_tree: Path | None) -> Workload:
                      build / "gdbsupport/libgdbsupport.a", "make libgdbsupport.a"),
         edit_object("much-called functions shift", "utils", ahead_of_all_functions),
     ]
-    return Workload("GDB", build / "gdb", command, ["-nx", "-batch", "-ex", "show version", "-ex", "print 1234*2"],
-                    "= 2468", edits)
+    return Workload("GDB for AArch64" if is_aarch64 else "GDB", build / "gdb", command,
+                    ["-nx", "-batch", "-ex", "show version", "-ex", "print 1234*2"], "= 2468", edits)
 
 
 def prepare_clang(root: Path) -> Workload:
@@ -157,7 +169,8 @@ def load(name: str, built_gdb_tree: Path | None = None) -> Workload:
     record = root / "workload.pickle"
     if not record.exists():
         root.mkdir(parents=True, exist_ok=True)
-        record.write_bytes(pickle.dumps(prepare_gdb(root, built_gdb_tree) if name == "gdb" else prepare_clang(root)))
+        made = prepare_clang(root) if name == "clang" else prepare_gdb(root, built_gdb_tree, name == "gdb-aarch64")
+        record.write_bytes(pickle.dumps(made))
     workload: Workload = pickle.loads(record.read_bytes())
     for edit in workload.edits:
         edit.apply(edited=False)  # An interrupted run may have left one in place.

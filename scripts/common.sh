@@ -14,7 +14,7 @@ test_packages+=(g++-12-multilib g++-aarch64-linux-gnu qemu-user)
 test_packages+=(ccache sccache binutils-arm-none-eabi lld dpkg-dev rpm python3-setuptools python3-wheel python3-build)
 lint_packages=(clang-format clang-tidy shellcheck flake8 mypy git)
 bench_packages=(mold lld time make bison flex gdb-source libgmp-dev libncurses-dev libexpat1-dev llvm llvm-dev
-  libclang-dev libz3-dev libxml2-dev)
+  libclang-dev libz3-dev libxml2-dev g++-aarch64-linux-gnu qemu-user)
 
 # The Python packages above belong to the distribution's interpreter, which need not be the first on PATH.
 python=python3

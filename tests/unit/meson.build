@@ -4,6 +4,7 @@ unit_sources = files(
   'audit_image_test.cc',
   'command_line_test.cc',
   'database_test.cc',
+  'instruction_fields_test.cc',
   'layout_test.cc',
   'linker_script_test.cc',
   'match_inputs_test.cc',
