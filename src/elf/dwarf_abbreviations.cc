@@ -1,6 +1,7 @@
 #include "dwarf_abbreviations.h"
 
 #include <algorithm>
+#include <utility>
 
 namespace reweld {
 namespace {
@@ -41,24 +42,21 @@ void add_field(Abbreviation& abbreviation, const Abbreviation::Field& field) {
   abbreviation.fields.push_back(field);
   abbreviation.facts |= field.fact;
   abbreviation.leaves_unit |= field.form == Form::ref_addr || field.form == Form::indirect;
+  abbreviation.is_declaration |= field.fact == Fact::declaration && field.form == Form::flag_present;
+  Abbreviation::Stride& stride = abbreviation.last_stride;
   if (is_section_offset(field.form)) {
-    abbreviation.offset_count++;
-  } else if (!takes_no_room(field.form)) {
-    abbreviation.fixed_bytes += fixed_size_of(field.form);
-    abbreviation.has_fixed_size &= fixed_size_of(field.form) != 0;
+    stride.offsets++;
+  } else if (takes_no_room(field.form) || fixed_size_of(field.form) != 0) {
+    stride.bytes += fixed_size_of(field.form);
+  } else {
+    stride.then = field.form;
+    abbreviation.strides.push_back(std::exchange(stride, {}));
   }
 }
 
 }  // namespace
 
-void Abbreviation::skip_values(DwarfReader& reader) const {
-  if (has_fixed_size) return reader.skip(fixed_bytes + offset_count * reader.offset_size());
-  for (const Field& field : fields) reader.skip_value(field.form);
-}
-
-const Abbreviation& Abbreviations::find(u64 code, const ObjectFile& object) const {
-  // Compilers count from 1.
-  if (code - 1 < by_code.size() && by_code[code - 1].code == code) return by_code[code - 1];
+const Abbreviation& Abbreviations::search(u64 code, const ObjectFile& object) const {
   const auto found = std::ranges::lower_bound(by_code, code, {}, &Abbreviation::code);
   if (found == by_code.end() || found->code != code) object.reject("a DWARF entry has no abbreviation");
   return *found;

@@ -62,24 +62,42 @@ struct Abbreviation {
     u64 constant;
     Fact fact;
   };
+  // Values that can be passed over in one step: so many bytes, so many offsets, and maybe one of varying size.
+  struct Stride {
+    u32 bytes = 0;
+    u32 offsets = 0;
+    Form then{};
+  };
   u64 code = 0;
   Tag tag{};
   bool has_children = false;
-  bool leaves_unit = false;  // It may refer to an entry of another unit.
+  bool is_declaration = false;  // Whatever the entry's values.
+  bool leaves_unit = false;     // It may refer to an entry of another unit.
   Flags<Fact> facts;
   std::vector<Field> fields;
-  // Most entries can be passed over in one step: so many bytes, and so many offsets.
-  bool has_fixed_size = true;
-  u64 fixed_bytes = 0;
-  u64 offset_count = 0;
+  std::vector<Stride> strides;
+  Stride last_stride;
 
-  void skip_values(DwarfReader& reader) const;
+  void skip_values(DwarfReader& reader) const {
+    for (const Stride& stride : strides) {
+      reader.skip(stride.bytes + stride.offsets * reader.offset_size());
+      reader.skip_value(stride.then);
+    }
+    reader.skip(last_stride.bytes + last_stride.offsets * reader.offset_size());
+  }
 };
 
-struct Abbreviations {
+class Abbreviations {
+ public:
   std::vector<Abbreviation> by_code;
 
-  [[nodiscard]] const Abbreviation& find(u64 code, const ObjectFile& object) const;
+  [[nodiscard]] const Abbreviation& find(u64 code, const ObjectFile& object) const {
+    // Compilers count from 1.
+    return code - 1 < by_code.size() && by_code[code - 1].code == code ? by_code[code - 1] : search(code, object);
+  }
+
+ private:
+  [[nodiscard]] const Abbreviation& search(u64 code, const ObjectFile& object) const;
 };
 
 // All the tables, by offset.

@@ -61,6 +61,7 @@ bool may_be_listed(const Abbreviation& abbreviation, bool in_function) {
   const Tag tag = abbreviation.tag;
   const Flags<Fact> facts = abbreviation.facts;
   if (!facts.has_any({Fact::name, Fact::linkage_name, Fact::origin})) return tag == Tag::name_space;
+  if (abbreviation.is_declaration && tag != Tag::variable && tag != Tag::member) return false;
   // An inlined function's own entry is listed anyway, but a breakpoint needs every unit that has a copy.
   if (tag == Tag::inlined_subroutine) return abbreviation.leaves_unit;
   if (in_function) return tag == Tag::subprogram;
@@ -117,12 +118,18 @@ class NameReader {
     u32 scope;
   };
 
+  struct Candidate {
+    u64 position;
+    u32 scope;
+    u32 own_scope = kTopScope;  // If it has one.
+  };
+
   // What one walk over a unit finds.
   struct Outline {
     Language language = Language::c;
     bool refers_to_others = false;
     std::vector<ScopeMark> scope_changes;
-    std::vector<ScopeMark> candidates;
+    std::vector<Candidate> candidates;
   };
 
   struct Identity {
@@ -154,11 +161,13 @@ class NameReader {
       if (const Abbreviation* abbreviation = dwarf.next_abbreviation(reader)) {
         abbreviation->skip_values(reader);
         outline.refers_to_others |= abbreviation->leaves_unit;
-        if (may_be_listed(*abbreviation, level.in_function)) outline.candidates.push_back({position, level.scope});
+        const bool is_candidate = may_be_listed(*abbreviation, level.in_function);
+        if (is_candidate) outline.candidates.push_back({position, level.scope});
         if (!abbreviation->has_children) continue;
         levels.push_back({level.scope, level.in_function || abbreviation->tag == Tag::subprogram});
         if (!is_scope(abbreviation->tag) || outline.language == Language::c) continue;
         levels.back().scope = scopes_.size();
+        if (is_candidate) outline.candidates.back().own_scope = scopes_.size();
         scopes_.push_back({unit, position, level.scope});
       } else if (levels.size() > 1) {
         levels.pop_back();
@@ -173,7 +182,7 @@ class NameReader {
     const Outline& outline = outline_of(unit);
     contents_.units[number].refers_to_others = outline.refers_to_others;
     const bool has_own_ranges = dwarf.root->has(Fact::ranges) || dwarf.root->has(Fact::high_pc);
-    for (const auto [position, scope] : outline.candidates) {
+    for (const auto [position, scope, own_scope] : outline.candidates) {
       const DwarfEntry entry = dwarf.entry_at(position);
       const Tag tag = entry.abbreviation->tag;
       const NameKind kind = kind_of(tag).value_or(NameKind::type);
@@ -181,6 +190,8 @@ class NameReader {
       if (dwarf.number(entry, Fact::declaration) != 0 && !(kind == NameKind::variable && entry.has(Fact::external)))
         continue;
       if (tag == Tag::subprogram && !has_own_ranges) dwarf.for_each_range(entry, add_range);
+      // gdb tells the type behind a trait object by the address of its vtable.
+      if (tag == Tag::variable && outline.language == Language::rust) add_range(dwarf.static_address(entry), 1);
       const Identity identity = identify(unit, entry, scope, 0);
       if (identity.lender != nullptr) {
         contents_.borrowed.push_back({number, kind, identity.lender->symbol, identity.lender->addend});
@@ -189,6 +200,9 @@ class NameReader {
       const bool is_one_in_program =
           tag == Tag::name_space || (outline.language == Language::cxx && (is_scope(tag) || tag == Tag::enumerator));
       emit(number, kind, !identity.is_external && !is_one_in_program, identity);
+      // This only spares spelling the name again for its members.
+      if (own_scope != kTopScope && is_class(tag) && !identity.name.empty())
+        scopes_[own_scope].prefix.emplace(name_).append_as_is("::");
     }
   }
 

@@ -42,6 +42,17 @@ SectionPlace DwarfUnit::address(const DwarfEntry& entry, Fact fact) const {
   return reader_.at(entry[fact].position).pointer(section_.object.elf_class().word_size());
 }
 
+SectionPlace DwarfUnit::static_address(const DwarfEntry& entry) const {
+  if (!entry.has(Fact::value) || entry[Fact::value].form != Form::exprloc) return {};
+  DwarfReader reader = reader_.at(entry[Fact::value].position);
+  if (reader.unsigned_leb() == 0) return {};
+  switch (reader.fixed(1)) {
+    case kAddress: return reader.pointer(section_.object.elf_class().word_size());
+    case kAddressIndex: return indexed_address(reader.unsigned_leb());
+    default: return {};
+  }
+}
+
 DwarfReader DwarfUnit::range_list(const DwarfEntry& entry) const {
   const std::string_view name = reader_.version() < 5 ? ".debug_ranges" : ".debug_rnglists";
   if (entry[Fact::ranges].form != Form::rnglistx) return reader_in(place(entry, Fact::ranges), name);

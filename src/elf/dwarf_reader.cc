@@ -1,6 +1,7 @@
 #include "dwarf_reader.h"
 
 #include <algorithm>
+#include <numeric>
 
 namespace reweld {
 namespace {
@@ -10,6 +11,8 @@ bool is_unsigned_leb(Form form) {
   return form == udata || form == ref_udata || form == strx || form == addrx || form == loclistx || form == rnglistx ||
          form == gnu_addr_index || form == gnu_str_index;
 }
+
+constexpr u64 kBlockSize = 64;
 
 u64 offset_of(const Relocation& relocation) { return relocation.offset; }
 
@@ -27,16 +30,25 @@ u32 find_debug_section(const ObjectFile& object, std::string_view name) {
 DwarfSection::DwarfSection(const ObjectFile& object, u32 index)
     : object(object), index(index), bytes(object.contents(index)) {
   if (index != 0) relocations_ = object.relocations(index);
-  if (std::ranges::is_sorted(relocations_, {}, offset_of)) return;
-  sorted_copy_.assign(relocations_.begin(), relocations_.end());
-  std::ranges::sort(sorted_copy_, {}, offset_of);
-  relocations_ = sorted_copy_;
+  if (!std::ranges::is_sorted(relocations_, {}, offset_of)) {
+    sorted_copy_.assign(relocations_.begin(), relocations_.end());
+    std::ranges::sort(sorted_copy_, {}, offset_of);
+    relocations_ = sorted_copy_;
+  }
+  if (relocations_.empty()) return;
+  block_starts_.resize(bytes.size() / kBlockSize + 2);
+  for (const Relocation& relocation : relocations_) {
+    if (relocation.offset < bytes.size()) block_starts_[relocation.offset / kBlockSize + 1]++;
+  }
+  std::partial_sum(block_starts_.begin(), block_starts_.end(), block_starts_.begin());
 }
 
 const Relocation* DwarfSection::relocation_at(u64 offset) const {
-  const auto found = std::ranges::lower_bound(relocations_, offset, {}, offset_of);
-  const bool is_there =
-      found != relocations_.end() && found->offset == offset && found->symbol < object.symbols().size();
+  if (relocations_.empty() || offset >= bytes.size()) return nullptr;
+  const auto end = relocations_.begin() + block_starts_[offset / kBlockSize + 1];
+  const auto found =
+      std::ranges::lower_bound(relocations_.begin() + block_starts_[offset / kBlockSize], end, offset, {}, offset_of);
+  const bool is_there = found != end && found->offset == offset && found->symbol < object.symbols().size();
   return is_there ? &*found : nullptr;
 }
 
@@ -131,11 +143,6 @@ DwarfValue DwarfReader::value(u64 form_code) {
     case Form::data16: return block(16);
     default: section_->object.reject("its DWARF has the unknown form ", hex(form_code));
   }
-}
-
-void DwarfReader::skip_value(Form form) {
-  if (const u64 size = is_section_offset(form) ? offset_size_ : fixed_size_of(form)) return skip(size);
-  if (!takes_no_room(form)) value(static_cast<u64>(form));
 }
 
 DwarfReader DwarfReader::unit() {

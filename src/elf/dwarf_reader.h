@@ -32,6 +32,9 @@ constexpr u64 fixed_size_of(Form form) {
 }
 // clang-format on
 
+// DW_OP_*, as far as they begin the location of a static variable.
+enum Operation : u8 { kAddress = 0x03, kConstant4 = 0x0c, kConstant8 = 0x0e, kAddressIndex = 0xa1 };
+
 // The abbreviation has the value of these.
 constexpr bool takes_no_room(Form form) { return form == Form::flag_present || form == Form::implicit_const; }
 constexpr bool is_section_offset(Form form) {
@@ -62,6 +65,7 @@ class DwarfSection {
  private:
   std::span<const Relocation> relocations_;  // By offset.
   std::vector<Relocation> sorted_copy_;
+  std::vector<u32> block_starts_;  // The first relocation from each block of bytes on, and then the end.
 };
 
 // An attribute's value. Only the member that suits its form is set.
@@ -99,7 +103,11 @@ class DwarfReader {
   u64 offset() { return offset_place().offset; }
   // Not for the two forms that take no room.
   DwarfValue value(u64 form_code);
-  void skip_value(Form form);
+  void skip_value(Form form) {
+    if (const u64 size = is_section_offset(form) ? offset_size_ : fixed_size_of(form)) return skip(size);
+    if (form == Form::exprloc) return skip(unsigned_leb());
+    if (!takes_no_room(form)) value(index_of(form));
+  }
 
   // Passes over a unit and returns a reader for it that stands after its length and version.
   DwarfReader unit();

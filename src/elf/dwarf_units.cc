@@ -41,11 +41,6 @@ DwarfUnit::DwarfUnit(DwarfUnits& owner, const DwarfSection& section, DwarfReader
   string_base_ = place(*root, Fact::string_base);
 }
 
-const Abbreviation* DwarfUnit::next_abbreviation(DwarfReader& reader) const {
-  const u64 code = reader.unsigned_leb();
-  return code == 0 ? nullptr : &abbreviations_->find(code, section_.object);
-}
-
 DwarfEntry DwarfUnit::entry_at(u64 position) const {
   DwarfReader reader = reader_.at(position);
   DwarfEntry entry;  // NOLINT(*-member-init): only the values that it has are read.

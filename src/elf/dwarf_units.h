@@ -32,7 +32,10 @@ class DwarfUnit {
 
   [[nodiscard]] DwarfReader entries() const { return reader_; }
   // Null for the entry that ends a list of children.
-  [[nodiscard]] const Abbreviation* next_abbreviation(DwarfReader& reader) const;
+  [[nodiscard]] const Abbreviation* next_abbreviation(DwarfReader& reader) const {
+    const u64 code = reader.unsigned_leb();
+    return code == 0 ? nullptr : &abbreviations_->find(code, section_.object);
+  }
   [[nodiscard]] DwarfEntry entry_at(u64 position) const;
 
   // 0, or empty, if the entry does not have it.
@@ -43,6 +46,9 @@ class DwarfUnit {
   [[nodiscard]] const Relocation* foreign_target(const DwarfEntry& entry, Fact fact) const;
   // Calls `visit(start, size)` for each stretch of the entry's code.
   void for_each_range(const DwarfEntry& entry, const std::function<void(SectionPlace, u64)>& visit) const;
+
+  // Of a variable that is always at one address. Otherwise the section is 0.
+  [[nodiscard]] SectionPlace static_address(const DwarfEntry& entry) const;
 
   DebugUnit facts;
   std::optional<DwarfEntry> root;  // Absent if the unit is empty.

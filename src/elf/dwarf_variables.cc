@@ -16,7 +16,6 @@ enum VariableAttribute : u8 {
   kSpecification = 0x47,
   kAddressBase = 0x73,
 };
-enum Operation : u8 { kAddress = 0x03, kConstant4 = 0x0c, kConstant8 = 0x0e, kAddressIndex = 0xa1 };
 
 class VariableFinder {
  public:

@@ -203,7 +203,8 @@ class Respeller {
       if (copy(kAnonymousNamespace)) continue;
       const std::string_view word = next_word();
       if (word.empty() || is_decimal_digit(word[0])) return false;
-      copy(word);
+      out_ += word;
+      rest_.remove_prefix(word.size());
       if (sees("<") && !template_arguments()) return false;
     } while (!sees("::*") && copy("::"));
     return true;

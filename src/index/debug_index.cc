@@ -6,6 +6,7 @@ namespace reweld {
 
 DebugIndexes::DebugIndexes(const Program& program, const std::function<LastLink()>& last_link, TimeTrace& trace)
     : program_(program), trace_(trace) {
+  if (program.options.is_relocatable()) return;
   if (program.options.gdb_index) indexes_.emplace_back(SectionId::gdb_index, make_gdb_index(program, last_link()));
   if (program.options.debug_names) indexes_.emplace_back(SectionId::debug_names, make_merged_names(program));
 }
