@@ -6,7 +6,7 @@ import re
 import shutil
 from pathlib import Path
 
-from bench import cargo_relink, workloads
+from bench import cargo_relink, first_breakpoint, workloads
 from bench.chart import bar_chart
 from bench.contest import Contest
 from bench.measure import CACHE, REWELD, format_time, installed_peers, output_of, table
@@ -64,6 +64,9 @@ def main() -> None:
         contest = Contest(workloads.load(name, options.gdb_tree), peers, options.rounds)
         chart[contest.workload.name] = times = contest.link_times()
         add(f"## {contest.workload.name}\n\n{measure(contest, times)}")
+        if name == "gdb":
+            add("### From a saved edit to the first breakpoint\n\n"
+                + first_breakpoint.measure(contest.workload, peers, options.rounds))
     shutil.rmtree(CACHE / "outputs", ignore_errors=True)
     (options.output / "benchmarks.md").write_text("\n".join(page))
     (options.output / "benchmarks.svg").write_text(bar_chart(chart))

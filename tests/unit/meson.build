@@ -5,6 +5,7 @@ unit_sources = files(
   'command_line_test.cc',
   'database_test.cc',
   'instruction_fields_test.cc',
+  'gdb_spelling_test.cc',
   'layout_test.cc',
   'linker_script_test.cc',
   'match_inputs_test.cc',
