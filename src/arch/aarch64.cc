@@ -35,7 +35,7 @@ constexpr u32 kReadThreadPointer = 0xd53bd040;  // mrs x0, tpidr_el0
 constexpr u32 kAddX1ToX0 = 0x8b000020;          // add x0, x1, x0
 constexpr u32 kAdrpX0 = 0x90000000;
 
-constexpr Formula kOffsetHigh{Term::thread_offset, Base::zero, Field::move1};
+constexpr Formula kOffsetHigh{Term::thread_offset, Base::zero, Field::signed_move1};
 constexpr Formula kOffsetLow{Term::thread_offset, Base::zero, Field::wrapping_move0};
 constexpr Formula kEntryPage{Term::got_thread_offset, Base::page, Field::page21};
 constexpr Formula kEntryLow{Term::got_thread_offset, Base::own_page, Field::low12_by8};

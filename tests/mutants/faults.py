@@ -30,7 +30,7 @@ FAULTS = [
     Fault("render-hole-ends-frames", "Filler::frame: fill_with_cie", "Filler::frame: if (false) fill_with_cie"),
     Fault("render-dead-code-ends-ranges", "formula.field, tombstone)", "formula.field, 0)"),
 
-    Fault("patch-stale-size", "if (site.term == Term::size) rewrite", "if (false) rewrite"),
+    Fault("patch-stale-size", "if (site.formula().term == Term::size) rewrite", "if (false) rewrite"),
     Fault("patch-stale-site", "at->symbol == id;",
           "at->symbol == id && at->section == std::ranges::lower_bound(sites, id, {}, &Site::symbol)->section;"),
     Fault("patch-slot-misaligned", "slot->offset, contribution.alignment())", "slot->offset, 1)"),
