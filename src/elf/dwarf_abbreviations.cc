@@ -17,9 +17,10 @@ Fact fact_of(u64 attribute) {
     case 0x11: return Fact::low_pc;
     case 0x12: return Fact::high_pc;
     case 0x13: return Fact::language;
-    case 0x31:                       // abstract_origin
-    case 0x47:                       // specification
-    case 0x54: return Fact::origin;  // extension
+    case 0x1b: return Fact::directory;  // comp_dir
+    case 0x31:                          // abstract_origin
+    case 0x47:                          // specification
+    case 0x54: return Fact::origin;     // extension
     case 0x3c: return Fact::declaration;
     case 0x3f: return Fact::external;
     case 0x55: return Fact::ranges;
@@ -27,7 +28,9 @@ Fact fact_of(u64 attribute) {
     case 0x6d: return Fact::enum_class;
     case 0x72: return Fact::string_base;
     case 0x74: return Fact::range_base;
-    // Each of these had a vendor's number before it was standardised.
+    case 0x2131:
+      return Fact::split_id;
+      // Each of these had a vendor's number before it was standardised.
     case 0x6e:
     case 0x2007: return Fact::linkage_name;
     case 0x73:

@@ -52,6 +52,8 @@ enum class Fact : u8 {
   address_base,
   range_base,
   split_file,
+  split_id,
+  directory,
   count,
 };
 

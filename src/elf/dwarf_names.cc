@@ -6,6 +6,8 @@
 #include <algorithm>
 
 #include "dwarf_units.h"
+#include "reweld/base/directories.h"
+#include "reweld/base/files.h"
 #include "reweld/elf/gdb_spelling.h"
 
 namespace reweld {
@@ -70,13 +72,16 @@ bool may_be_listed(const Abbreviation& abbreviation, bool in_function) {
   return kind_of(tag) && !facts.has(Fact::signature);
 }
 
+// The numbers of skeleton units, by the ids of their split units.
+using Skeletons = std::multimap<u64, u32>;
+
 class NameReader {
  public:
-  NameReader(const ObjectFile& object, const NameSink& sink)
-      : units_(object), sink_(sink), outlines_(units_.all().size()) {}
+  NameReader(const ObjectFile& object, DwarfPart part, const NameSink& sink)
+      : units_(object, part), sink_(sink), outlines_(units_.all().size()) {}
 
   DebugContents read_all(const std::function<bool(u32)>& is_kept) {
-    std::map<SectionPlace, u32> split_units;
+    std::map<std::string, Skeletons> skeletons;  // By the path of their file.
     for (u32 unit = 0; unit < outlines_.size(); unit++) {
       const DwarfUnit& dwarf = units_.all()[unit];
       if (!is_kept(dwarf.facts.start.section)) continue;
@@ -89,12 +94,13 @@ class NameReader {
       };
       dwarf.for_each_range(*dwarf.root, add_range);
       if (dwarf.root->has(Fact::split_file)) {
-        split_units[dwarf.facts.start] = number;
+        skeletons[split_file_of(dwarf)].emplace(dwarf.split_id, number);
       } else {
+        contents_.units.back().refers_to_others = outline_of(unit).refers_to_others;
         read_unit(unit, number, add_range);
       }
     }
-    if (!split_units.empty()) read_public_names(units_, split_units, sink_);
+    read_split_files(skeletons);
     return std::move(contents_);
   }
 
@@ -177,11 +183,51 @@ class NameReader {
     return outline;
   }
 
+  void read_split_files(std::map<std::string, Skeletons>& skeletons) {
+    std::map<SectionPlace, u32> unread;
+    for (auto& [path, wanted] : skeletons) {
+      if (path.empty()) {
+        NameReader(units_.object, DwarfPart::split, sink_).read_split_units(wanted);
+      } else if (const std::optional<FileStatus> status = status_of(path); status && status->regular) {
+        // It is not mapped, because a compiler may be writing it.
+        const std::string content = read_file(path);
+        ObjectFile file(path, as_bytes(content));
+        file.load_contents([](u32 /*type*/, Bytes /*place*/) { return i64{0}; });
+        NameReader(file, DwarfPart::split, sink_).read_split_units(wanted);
+      }
+      for (const auto& [id, number] : wanted) {
+        contents_.units[number].lacks_split_file = true;
+        unread[contents_.units[number].start] = number;
+      }
+    }
+    if (!unread.empty()) read_public_names(units_, unread, sink_);
+  }
+
+  // Takes from `wanted` the skeletons whose units it finds. gdb reads a file's type units along with any of those.
+  void read_split_units(Skeletons& wanted) {
+    std::optional<u32> owner;
+    for (const bool types : {false, true}) {
+      for (u32 unit = 0; unit < outlines_.size(); unit++) {
+        const DwarfUnit& dwarf = units_.all()[unit];
+        if (!dwarf.root || dwarf.facts.is_type != types) continue;
+        const auto skeleton = types ? Skeletons::node_type() : wanted.extract(dwarf.split_id);
+        if (skeleton) owner = skeleton.mapped();
+        if (skeleton || (types && owner)) read_unit(unit, *owner, nullptr);
+      }
+    }
+  }
+
+  // Empty if the object holds the split units itself.
+  [[nodiscard]] std::string split_file_of(const DwarfUnit& skeleton) {
+    if (units_.section(0, ".debug_info.dwo").index != 0) return "";
+    const std::string_view directory = skeleton.text(*skeleton.root, Fact::directory);
+    return join_path(directory.empty() ? "." : directory, skeleton.text(*skeleton.root, Fact::split_file));
+  }
+
   void read_unit(u32 unit, u32 number, const std::function<void(SectionPlace, u64)>& add_range) {
     const DwarfUnit& dwarf = units_.all()[unit];
     const Outline& outline = outline_of(unit);
-    contents_.units[number].refers_to_others = outline.refers_to_others;
-    const bool has_own_ranges = dwarf.root->has(Fact::ranges) || dwarf.root->has(Fact::high_pc);
+    const bool lacks_ranges = add_range && !dwarf.root->has(Fact::ranges) && !dwarf.root->has(Fact::high_pc);
     for (const auto [position, scope, own_scope] : outline.candidates) {
       const DwarfEntry entry = dwarf.entry_at(position);
       const Tag tag = entry.abbreviation->tag;
@@ -189,9 +235,10 @@ class NameReader {
       // gdb takes the type of an external variable from its declaration, and the address from the symbol table.
       if (dwarf.number(entry, Fact::declaration) != 0 && !(kind == NameKind::variable && entry.has(Fact::external)))
         continue;
-      if (tag == Tag::subprogram && !has_own_ranges) dwarf.for_each_range(entry, add_range);
+      if (tag == Tag::subprogram && lacks_ranges) dwarf.for_each_range(entry, add_range);
       // gdb tells the type behind a trait object by the address of its vtable.
-      if (tag == Tag::variable && outline.language == Language::rust) add_range(dwarf.static_address(entry), 1);
+      if (add_range && tag == Tag::variable && outline.language == Language::rust)
+        add_range(dwarf.static_address(entry), 1);
       const Identity identity = identify(unit, entry, scope, 0);
       if (identity.lender != nullptr) {
         contents_.borrowed.push_back({number, kind, identity.lender->symbol, identity.lender->addend});
@@ -278,12 +325,12 @@ class NameReader {
 
 DebugContents read_debug_contents(const ObjectFile& object, const std::function<bool(u32 section)>& is_kept,
                                   const NameSink& sink) {
-  return NameReader(object, sink).read_all(is_kept);
+  return NameReader(object, DwarfPart::main, sink).read_all(is_kept);
 }
 
 void read_lent_names(const ObjectFile& object, std::span<const std::pair<SectionPlace, NameKind>> entries,
                      const NameSink& sink) {
-  NameReader reader(object, sink);
+  NameReader reader(object, DwarfPart::main, sink);
   for (u32 i = 0; i < entries.size(); i++) reader.read_lent(i, entries[i].first, entries[i].second);
 }
 

@@ -1,5 +1,6 @@
-// A split unit's entries are in a .dwo file, which is no input of the link. So compilers list its names in the object:
-// sets that each name a unit, and then have an offset, a byte of attributes and a qualified name for each entry.
+// Where a split unit's .dwo file is not at hand, its names come from the lists that compilers leave in the object for
+// the linker: sets that each name a unit, and then have an offset, a byte of attributes and a qualified name for each
+// entry. They lack most members of classes.
 #include <set>
 
 #include "dwarf_units.h"
@@ -56,7 +57,7 @@ void read_public_names(DwarfUnits& units, const std::map<SectionPlace, u32>& num
       read_name_set(set, unit->second, sink);
     }
     if (described.size() != numbers.size())
-      units.object.reject("its DWARF is split and has no ", name, "; compile with -ggnu-pubnames");
+      units.object.reject("its .dwo file is missing or from another compilation, and it has no ", name);
   }
 }
 

@@ -6,10 +6,14 @@ namespace reweld {
 namespace {
 
 // DW_UT_*
-enum class UnitType : u8 { compile = 1, type, partial, skeleton };
+enum class UnitType : u8 { compile = 1, type, partial, skeleton, split_compile, split_type };
 
 constexpr u64 kLeastBudget = 16 * kMiB;
 constexpr u64 kBudgetPerByte = 200;
+
+bool holds_split_units(const ObjectFile& object, u32 section) {
+  return object.section_name(section) == ".debug_info.dwo" || object.section_name(section) == ".debug_types.dwo";
+}
 
 }  // namespace
 
@@ -23,22 +27,25 @@ bool holds_debug_units(const ObjectFile& object, u32 section) {
 DwarfUnit::DwarfUnit(DwarfUnits& owner, const DwarfSection& section, DwarfReader& units)
     : facts{.start = {section.index, units.position()}}, owner_(owner), section_(section), reader_(units.unit()) {
   facts.size = reader_.end() - facts.start.offset;
-  facts.is_in_type_section = section.object.section_name(section.index) == ".debug_types";
+  facts.is_in_type_section = section.object.section_name(section.index).starts_with(".debug_types");
   UnitType type = facts.is_in_type_section ? UnitType::type : UnitType::compile;
   if (reader_.version() >= 5) type = static_cast<UnitType>(reader_.fixed(2) & 0xff);
-  if (type < UnitType::compile || type > UnitType::skeleton)
+  if (type < UnitType::compile || type > UnitType::split_type)
     section.object.reject("has a DWARF unit of type ", index_of(type));
   abbreviations_ = &owner.abbreviations(reader_.offset_place());
-  if (reader_.version() < 5) reader_.skip(1);       // The size of an address.
-  if (type == UnitType::skeleton) reader_.skip(8);  // The split unit's id.
-  if (type == UnitType::type) {
+  if (reader_.version() < 5) reader_.skip(1);  // The size of an address.
+  if (type == UnitType::skeleton || type == UnitType::split_compile) split_id = reader_.fixed(8);
+  if (type == UnitType::type || type == UnitType::split_type) {
     facts.is_type = true;
     facts.signature = reader_.fixed(8);
     facts.type_offset = reader_.fixed(reader_.offset_size());
   }
   if (DwarfReader first = reader_; first.at_end() || first.unsigned_leb() == 0) return;
   root = entry_at(reader_.position());
-  string_base_ = place(*root, Fact::string_base);
+  if (root->has(Fact::split_id)) split_id = number(*root, Fact::split_id);
+  // A split unit's offsets begin behind the section's header, which only DWARF 5 has.
+  const u64 header_size = reader_.version() < 5 ? 0 : 2 * reader_.offset_size();
+  string_base_ = owner.part == DwarfPart::split ? SectionPlace{0, header_size} : place(*root, Fact::string_base);
 }
 
 DwarfEntry DwarfUnit::entry_at(u64 position) const {
@@ -79,6 +86,7 @@ std::string_view DwarfUnit::text(const DwarfEntry& entry, Fact fact) const {
       case Form::string: return reader_.at(entry[fact].position);
       case Form::strp: return reader_in(place(entry, fact), ".debug_str");
       case Form::line_strp: return reader_in(place(entry, fact), ".debug_line_str");
+      case Form::gnu_str_index:
       case Form::strx:
       case Form::strx1:
       case Form::strx2:
@@ -119,11 +127,12 @@ const Relocation* DwarfUnit::foreign_target(const DwarfEntry& entry, Fact fact) 
   return section_.relocation_at(entry[fact].position);
 }
 
-DwarfUnits::DwarfUnits(const ObjectFile& object) : object(object), budget_(kLeastBudget) {
+DwarfUnits::DwarfUnits(const ObjectFile& object, DwarfPart part) : object(object), part(part), budget_(kLeastBudget) {
   std::vector<u32> unit_sections;
   for (u32 i = 1; i < object.sections().size(); i++) {
     if (!object.sections()[i].is_allocated()) budget_ += kBudgetPerByte * object.contents(i).size();
-    if (holds_debug_units(object, i)) unit_sections.push_back(i);
+    if (part == DwarfPart::split ? holds_split_units(object, i) : holds_debug_units(object, i))
+      unit_sections.push_back(i);
   }
   for (const u32 index : unit_sections) {
     const DwarfSection& holder = section(index, "");
@@ -150,7 +159,7 @@ std::optional<SectionPlace> DwarfUnits::type_with_signature(u64 signature) const
 const DwarfSection& DwarfUnits::section(u32 index, std::string_view usual_name) {
   if (index == 0) {
     const auto [usual, is_new] = usual_sections_.try_emplace(usual_name);
-    if (is_new) usual->second = find_debug_section(object, usual_name);
+    if (is_new) usual->second = find_debug_section(object, concat(usual_name, part == DwarfPart::split ? ".dwo" : ""));
     index = usual->second;
   }
   return sections_.try_emplace(index, object, index).first->second;

@@ -23,6 +23,10 @@ struct DwarfEntry {
   const Value& operator[](Fact fact) const { return values[index_of(fact)]; }
 };
 
+// -gsplit-dwarf leaves only a skeleton of each unit in the usual sections. The rest is in sections whose names end in
+// .dwo, most often in a file of their own.
+enum class DwarfPart : bool { main, split };
+
 class DwarfUnits;
 
 class DwarfUnit {
@@ -51,6 +55,7 @@ class DwarfUnit {
   [[nodiscard]] SectionPlace static_address(const DwarfEntry& entry) const;
 
   DebugUnit facts;
+  u64 split_id = 0;                // What a skeleton and its split unit have in common.
   std::optional<DwarfEntry> root;  // Absent if the unit is empty.
 
  private:
@@ -71,7 +76,7 @@ class DwarfUnit {
 
 class DwarfUnits {
  public:
-  explicit DwarfUnits(const ObjectFile& object);
+  explicit DwarfUnits(const ObjectFile& object, DwarfPart part = DwarfPart::main);
   DwarfUnits(const DwarfUnits&) = delete;
 
   // In the order of their places.
@@ -87,6 +92,7 @@ class DwarfUnits {
   void charge(u64 bytes);
 
   const ObjectFile& object;
+  const DwarfPart part;
 
  private:
   std::map<u32, DwarfSection> sections_;

@@ -5,6 +5,7 @@
 #include <string_view>
 #include <vector>
 
+#include <type_traits>
 #include "reweld/base/positions.h"
 #include "reweld/inputs/inputs.h"
 
@@ -61,8 +62,9 @@ struct IndexedUnit {
   bool is_type = false;
   bool is_in_type_section = false;
   bool refers_to_others = false;
-  bool unused = false;  // Instead of padding, since records are compared as bytes.
+  bool lacks_split_file = false;
 };
+static_assert(std::has_unique_object_representations_v<IndexedUnit>, "records are compared as bytes");
 
 // Each unit's new number by its old one, or kNoUnit.
 using Renumbering = std::vector<u32>;

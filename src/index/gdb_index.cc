@@ -146,7 +146,8 @@ class GdbIndex final : public DebugIndex {
                                                                       .range_count = range_counts[ordinal],
                                                                       .is_type = unit.is_type,
                                                                       .is_in_type_section = unit.is_in_type_section,
-                                                                      .refers_to_others = unit.refers_to_others};
+                                                                      .refers_to_others = unit.refers_to_others,
+                                                                      .lacks_split_file = unit.lacks_split_file};
       }
     }
     if (units.size() > kUnitMask) fail(".gdb_index would exceed its limit of ", kUnitMask, " units; link without it");
@@ -268,6 +269,10 @@ class GdbIndex final : public DebugIndex {
   }
 
   void audit(const Output& output) const {
+    for (size_t i = 0; i < std::min(before_.units.size(), now_.units.size()); i++) {
+      if (before_.units[i].lacks_split_file != now_.units[i].lacks_split_file)
+        fail("the .dwo file of ", program_.inputs.name_of(now_.units[i].input), " has come or gone since the link");
+    }
     std::vector<NamedListing> listings;
     for_each_open_listing([&](NamedListing listing, u32 unit) {
       listing.entry = with_unit(listing.entry, unit);

@@ -58,7 +58,8 @@ def test_merged_table_has_the_entries_of_the_separate_ones(ws, flags):
 
 def lldb_answers(ws, program):
     questions = ["image lookup -n answer", "image lookup -n second", "image lookup -n take", "type lookup Era3_5",
-                 "type lookup Era1_0", "type lookup shop::Shelf::Board", "type lookup from_gcc", "target variable era3_1"]
+                 "type lookup Era1_0", "type lookup shop::Shelf::Board", "type lookup from_gcc",
+                 "target variable era3_1"]
     done = ws.run(f"lldb --no-lldbinit -b {' '.join(f'-o {question!r}' for question in questions)} {program}")
     return done.stdout[done.stdout.index("(lldb) image"):].replace(program, "")
 

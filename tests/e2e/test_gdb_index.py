@@ -62,9 +62,9 @@ def questions_for(ws):
 @pytest.mark.parametrize("compile_with", [
     "gcc -g", "gcc -gdwarf-4 -O2 -ffunction-sections", "gcc -gdwarf-2 -m32", "gcc -g -gdwarf64 -gz -ggnu-pubnames",
     "gcc -gdwarf-4 -fdebug-types-section", "gcc -g -fdebug-types-section", "gcc -g -gsplit-dwarf",
-    "gcc -gdwarf-4 -gsplit-dwarf -O2", pytest.param("clang -g -O2", marks=CLANG),
+    "gcc -gdwarf-4 -gsplit-dwarf -O2 -gz", pytest.param("clang -g -O2", marks=CLANG),
     pytest.param("clang -gdwarf-4 -fdebug-types-section", marks=CLANG),
-    pytest.param("clang -g -gsplit-dwarf", marks=CLANG)])
+    pytest.param("clang -g -gsplit-dwarf=single", marks=CLANG)])
 def test_index_of_a_patched_program_is_complete(ws, compile_with):
     ws.cc, ws.cflags = compile_with.split(maxsplit=1)
     ws.cxx = {"gcc": "g++", "clang": "clang++"}[ws.cc]
@@ -73,8 +73,7 @@ def test_index_of_a_patched_program_is_complete(ws, compile_with):
     ws.compile("shapes.cc", shapes(2))
     done = ws.link(f"shapes.o other.o main.o {INDEX}", mode="patched", prints="22", reference=False, compare=False)
     assert done.stderr == ""
-    # gdb's own index of split units has no type units to compare, and other spellings than the compiler's lists.
-    index = index_of(ws) if "split" in compile_with else check_against_gdbs_own(ws)
+    index = check_against_gdbs_own(ws)
     assert "Era2" in index.names and "Era1" not in index.names
     assert ".debug_gnu_pub" not in ws.output_of("readelf -SW out/app")
     check_answers(ws, [*questions_for(ws), "ptype Era2"], "c++")
@@ -190,6 +189,20 @@ def test_units_stay_in_order_where_one_refers_into_another(ws):
     assert "(2 locations)" in answers(ws, "out/app", ["break inner"])
 
 
+def test_split_unit_takes_its_names_from_the_object_if_its_file_is_not_at_hand(ws):
+    ws.cflags = "-gdwarf-4 -gsplit-dwarf -fdebug-types-section"
+    link_shapes(ws)
+    nested = "geometry::Box<char const*, 3>::Lid"
+    assert nested in index_of(ws).names
+    check_answers(ws, [f"ptype {nested}"], "c++")
+    ws.run("mv shapes.dwo kept && cp other.dwo shapes.dwo")
+    done = ws.run("bin/reweld verify out/app", status=2)
+    assert "the .dwo file of shapes.o has come or gone" in done.stderr
+    assert ws.link(f"shapes.o main.o {INDEX}", "second", reference=False, compare=False).stderr == ""
+    ws.run("mv kept shapes.dwo")
+    assert "type = struct Era1" in answers(ws, "out/second", ["ptype Era1", "ptype geometry::Box<const char *, 3>"], "c++")
+
+
 def has_index(ws):
     return ".gdb_index" in ws.output_of("readelf -SW out/app")
 
@@ -203,11 +216,11 @@ def rewrite_assembly(ws, pattern, replacement):
 
 def without_public_names(ws):
     ws.set_answer(1, flags="-gsplit-dwarf")
-    ws.run("objcopy --remove-section '*.debug_gnu_pub*' answer.o")
+    ws.run("rm answer.dwo && objcopy --remove-section '*.debug_gnu_pub*' answer.o")
 
 
 @pytest.mark.parametrize("spoil, cause", [
-    (without_public_names, "compile with -ggnu-pubnames"),
+    (without_public_names, "its .dwo file is missing"),
     (lambda ws: rewrite_assembly(ws, r"0x\w+(\s+# DW_AT_language)", r"0xd\1"), "is for language 0xd"),
     (lambda ws: rewrite_assembly(ws, r"0x\w+(\s+# \(DIE \S+ DW_TAG_subprogram)", r"0x70\1"), "has no abbreviation")])
 def test_index_is_left_out_with_a_warning_while_an_input_cannot_be_indexed(ws, spoil, cause):

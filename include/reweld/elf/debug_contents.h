@@ -18,6 +18,7 @@ struct DebugUnit {
   bool is_type = false;
   bool is_in_type_section = false;  // In DWARF 4's .debug_types.
   bool refers_to_others = false;    // By their offsets.
+  bool lacks_split_file = false;    // Its .dwo file was not at hand, so it has only the names that the object lists.
 };
 
 struct CodeRange {
