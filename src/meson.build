@@ -5,7 +5,8 @@ layers = [static_library('avx2', 'base/hash_avx2.cc', include_directories: heade
 
 # A folder may use only those before it.
 foreach folder : ['base', 'elf', 'script', 'arch', 'options', 'inputs', 'resolve', 'scan', 'errors', 'layout', 'arrange',
-    'render', 'synthetic', 'index', 'steps', 'relocatable', 'state', 'patch', 'lto', 'report', 'verify', 'link', 'watch']
+    'render', 'synthetic', 'index', 'steps', 'relocatable', 'state', 'patch', 'lto', 'report', 'verify', 'handover',
+    'link', 'watch']
   subdir(folder)
   # The targets' files all use the same names.
   layers += static_library(folder, sources, include_directories: headers, dependencies: libraries,
@@ -14,6 +15,7 @@ endforeach
 core = declare_dependency(link_with: layers, include_directories: headers, dependencies: libraries)
 
 subdir('preload')
+subdir('live')
 subdir('cli')
 cli = static_library('cli', sources, dependencies: core,
   cpp_args: '-DREWELD_LIBEXEC_FROM_BIN="@0@"'.format(libexec_from_bin))

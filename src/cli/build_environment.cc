@@ -62,4 +62,9 @@ bool has_helpers() { return find_helpers().has_value(); }
 
 std::string build_linker() { return helper_directory() + "/run/ld"; }
 
+std::vector<std::string> live_words(LiveSettings settings) {
+  settings.linker = own_executable();
+  return settings.to_words(helper_directory() + "/reweld-live");
+}
+
 }  // namespace reweld

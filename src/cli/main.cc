@@ -22,20 +22,25 @@ struct Subcommand {
 
 constexpr std::array kSubcommands{
     Subcommand{"run", run_command, "[--] COMMAND...", "Run a build with reweld as its linker.", ""},
-    Subcommand{"watch", watch_command, "[OPTION]... BUILD_DIR", "Relink outputs whenever their inputs change.",
-               "  --exec CMD            run or restart CMD after each successful relink or build\n"
-               "  --build CMD           run CMD when a source is saved; BUILD_DIR then defaults to .\n"
-               "  --sources PATH        a directory of sources, a file, or a quoted glob; may be repeated\n"
-               "  --now                 build and run once at the start\n"
-               "  --exts LIST           more extensions of sources, with commas between them\n"
-               "  --ignore PATTERN      leave out what this .gitignore pattern matches; may be repeated\n"
-               "  --no-vcs-ignore       do not honour .gitignore\n"
-               "  --cancel-build        a save stops the running build and starts it again\n"
-               "  --restart-if-changed  restart only if a link changed an output\n"
-               "  --stop-signal SIGNAL  what stops the --exec command (default TERM)\n"
-               "  --stop-timeout TIME   how long it has until it is killed (default 2s)\n"
-               "  --clear               clear the screen before each round\n"
-               "  --json                print one JSON object per link\n"},
+    Subcommand{
+        "watch", watch_command, "[OPTION]... BUILD_DIR", "Relink outputs whenever their inputs change.",
+        "  --exec CMD            run or restart CMD after each successful relink or build\n"
+        "  --build CMD           run CMD when a source is saved; BUILD_DIR then defaults to .\n"
+        "  --sources PATH        a directory of sources, a file, or a quoted glob; may be repeated\n"
+        "  --now                 build and run once at the start\n"
+        "  --exts LIST           more extensions of sources, with commas between them\n"
+        "  --ignore PATTERN      leave out what this .gitignore pattern matches; may be repeated\n"
+        "  --no-vcs-ignore       do not honour .gitignore\n"
+        "  --cancel-build        a save stops the running build and starts it again\n"
+        "  --live                update the running --exec command, and restart it only when that cannot be done\n"
+        "  --restart-if-changed  restart only if a link changed an output\n"
+        "  --stop-signal SIGNAL  what stops the --exec command (default TERM)\n"
+        "  --stop-timeout TIME   how long it has until it is killed (default 2s)\n"
+        "  --clear               clear the screen before each round\n"
+        "  --json                print one JSON object per link\n"},
+    Subcommand{"live", live_command, "[--restart] [--] COMMAND...",
+               "Run a program, and update it as it runs after each link.",
+               "  --restart             restart the command when an update cannot be made\n"},
     Subcommand{"status", status_command, "[OPTION]... [PATH]", "Show recorded outputs and the space that they take.",
                "  --verbose             add each output's last links and sections, as for a single output\n"
                "  --json                print one JSON object per output\n"},
@@ -80,7 +85,7 @@ int dispatch(std::span<char*> words) {
 }  // namespace
 
 std::string subcommand_summary() {
-  constexpr size_t kColumn = 39;
+  constexpr size_t kColumn = 43;
   std::string text = "Subcommands (each takes --help):\n";
   for (const Subcommand& subcommand : kSubcommands) {
     std::string line = concat("  reweld ", subcommand.name, ' ', subcommand.synopsis);

@@ -6,6 +6,7 @@ sources = files(
   'crash_retry.cc',
   'heap.cc',
   'link_command.cc',
+  'live_command.cc',
   'main.cc',
   'recorded_outputs.cc',
   'run_command.cc',

@@ -49,7 +49,7 @@ SourceSettings source_settings(const Arguments& arguments) {
 
 int watch_command(std::span<char*> words) {
   const Arguments arguments(
-      words, {.flags = {"json", "now", "no-vcs-ignore", "cancel-build", "restart-if-changed", "clear"},
+      words, {.flags = {"json", "now", "no-vcs-ignore", "cancel-build", "restart-if-changed", "clear", "live"},
               .valued_options = {"exec", "sources", "build", "exts", "ignore", "stop-signal", "stop-timeout"}});
   WatchSettings settings{.build_directory = arguments.operand("BUILD_DIR", arguments.has("build") ? "." : nullptr),
                          .build = arguments.value("build"),
@@ -61,9 +61,12 @@ int watch_command(std::span<char*> words) {
                          .json = arguments.has("json")};
   if (arguments.has("sources") == settings.build.empty()) throw UsageError("--sources and --build need each other");
   require_companion(arguments, {"exts", "ignore", "no-vcs-ignore", "cancel-build"}, "build");
-  require_companion(arguments, {"stop-signal", "stop-timeout", "restart-if-changed"}, "exec");
+  require_companion(arguments, {"stop-signal", "stop-timeout", "restart-if-changed", "live"}, "exec");
   if (arguments.has("stop-signal")) settings.stop.signal = arguments.signal("stop-signal");
   if (arguments.has("stop-timeout")) settings.stop.grace = arguments.duration("stop-timeout", "s");
+  if (arguments.has("live"))
+    settings.live_launcher =
+        live_words({.restarts = true, .stop_signal = settings.stop.signal, .stop_grace = settings.stop.grace});
   settings.sources = source_settings(arguments);
   // The first build may be the one to make it.
   if (settings.build.empty() || status_of(settings.build_directory)) require_directory(settings.build_directory);

@@ -143,6 +143,7 @@ class Linker {
     if (check.seal) database = std::make_unique<Database>(directory_->path_of(kDatabaseFileName));
     // Verifying reads records that the patch does not, and damage to them must not fail the link.
     if (database && verification_is_wanted()) database->check_all_records();
+    if (reason.empty()) session_.handover.note_previous_link(*directory_, *check.seal, *database);
     Catalog catalog = find({database ? load_catalog(*database) : std::vector<FileRecord>{}, true});
     if (options_.chooses_addresses()) {
       reason = reason_for_one_shot(options_);
@@ -183,6 +184,7 @@ class Linker {
     } else if (directory_) {
       discard_state();
     }
+    session_.handover.finish(keeps_state && session_.state_is_saved ? &*directory_ : nullptr, report.reason);
     report.milliseconds = session_.trace.milliseconds();
     if (keeps_state && session_.state_is_saved && verification_is_wanted()) {
       const Verdict verdict = verify_locked(*directory_, options_.output, session_.invocation.arguments);
@@ -216,6 +218,7 @@ void Session::announce(const Program& program) {
   write_dependency_file(options(), program.inputs.catalog());
   check_map_can_be_written(options());
   count_inputs(program, loaded_before, report);
+  handover.note_open_inputs(program);
 }
 
 void Session::note_unsaved_state(const std::string& cause) {

@@ -1,6 +1,5 @@
 #include "reweld/link/one_shot.h"
 
-#include <fcntl.h>
 #include <fnmatch.h>
 #include <unistd.h>
 
@@ -12,6 +11,7 @@
 #include "reweld/base/error.h"
 #include "reweld/base/files.h"
 #include "reweld/base/text.h"
+#include "reweld/handover/process_tree.h"
 #include "reweld/state/output_file.h"
 
 namespace reweld {
@@ -37,24 +37,15 @@ constexpr std::array kPackagingVariables{
 
 using CommandWords = std::span<const std::string_view>;
 
-std::string process_file(std::string_view process, std::string_view name) {
-  const std::optional<File> file = File::try_open(concat("/proc/", process, '/', name), O_RDONLY);
-  try {
-    return file ? file->read_all() : "";
-  } catch (const Error&) {
-    return "";  // The process has just ended.
-  }
-}
-
 bool was_started_by(bool (*is_tool)(CommandWords)) {
-  for (std::string process = std::to_string(getppid()); process != "0";) {
+  for (pid_t process = getppid(); process != 0;) {
     const std::string command = process_file(process, "cmdline");
     if (is_tool(split(command, '\0'))) return true;
     // The line reads "ID (NAME) STATE PARENT ...", and the name may hold anything.
     const std::string status = process_file(process, "stat");
     const std::vector<std::string_view> fields = split(std::string_view(status).substr(status.rfind(')') + 1), ' ');
     if (fields.size() <= 2) break;
-    process = fields[2];
+    process = std::stoi(std::string(fields[2]));
   }
   return false;
 }

@@ -48,20 +48,24 @@ std::string summary_of(const LinkReport& report) {
   return escape_field(text);
 }
 
+// What it tells of has already happened, so failing to tell must not fail that.
+void append_to_report_file(const JsonObject& report) {
+  try {
+    // One write to a file opened for appending keeps the lines of parallel links apart.
+    if (const std::string path(environment_variable("REWELD_REPORT")); !path.empty()) {
+      File(path, O_WRONLY | O_CREAT | O_APPEND).write(as_bytes(report.line()));
+    }
+  } catch (const Error& error) {
+    print_note(concat("warning: the link was not reported: ", error.what()));
+  }
+}
+
 void deliver_report(const LinkReport& report, bool explain, const std::string& state_directory) {
   if (explain || explanation_is_wanted()) {
     print_note(concat(report.output, ": ", summary_of(report), " (", counted(report.inputs_read, "input"), " read, ",
                       readable_size(report.bytes_written), " written)"));
   }
-  // The output is already published, so failing to tell of it must not fail the link.
-  try {
-    // One write to a file opened for appending keeps the lines of parallel links apart.
-    if (const std::string path(environment_variable("REWELD_REPORT")); !path.empty()) {
-      File(path, O_WRONLY | O_CREAT | O_APPEND).write(as_bytes(to_json(report).line()));
-    }
-  } catch (const Error& error) {
-    print_note(concat("warning: the link was not reported: ", error.what()));
-  }
+  append_to_report_file(to_json(report));
   try {
     if (!state_directory.empty()) add_to_history(state_directory, report);
   } catch (const Error&) {

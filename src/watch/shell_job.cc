@@ -61,8 +61,9 @@ void ShellJob::start(std::initializer_list<std::string> settings) {
     // A watcher that a script has put in the background inherits SIGINT as ignored, and a shell cannot trap it then.
     std::signal(command_.stop.signal, SIG_DFL);
     command_.settings.insert(command_.settings.end(), settings);
-    return become({"/bin/sh", "-c", gets_terminal ? without_waiting_shell(command_.line) : command_.line},
-                  command_.settings);
+    std::vector<std::string> words = command_.launcher;
+    words.insert(words.end(), {"/bin/sh", "-c", gets_terminal ? without_waiting_shell(command_.line) : command_.line});
+    return become(words, command_.settings);
   });
   running_ = true;
   if (gets_terminal) terminal_.emplace(group_);

@@ -18,9 +18,11 @@ WatchedProgram::WatchedProgram(const WatchSettings& settings, const BuildLedger&
       job_({.line = settings.exec,
             .directory = settings.sources.directory,
             .settings = settings.exec_environment,
+
             .output_to_stderr = settings.json,
             .may_have_terminal = true,
-            .stop = settings.stop}) {
+            .stop = settings.stop,
+            .launcher = settings.live_launcher}) {
   if (settings.start_now && settings.build.empty()) cause_ = now_in_nanoseconds();
 }
 
@@ -106,6 +108,7 @@ bool WatchedProgram::has_changed() const {
 
 bool WatchedProgram::needs_starting() {
   cause_.reset();
+  if (!settings_.live_launcher.empty() && job_.is_running()) return false;
   return !settings_.exec.empty() && (!settings_.restarts_only_if_changed || !has_run_ || has_changed());
 }
 

@@ -3,6 +3,7 @@
 #include <string>
 #include <vector>
 
+#include "reweld/handover/live_settings.h"
 #include "reweld/watch/build_ledger.h"
 
 namespace reweld {
@@ -18,5 +19,8 @@ std::vector<std::string> build_environment(const BuildLedger& ledger, Tracing tr
 
 // libexec/reweld/run/ld, which makes the links of such a build.
 std::string build_linker();
+
+// The command that runs `settings.command` with live updates. It fills in the linker.
+std::vector<std::string> live_words(LiveSettings settings);
 
 }  // namespace reweld

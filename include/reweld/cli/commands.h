@@ -20,6 +20,7 @@ struct HelpWanted {};
 int link_command(std::span<char*> words);
 int run_command(std::span<char*> words);
 int watch_command(std::span<char*> words);
+int live_command(std::span<char*> words);
 int status_command(std::span<char*> words);
 int clean_command(std::span<char*> words);
 int compact_command(std::span<char*> words);

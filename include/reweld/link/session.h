@@ -3,6 +3,7 @@
 #include <set>
 
 #include "reweld/base/time_trace.h"
+#include "reweld/handover/handover.h"
 #include "reweld/link/invocation.h"
 #include "reweld/resolve/program.h"
 #include "reweld/state/database.h"
@@ -21,6 +22,7 @@ struct Session {
   std::set<Hash> loaded_before;    // The contents that the previous link had, if a patch gave up.
   std::optional<i64> output_time;  // If this is the watcher's link.
   bool state_is_saved = true;
+  Handover handover{invocation.options};
   NearSymbols near_symbols = NearSymbols::all;  // For a link that starts from nothing.
 
   [[nodiscard]] const Options& options() const { return invocation.options; }

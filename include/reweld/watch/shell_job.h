@@ -25,9 +25,11 @@ class ShellJob {
     std::string line;
     std::string directory;
     std::vector<std::string> settings;  // Added to the environment.
+
     bool output_to_stderr = false;
     bool may_have_terminal = false;
     StopRule stop;
+    std::vector<std::string> launcher;  // The words before the shell's.
   };
 
   enum class News : u8 {

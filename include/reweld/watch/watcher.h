@@ -17,8 +17,9 @@ struct WatchSettings {
   // NAME=VALUE pairs that make each of them link with reweld.
   std::vector<std::string> build_environment;
   std::vector<std::string> exec_environment;
-  StopRule stop;           // For `exec`.
-  bool start_now = false;  // Build and run once without waiting for a change.
+  std::vector<std::string> live_launcher;  // Under --live, what runs `exec`, updates it and restarts it.
+  StopRule stop;                           // For `exec`.
+  bool start_now = false;                  // Build and run once without waiting for a change.
   bool cancels_builds = false;
   bool restarts_only_if_changed = false;
   bool clears_screen = false;

@@ -1,0 +1,213 @@
+// The changes that new code alone cannot bring about, because they concern what the program has already done.
+#include <algorithm>
+
+#include "compare.h"
+#include "old_code.h"
+#include "refusal.h"
+#include "reweld/base/demangle.h"
+
+namespace reweld {
+namespace {
+
+bool is_function_list(u32 type) { return type == SHT_INIT_ARRAY || type == SHT_PREINIT_ARRAY || type == SHT_FINI_ARRAY; }
+
+// The loader has filled in its pointers. One that names an import stays unknown, and so will not match.
+std::vector<u8> initial_value(const Plan& plan, const Entity& variable) {
+  const LoadedImage& home = variable.home;
+  std::vector<u8> bytes = home.copy_at(variable.current, variable.size);
+  for (const Relocation& relocation : home.image->relocations({variable.current - home.bias, variable.size})) {
+    const u64 at = relocation.offset + home.bias - variable.current;
+    const FieldValue value = home.word_at(variable.current + at);
+    const GlobalPlace* named = value.symbol.empty() ? nullptr : plan.module.global(hash_text(value.symbol));
+    if (at + sizeof(u64) <= bytes.size()) store(&bytes[at], value.number + (named != nullptr ? plan.bias + named->address : 0));
+  }
+  return bytes;
+}
+
+void expect_initial_value(Plan& plan, const Entity& variable, std::string reason) {
+  if (variable.kind == PieceKind::thread_variable) refuse(reason, ", and each thread has its own");
+  plan.expectations.push_back({variable.address, initial_value(plan, variable), reason + ", but the program has changed it"});
+}
+
+void check_data(Plan& plan, const Replacement& replacement, const Piece& piece, const Decision& decision) {
+  const std::string name = replacement.object->describe(piece);
+  if (decision.fate == Fate::changed) {
+    if (std::ranges::any_of(piece.links, [](const Link& link) { return link.type != R_X86_64_64; }))
+      refuse(name, " changed, and holds distances that depend on its place");
+    if (decision.old->kind != PieceKind::constant)
+      return expect_initial_value(plan, *decision.old, concat("the initial value of ", name, " changed"));
+  }
+  if (decision.old->kind == PieceKind::variable && piece.kind == PieceKind::constant)
+    expect_initial_value(plan, *decision.old, concat(name, " has become a constant"));
+}
+
+// The code from the second mention of a guard, where it is taken, to the third, where it is released. Without threads
+// there are only two: the test, and the setting.
+std::span<const Instruction> guarded_part(std::span<const Instruction> code, const std::vector<size_t>& mentions) {
+  if (mentions.size() < 2) return {};
+  const size_t first = mentions.size() > 2 ? 1 : 0;
+  return code.subspan(mentions[first], mentions[first + 1] - mentions[first]);
+}
+
+// A static in a C++ function is initialised when it is first reached, and a guard variable says whether it has been.
+void check_local_statics(Plan& plan, Replacement& replacement, const Piece& piece, const Decision& decision) {
+  const NewObject& object = *replacement.object;
+  std::map<u64, std::pair<std::string_view, std::vector<u32>>> guards;  // Each with the instructions that mention it.
+  for (const Link& link : piece.links) {
+    const std::string_view symbol =
+        link.global != nullptr ? link.global->name : object.symbol_of(object.pieces()[link.landings[0].piece]);
+    if (!symbol.starts_with("_ZGVZ") || is_thread_local(link.formula().term)) continue;
+    const Entity* local = link.global != nullptr ? nullptr : replacement.decisions[link.landings[0].piece].old;
+    const std::optional<u64> address = link.global != nullptr ? plan.meaning_of(*link.global).address
+                                                              : (local != nullptr ? std::optional(local->address) : std::nullopt);
+    if (!address) continue;
+    guards[*address].first = symbol;
+    guards[*address].second.push_back(link.instruction.offset);
+  }
+  if (guards.empty()) return;
+  const Entity& old = *decision.old;
+  const std::vector<Instruction> now = decode_instructions(object.bytes_of(piece)).value();
+  const std::vector<Instruction> before = instructions_of(old.home, {old.current, old.size});
+  const LoadedImage module{plan.module.image(), plan.bias};
+  for (const auto& [address, guard] : guards) {
+    const auto& [symbol, offsets] = guard;
+    std::vector<size_t> new_mentions;
+    std::vector<size_t> old_mentions;
+    for (const u32 offset : offsets)
+      new_mentions.push_back(std::ranges::lower_bound(now, offset, {}, &Instruction::offset) - now.begin());
+    const GlobalPlace* place = plan.module.global(hash_text(symbol));
+    for (size_t i = 0; i < before.size(); i++) {
+      const bool loads_it = place != nullptr && place->got_address != 0 &&
+                            mentions(before[i], old.current, plan.bias + place->got_address);
+      if (loads_it || mentions(before[i], old.current, address)) old_mentions.push_back(i);
+    }
+    // An optimiser has brought it from another function, which is checked if it changed.
+    if (old_mentions.empty()) continue;
+    if (Comparer(plan, replacement)
+            .does_the_same(&piece - object.pieces().data(), guarded_part(now, new_mentions), guarded_part(before, old_mentions)))
+      continue;
+    plan.expectations.push_back({address, {0},
+                                 concat("the initialiser of ", demangle(concat("_Z", symbol.substr(4))), " in ",
+                                        object.describe(piece), " changed, and has already run")});
+  }
+}
+
+void check_function(Plan& plan, Replacement& replacement, const Piece& piece, const Decision& decision) {
+  const NewObject& object = *replacement.object;
+  const Entity& old = *decision.old;
+  if (plan.module.ran_at_start(old.address - plan.bias) || object.symbol_of(piece) == "__tls_init")
+    refuse(object.describe(piece), " changed, and has already run as part of a constructor or static initialiser");
+  const std::string_view symbol = object.symbol_of(piece);
+  if (decision.has_new_instructions && (symbol.ends_with(".actor") || symbol.ends_with(".resume")))
+    refuse("the coroutine ", object.describe(piece), " changed, and may be suspended in its old code");
+  if (!has_room_for_jump(old))
+    refuse(object.describe(piece), " is too short to hold a jump to its new code; compile with -falign-functions=8, or without -Os");
+  check_local_statics(plan, replacement, piece, decision);
+}
+
+// Nothing is ever added to them, so the module's own are still right.
+void check_function_lists(const Plan& plan, const Replacement& replacement) {
+  const NewObject& object = *replacement.object;
+  const LoadedImage module{plan.module.image(), plan.bias};
+  std::multiset<u64> listed;
+  for (const ListPart& list : replacement.old ? replacement.old->lists : std::vector<ListPart>{}) {
+    for (u64 at = list.addresses.offset; is_function_list(list.type) && at < list.addresses.end(); at += sizeof(u64)) {
+      const FieldValue entry = module.word_at(plan.bias + at);
+      const GlobalPlace* named = entry.symbol.empty() ? nullptr : plan.module.global(hash_text(entry.symbol));
+      listed.insert(named != nullptr ? plan.bias + named->address : entry.number);
+    }
+  }
+  for (const Piece& piece : object.pieces()) {
+    const std::string_view section = object.file().section_name(piece.section);
+    if (!is_function_list(object.file().sections()[piece.section].type) && !has_section_prefix(section, ".ctors") &&
+        !has_section_prefix(section, ".dtors"))
+      continue;
+    for (const Link& link : piece.links) {
+      const Entity* local = link.global != nullptr ? nullptr : replacement.decisions[link.landings[0].piece].old;
+      const auto found = listed.find(link.global != nullptr ? plan.meaning_of(*link.global).address.value_or(0)
+                                                            : (local != nullptr ? local->address : 0));
+      if (found == listed.end()) {
+        refuse(link.global != nullptr ? demangle(link.global->name) : object.describe(object.pieces()[link.landings[0].piece]),
+               " in ", object.name(), " is a new constructor, destructor or static initialiser");
+      }
+      listed.erase(found);
+    }
+  }
+  if (!listed.empty()) refuse("a constructor, destructor or static initialiser was removed from ", object.name());
+}
+
+// The program finds the entries of a named section between __start_ and __stop_, where there is no room for more.
+void check_named_sections(Replacement& replacement) {
+  const NewObject& object = *replacement.object;
+  std::map<std::string, i64> growth;
+  for (const ListPart& list : object.lists()) growth[list.section] += static_cast<i64>(list.addresses.size);
+  for (const ListPart& list : replacement.old ? replacement.old->lists : std::vector<ListPart>{})
+    growth[list.section] -= static_cast<i64>(list.addresses.size);
+  Replacement::for_each_named(replacement, [&](const Piece& piece, const Decision& decision) {
+    const std::string section(object.file().section_name(piece.section));
+    if (decision.fate == Fate::fresh && growth.contains(section))
+      refuse(object.describe(piece), " is a new entry of the section ", section);
+  });
+  for (const auto& [section, bytes] : growth) {
+    if (bytes != 0) refuse("the entries that ", object.name(), " has in the section ", section, " changed");
+  }
+}
+
+// All of its name that comes before its number. Empty unless it is part of a lambda or closure.
+std::string closure_owner(std::string_view symbol) {
+  const std::string name = demangle(symbol, Detail::with_parameters);
+  size_t start = std::string::npos;
+  for (const char* mark : {"{lambda", "'lambda", "$_", "{{closure}}", "{closure"}) start = std::min(start, name.find(mark));
+  return start == std::string::npos ? "" : name.substr(0, start + 1);
+}
+
+// Closures are numbered, so adding or removing one gives the symbols of the others new meanings.
+void check_closures(Plan& plan) {
+  std::set<std::string> with_fresh;
+  std::set<std::string> with_removed;
+  std::map<std::string, std::string> changed;
+  for (const Hash key : plan.removed) {
+    const Entity& entity = plan.before.entities.at(key);
+    if (entity.kind == PieceKind::function) with_removed.insert(closure_owner(entity.declaration.symbol));
+  }
+  plan.for_each_named([&](const Replacement& replacement, const Piece& piece, const Decision& decision) {
+    if (!piece.is_code || (decision.fate != Fate::fresh && !decision.has_new_instructions)) return;
+    const std::string owner = closure_owner(replacement.object->symbol_of(piece));
+    if (owner.empty()) return;
+    if (decision.fate == Fate::fresh) with_fresh.insert(owner);
+    const bool is_renumbered = decision.fate == Fate::fresh && owner.ends_with('$') && with_removed.contains(owner);
+    if (decision.has_new_instructions || is_renumbered) changed[owner] = replacement.object->describe(piece);
+  });
+  for (const auto& [owner, name] : changed) {
+    if (with_fresh.contains(owner) || with_removed.contains(owner))
+      refuse("closures were added or removed, so ", name, " may not be the one that the program holds");
+  }
+}
+
+// New code that takes a variable for a constant would lose its state.
+void check_folded_variables(Plan& plan, const Replacement& replacement) {
+  if (!replacement.old || !replacement.object->facts().is_optimised) return;
+  for (const Hash key : replacement.old->members) {
+    const Entity& entity = plan.before.entities.at(key);
+    if (plan.removed.contains(key) && entity.kind != PieceKind::constant &&
+        replacement.object->facts().unstored.contains(entity.declaration.name))
+      expect_initial_value(plan, entity, concat("the optimiser no longer stores ", entity.describe()));
+  }
+}
+
+}  // namespace
+
+void check_changes(Plan& plan) {
+  plan.for_each_named([&](Replacement& replacement, const Piece& piece, const Decision& decision) {
+    if (decision.old != nullptr && !piece.is_code) check_data(plan, replacement, piece, decision);
+    if (decision.fate == Fate::changed && piece.is_code) check_function(plan, replacement, piece, decision);
+  });
+  for (Replacement& replacement : plan.replacements) {
+    check_function_lists(plan, replacement);
+    check_named_sections(replacement);
+    check_folded_variables(plan, replacement);
+  }
+  check_closures(plan);
+}
+
+}  // namespace reweld

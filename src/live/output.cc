@@ -1,0 +1,126 @@
+#include "output.h"
+
+#include <algorithm>
+#include <ranges>
+
+#include "commit.h"
+#include "refusal.h"
+
+namespace reweld {
+
+std::string patch_name(u64 number) { return concat("patch-", number, ".so"); }
+
+bool Output::take(Message message, ImageCache& images) {
+  LinkNews& news = message.news;
+  old_inodes_.insert(news.old_inodes.begin(), news.old_inodes.end());
+  newest_inode_ = 0;
+  if (!message.image) {
+    link_.news.obstacle = news.obstacle;
+    return true;
+  }
+  newest_inode_ = message.image->status().stamp.inode;
+  old_inodes_.erase(newest_inode_);
+  const Hash previous = news.baseline.empty() || link_.news.digest != Hash{} ? link_.news.digest : news.baseline[0].digest;
+  const bool has_changed = news.digest != previous || !link_.news.obstacle.empty();
+  if (message.old_image) {
+    std::unique_ptr<Module>& module = modules_[message.old_image->status().stamp.inode];
+    if (!module) module = std::make_unique<Module>(std::move(*message.old_image), std::move(news.baseline.at(0)));
+    images.add(module->image());
+  }
+  read_objects(message);
+  news.handed.clear();
+  news.baseline.clear();
+  link_.news = std::move(news);
+  return has_changed;
+}
+
+// At once, because the next link patches the image if nobody has it open.
+void Output::read_objects(Message& message) {
+  std::set<Hash> roles;
+  for (const LinkedObject& object : message.news.objects) roles.insert(object.role);
+  std::erase_if(link_.objects, [&](const auto& entry) { return !roles.contains(entry.first); });
+  std::erase_if(link_.obstacles, [&](const auto& entry) { return !roles.contains(entry.first); });
+
+  const Image image(std::move(*message.image));
+  const DebugInfo debug_info(image);
+  for (HandedObject& handed : message.news.handed) {
+    const Hash role = handed.role;
+    try {
+      std::string bytes = message.objects.substr(handed.bytes.offset, handed.bytes.size);
+      DebugFacts facts = debug_info.read(handed.place.debug_units);
+      link_.objects[role] = std::make_shared<NewObject>(std::move(handed), std::move(bytes), std::move(facts));
+    } catch (const Error& error) {
+      link_.obstacles[role] = error.what();
+    }
+  }
+  link_.undefined.clear();
+  const SectionHeader table = image.section(".dynsym");
+  for (const ElfSymbol& symbol : image.symbols(table)) {
+    if (symbol.is_undefined()) link_.undefined.insert(hash_text(image.name_of(table, symbol)));
+  }
+}
+
+bool Output::is_older(const Mapping& mapping) const {
+  if (!mapping.is_code || mapping.inode == newest_inode_) return false;
+  if (modules_.contains(mapping.inode)) return true;
+  // A process may have started from a link whose message is still on its way.
+  return (mapping.path == path_ || old_inodes_.contains(mapping.inode)) &&
+         status_of(path_).value_or(FileStatus{}).stamp.inode != mapping.inode;
+}
+
+std::optional<Instance> Output::instance_in(const Process& process) const {
+  constexpr u64 kHeaderBytes = 512;
+  std::optional<Instance> found;
+  for (const Mapping& mapping : process.mappings()) {
+    if (!is_older(mapping)) continue;
+    if (!link_.news.obstacle.empty()) refuse(link_.news.obstacle);
+    const auto module = modules_.find(mapping.inode);
+    if (module == modules_.end()) refuse("the running ", file_name_of(path_), " is not from the previous incremental link");
+    const Image& image = *module->second->image();
+    const Instance instance{module->second.get(), image.bias_of(mapping)};
+    // Another file system may have the same inode.
+    const Bytes header = image.bytes_at(image.addresses().offset, kHeaderBytes);
+    if (!std::ranges::equal(header, process.read(instance.bias + image.addresses().offset, header.size()))) continue;
+    if (found && *found != instance) refuse("process ", process.id(), " has loaded ", file_name_of(path_), " twice");
+    found = instance;
+  }
+  if (!found) return found;
+  // A fork has the patches that its parent had, and the newest one that it runs says which version that is.
+  for (const auto& [instance, update] : updates_ | std::views::reverse) {
+    if (instance.module != found->module || instance.bias != found->bias || instance.patch == 0) continue;
+    const Mapping* mapping = process.mapping_at(update.start);
+    if (mapping != nullptr && file_name_of(mapping->path) == patch_name(instance.patch) && is_committed(process, update.journal))
+      return instance;
+  }
+  return found;
+}
+
+const Version& Output::version_of(const Instance& instance) {
+  std::unique_ptr<const Version>& version = updates_[instance].version;
+  if (!version && instance.patch != 0) refuse("a process has turned up that missed an update");
+  if (!version) version = std::make_unique<Version>(instance.module->first_version());
+  return *version;
+}
+
+void Output::add_version(const Instance& instance, const Patch& patch, Version version) {
+  Update& update = updates_[instance];
+  update.version = std::make_unique<Version>(std::move(version));
+  if (!patch.image) return;
+  update.start = patch.image->addresses().offset;
+  update.journal = patch.journal;
+}
+
+// A version that is dropped leaves its mark, so that a process which turns out to run it is not taken for an older one.
+void Output::forget_all_but(const std::set<Instance>& instances) {
+  for (auto& [instance, update] : updates_) {
+    if (!instances.contains(instance)) update.version.reset();
+  }
+  std::erase_if(modules_, [&](const auto& entry) {
+    const Module* module = entry.second.get();
+    if (entry.first == newest_inode_ || std::ranges::count(instances, module, &Instance::module) != 0) return false;
+    std::erase_if(updates_, [&](const auto& update) { return update.first.module == module; });
+    return true;
+  });
+}
+
+}  // namespace reweld

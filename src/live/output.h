@@ -1,0 +1,55 @@
+#pragma once
+
+#include "patch.h"
+#include "reweld/handover/channel.h"
+
+namespace reweld {
+
+// A module in a process, and the update that it has got to.
+struct Instance {
+  const Module* module = nullptr;
+  u64 bias = 0;
+  u64 patch = 0;  // Its number; 0 before the first.
+  auto operator<=>(const Instance&) const = default;
+};
+
+// All that the session knows of a file that is being linked.
+class Output {
+ public:
+  explicit Output(std::string path) : path_(std::move(path)) {}
+
+  // False if the link changed nothing.
+  bool take(Message message, ImageCache& images);
+
+  [[nodiscard]] const std::string& path() const { return path_; }
+  [[nodiscard]] const NewLink& link() const { return link_; }
+
+  // Whether the mapping is code from an earlier link of the output.
+  [[nodiscard]] bool is_older(const Mapping& mapping) const;
+  // Empty if the process runs no earlier link. It refuses if there is no telling what the process runs.
+  [[nodiscard]] std::optional<Instance> instance_in(const Process& process) const;
+  const Version& version_of(const Instance& instance);
+  void add_version(const Instance& instance, const Patch& patch, Version version);
+  void forget_all_but(const std::set<Instance>& instances);
+
+ private:
+  struct Update {
+    u64 start = 0;  // Of its patch.
+    u64 journal = 0;
+    std::unique_ptr<const Version> version;  // Null once no process runs it.
+  };
+
+  void read_objects(Message& message);
+
+  std::string path_;
+  NewLink link_;
+  u64 newest_inode_ = 0;
+  std::set<u64> old_inodes_;
+  std::map<u64, std::unique_ptr<Module>> modules_;  // By inode.
+  std::map<Instance, Update> updates_;
+};
+
+// What the file of the patch with this number is called.
+std::string patch_name(u64 number);
+
+}  // namespace reweld
