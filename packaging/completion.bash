@@ -5,10 +5,12 @@ _reweld() {
   local offer=(-f)
 
   if ((COMP_CWORD == 1)); then
-    offer=(-W 'run watch status compact clean verify --help --version')
-  elif [[ ${COMP_WORDS[1]} == run ]]; then
+    offer=(-W 'run watch live status compact clean verify --help --version')
+  elif [[ ${COMP_WORDS[1]} == live && ${COMP_WORDS[2]} == -* ]] && ((COMP_CWORD == 2)); then
+    options+=' --restart'
+  elif [[ ${COMP_WORDS[1]} == run || ${COMP_WORDS[1]} == live ]]; then
     local start=2
-    if [[ ${COMP_WORDS[2]} == -- ]] && ((COMP_CWORD > 2)); then start=3; fi
+    while [[ ${COMP_WORDS[start]} == --* ]] && ((COMP_CWORD > start)); do ((start++)); done
     # With bash-completion loaded, the build tool's own completion takes over.
     if declare -F _command_offset >/dev/null; then
       _command_offset "$start"
@@ -19,7 +21,7 @@ _reweld() {
     case ${COMP_WORDS[1]} in
       watch)
         options+=' --exec --build --sources --now --exts --ignore --no-vcs-ignore --cancel-build --restart-if-changed'
-        options+=' --stop-signal --stop-timeout --clear --json'
+        options+=' --stop-signal --stop-timeout --clear --json --live'
         offer=(-d)
         ;;
       status) options+=' --verbose --json' ;;

@@ -4,6 +4,7 @@ if ((CURRENT == 2)); then
   local -a subcommands=(
     'run:run a build with reweld as its linker'
     'watch:relink outputs whenever their inputs change'
+    'live:update a running program after each link'
     'status:show recorded outputs'
     'compact:relink outputs without padding'
     'clean:remove incremental state'
@@ -23,6 +24,7 @@ case $words[1] in
     ((CURRENT -= skipped))
     _normal
     ;;
+  live) _arguments -S '--restart[restart when an update cannot be made]' '*::command:_normal' ;;
   watch)
     _arguments \
       '--exec=[run or restart a command after each relink]:command:_cmdstring' \
@@ -33,6 +35,7 @@ case $words[1] in
       '*--ignore=[leave out what a pattern matches]:pattern:_files' \
       '--no-vcs-ignore[do not honour .gitignore]' \
       '--cancel-build[let a save stop the running build]' \
+      '--live[update the running command]' \
       '--restart-if-changed[restart only if a link changed an output]' \
       '--stop-signal=[what stops the running command]:signal:_signals' \
       '--stop-timeout=[how long it has until it is killed]:time: ' \

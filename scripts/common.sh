@@ -4,7 +4,7 @@
 cd "$(dirname "${BASH_SOURCE[0]}")/.." || exit
 
 build_packages=(meson g++ pkg-config liblmdb-dev libxxhash-dev doctest-dev libboost-filesystem-dev zlib1g-dev
-  libzstd-dev libiberty-dev binutils-dev llvm-19-dev)
+  libzstd-dev libiberty-dev binutils-dev llvm-19-dev libdw-dev libzydis-dev)
 test_packages=(python3-pytest python3-pytest-xdist clang libclang-rt-dev llvm lldb gdb valgrind elfutils
   musl-tools make cmake autoconf automake libtool git strace)
 test_packages+=(clang-19 bolt-19 dwz patchelf debugedit gcc-12-offload-nvptx)
