@@ -122,7 +122,8 @@ std::optional<std::vector<Detour>> make_detours(MutableBytes code, u64 size, Add
   next += kInstructionSize;
   std::vector<Detour> detours;
   for (const Hazard& hazard : hazards) {
-    if (!strikes(hazard, address)) continue;
+    // An ADRP with two relocations is listed twice.
+    if (!strikes(hazard, address) || is_branch(load<u32>(&code[hazard.victim]))) continue;
     store(&code[next], load<u32>(&code[hazard.victim]));
     if (!put_branch(&code[hazard.victim], next - hazard.victim) ||
         !put_branch(&code[next + kInstructionSize], hazard.victim - next))

@@ -76,7 +76,7 @@ void write_thunk(const Output& output, u32 island, const Thunk& thunk) {
 }  // namespace
 
 std::vector<FarBranch> find_far_branches(const Program& program, const Placement& placement) {
-  if (program.arch.thunks == nullptr) return {};
+  if (program.arch.thunks == nullptr || program.options.is_relocatable()) return {};
   std::vector<const OpenInput*> inputs = program.rendered();
   if (is_within_reach_throughout(program.arch, placement.layout))
     std::erase_if(inputs, [&](const OpenInput* input) { return !program.inputs[input->id].demands.absolute_branches; });
