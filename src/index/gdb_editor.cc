@@ -106,20 +106,22 @@ void GdbIndexEditor::abandon(u32 place, u64 size) {
   facts_.waste += size;
 }
 
-// One flat pass, in the pool's order so that neighbouring writes join.
+// One flat pass. The writes are in the pool's order, so that neighbours join.
 void GdbIndexEditor::renumber_other_names() {
   const std::span<const GdbSlot> slots = old_.slots();
-  std::vector<GdbSlot> others;
+  const auto changes = [&](u32 entry) { return renumbered(entry, numbers_) != entry; };
+  std::vector<GdbSlot> stale;
   for (u32 slot = 0; slot < slots.size(); slot++) {
-    if (holds_name(slots[slot]) && !touched_slots_.contains(slot)) others.push_back(slots[slot]);
+    if (holds_name(slots[slot]) && !touched_slots_.contains(slot) &&
+        std::ranges::any_of(old_.entries(slots[slot]), changes))
+      stale.push_back(slots[slot]);
   }
-  std::ranges::sort(others, {}, &GdbSlot::entries);
+  std::ranges::sort(stale, {}, &GdbSlot::entries);
   std::vector<u32> entries;
-  for (const GdbSlot slot : others) {
+  for (const GdbSlot slot : stale) {
     entries.clear();
     for (const u32 entry : old_.entries(slot)) entries.push_back(renumbered(entry, numbers_));
-    if (!std::ranges::equal(entries, old_.entries(slot)))
-      put_entries(slot.entries, entries, room_for_entries(entries.size()));
+    put_entries(slot.entries, entries, room_for_entries(entries.size()));
   }
 }
 
