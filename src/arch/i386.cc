@@ -272,6 +272,7 @@ constexpr Arch kArch{
     .plt_shape = x86_plt_shape,
     .write_plt_header = write_plt_header,
     .write_plt_entry = write_plt_entry,
+    .instruction_levels = x86_instruction_levels,
     .enlarge_stack_check = enlarge_i386_stack_check,
 };
 

@@ -280,6 +280,7 @@ constexpr Arch kArch{
     .plt_shape = x86_plt_shape,
     .write_plt_header = write_plt_header,
     .write_plt_entry = write_plt_entry,
+    .instruction_levels = x86_instruction_levels,
     .sframe_abi = {.id = 3, .return_address_offset = -8},
     .plt_stack_rows = plt_stack_rows,
     .enlarge_stack_check = enlarge_x86_64_stack_check,

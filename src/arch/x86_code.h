@@ -35,11 +35,23 @@ inline constexpr auto kX86Properties = [] {
 }();
 inline constexpr size_t kX86Features = 1;  // Its position among those.
 inline constexpr size_t kX86NeededLevels = 3;
+inline constexpr size_t kX86UsedLevels = 5;
 
 inline void force_x86_protections(Protections asked, GnuProperties& properties) {
   if (asked.landing_pads) properties.add(kX86Features, GNU_PROPERTY_X86_FEATURE_1_IBT);
   if (asked.shadow_stack) properties.add(kX86Features, GNU_PROPERTY_X86_FEATURE_1_SHSTK);
   if (asked.instruction_level != 0) properties.add(kX86NeededLevels, 1U << (asked.instruction_level - 1));
+}
+
+inline std::string x86_instruction_levels(const GnuProperties& properties, bool needed) {
+  constexpr std::array kNames{"baseline", "v2", "v3", "v4"};
+  const u32 levels = properties.values[needed ? kX86NeededLevels : kX86UsedLevels];
+  std::string text;
+  for (size_t i = 0; i < kNames.size(); i++) {
+    if ((levels >> i & 1) != 0) text += concat(text.empty() ? "" : ", ", "x86-64-", kNames[i]);
+  }
+  // In GNU ld's words, for the scripts that read them.
+  return text.empty() ? "" : concat("x86 ISA ", needed ? "needed: " : "used: ", text);
 }
 
 inline std::string_view missing_x86_protection(const GnuProperties& properties) {

@@ -68,6 +68,12 @@ void need_level(State& state, Value /*value*/) {
   state.options.protections.instruction_level = kLevel;
 }
 
+void set_level_report(State& state, Value which) {
+  Explanations& asked = state.options.explanations;
+  std::tie(asked.needed_instructions, asked.used_instructions) = choose<std::pair<bool, bool>>(
+      which, {{"none", {false, false}}, {"needed", {true, false}}, {"used", {false, true}}, {"all", {true, true}}});
+}
+
 void set_cet_report(State& state, Value level) {
   state.options.cet_report =
       choose<Reaction>(level, {{"none", Reaction::ignore}, {"warning", Reaction::warn}, {"error", Reaction::error}});
@@ -147,6 +153,7 @@ constexpr OptionSpec kSupported[] = {
   {"x86-64-v2", "", OptionRole::result, "Likewise; the loader refuses it on an older processor", need_level<2>},
   {"x86-64-v3", "", OptionRole::result, "Likewise", need_level<3>},
   {"x86-64-v4", "", OptionRole::result, "Likewise", need_level<4>},
+  {"isa-level-report", "WHICH", OptionRole::working, "Print the levels of each object: needed, used, all or none", set_level_report},
   {"force-bti", "", OptionRole::result, "Mark the output as ready for BTI, and warn of inputs that are not",
    force_branch_targets},
   {"pac-plt", "", OptionRole::result, "Write a PLT that authenticates addresses", protect<&Protections::plt_authentication>},
@@ -161,7 +168,7 @@ constexpr OptionSpec kIgnored[] = {
   {"common unique-symbol mark-plt bndplt", "", OptionRole::ignored,
    "Only adds marks for other tools"},
   {"report-relative-reloc", "", OptionRole::ignored, "Only prints more"},
-  {"lam-report lam-u48-report lam-u57-report isa-level-report", "LEVEL", OptionRole::ignored, "Only prints more"},
+  {"lam-report lam-u48-report lam-u57-report", "LEVEL", OptionRole::ignored, "Only prints more"},
 };
 
 constexpr OptionSpec kRefused[] = {

@@ -29,6 +29,20 @@ std::string_view verb_for(Roles roles, bool loaded) {
   return roles.has(Role::common) ? "common definition of" : "definition of";
 }
 
+void print_instruction_levels(const Program& program) {
+  const Explanations& asked = program.options.explanations;
+  if (program.arch.instruction_levels == nullptr || !(asked.needed_instructions || asked.used_instructions)) return;
+  std::string text;
+  for (const InputId id : program.inputs.in_order()) {
+    for (const bool needed : {true, false}) {
+      if (!program.inputs[id].loaded || !(needed ? asked.needed_instructions : asked.used_instructions)) continue;
+      const std::string levels = program.arch.instruction_levels(program.inputs[id].demands.properties, needed);
+      if (!levels.empty()) text += concat(program.inputs.name_of(id), ": ", levels, '\n');
+    }
+  }
+  Terminal(stderr).print(text);
+}
+
 }  // namespace
 
 void write_dependency_file(const Options& options, const Catalog& catalog) {
@@ -50,6 +64,7 @@ void write_dependency_file(const Options& options, const Catalog& catalog) {
 }
 
 void print_traces(const Program& program) {
+  print_instruction_levels(program);
   std::set<SymbolId> traced;
   for (const std::string& name : program.options.traced_symbols) {
     if (const std::optional<SymbolId> id = program.symbols.find(name)) traced.insert(*id);

@@ -47,6 +47,8 @@ def test_instruction_levels_are_joined_and_follow_edits(ws):
         ws.link("main.o answer.o -Wl,-z,x86-64-v4,-z,x86-64-v2", mode=mode)
         assert f"ISA needed: {levels}\n" in ws.output_of("readelf -n out/app").replace("x86-64-", "")
     ws.link("-r main.o -Wl,-z,x86-64-v3", "marked.o")
+    report = ws.link("out/marked.o answer.o -Wl,-z,isa-level-report=needed", "reported", **ALONE).stderr
+    assert "out/marked.o: x86 ISA needed: x86-64-v3\n" in report
 
 
 def annotated(name, body):

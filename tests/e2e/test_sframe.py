@@ -69,6 +69,14 @@ def test_table_follows_edits(sf):
     assert listed.stderr == "" and f"pc = {sf.symbols()['answer']:#x}," in listed.stdout
 
 
+def test_aarch64_table_follows_an_edit(arm):
+    arm.compile("main.c", PRINT_ANSWER, "-Wa,--gsframe")
+    for count, mode in ((1, "full"), (40, "patched")):
+        arm.set_answer(additions(count), flags="-Wa,--gsframe")
+        arm.link("answer.o main.o", mode=mode, prints=str(count))
+        assert set(traced(arm)) == {"main", "answer"}
+
+
 def test_only_live_functions_are_listed(sf):
     sf.cflags += " -ffunction-sections"
     shared = "inline int shared() { return 1; }"

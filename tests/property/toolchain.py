@@ -38,11 +38,13 @@ class Toolchain:
         dice = random.Random(f"toolchain {seed}")
         kind = list(OUTPUT_KINDS)[seed % len(OUTPUT_KINDS)]
         variant = (seed // 10 + seed % 10 * 3 // 2) % 8
+        # Only GNU as writes .sframe, and not for i386. Every other seed that can have it does.
+        traces = ["-Wa,--gsframe"] if variant % 2 == 0 and seed % 4 == 0 else []
         return Toolchain(
             kind=kind, compiler=["gcc", "clang"][variant % 2], machine=["-m64", "-m32"][seed % 2],
             optimisation=["-O0", "-O2"][variant // 2 % 2], collects=variant >= 4, debug=dice.choice(DEBUG_FLAGS),
             has_cxx=dice.random() < 0.5,
-            extra_compile_flags=tuple(flag for flag in ["-fno-plt", "-fPIC"] if dice.random() < 0.2),
+            extra_compile_flags=(*traces, *(flag for flag in ["-fno-plt", "-fPIC"] if dice.random() < 0.2)),
             extra_link_flags=tuple(flag for flag in OPTIONAL_LINK_FLAGS
                                    if dice.random() < 0.15 and not kind.startswith("static")))
 

@@ -141,6 +141,8 @@ struct Arch {
   const ThunkCode* thunks = nullptr;
   const ErrataFixes* errata = nullptr;
 
+  // A line on the levels of instructions that an object needs, or else uses. Empty if it does not say.
+  std::string (*instruction_levels)(const GnuProperties& properties, bool needed) = nullptr;
   SframeAbi sframe_abi;
   PltStackRows (*plt_stack_rows)(const PltShape& shape) = nullptr;
   // Makes a -fsplit-stack function ask for `extra` more bytes. False if it begins with no known check.

@@ -88,6 +88,8 @@ struct Arrangement {
 // Explanations of a link. A path of "-" is standard output.
 struct Explanations {
   bool folded_sections = false;
+  bool needed_instructions = false;  // These two are -z isa-level-report.
+  bool used_instructions = false;
   SymbolPatterns why_live;
   std::string why_extract_file;
   std::string archive_statistics_file;
