@@ -10,6 +10,7 @@ sources = files(
   'json.cc',
   'mapped_file.cc',
   'parallel.cc',
+  'processors.cc',
   'record_checksums.cc',
   'tar_writer.cc',
   'terminal.cc',

@@ -1,7 +1,5 @@
 #include "reweld/base/parallel.h"
 
-#include <sched.h>
-
 #include <atomic>
 #include <condition_variable>
 #include <exception>
@@ -10,15 +8,10 @@
 #include <thread>
 #include <vector>
 
+#include "reweld/base/processors.h"
+#include "reweld/base/text.h"
+
 namespace reweld {
-namespace {
-
-unsigned usable_processors() {
-  cpu_set_t processors;
-  return sched_getaffinity(0, sizeof processors, &processors) == 0 ? CPU_COUNT(&processors) : 1;
-}
-
-}  // namespace
 
 struct Workers::Loop {
   const std::function<void(size_t)>& body;
@@ -32,7 +25,8 @@ struct Workers::Loop {
 
 class Workers::Pool {
  public:
-  ~Pool() {
+explicit Pool(bool is_considerate) : is_considerate_(is_considerate) {}
+~Pool() {
     {
       const std::lock_guard lock(mutex_);
       stopping_ = true;
@@ -48,31 +42,52 @@ class Workers::Pool {
     changed_.notify_all();
     take_part(loop, lock);
     // A task of an older loop might take long, or need a lock that this thread holds.
-    while (loop.threads_within != 0) help_or_wait(&loop, lock);
+    while (loop.threads_within != 0) {
+      Loop* const open = find_open(std::ranges::find(loops_, &loop));
+      open == nullptr ? changed_.wait(lock) : take_part(*open, lock);
+    }
     std::erase(loops_, &loop);
   }
 
  private:
   // The caller takes part in its loop, so the work gets done however few there are.
   void start_threads(size_t count) try {
-    while (!was_refused_ && threads_.size() < count) threads_.emplace_back([this] { serve(); });
+    if (std::exchange(is_considerate_, false)) {
+      most_threads_ = processors_in_quota().value_or(UINT32_MAX) - 1;
+      const std::string_view cargos = environment_variable("CARGO_MAKEFLAGS");
+      jobserver_ = Jobserver::named_in(cargos.empty() ? environment_variable("MAKEFLAGS") : cargos);
+    }
+    while (threads_.size() < std::min(count, most_threads_)) threads_.emplace_back([this] { serve(); });
   } catch (const std::system_error&) {
-    was_refused_ = true;
+    most_threads_ = threads_.size();
   }
 
   void serve() {
+    constexpr std::chrono::milliseconds kRetry{5};
     std::unique_lock lock(mutex_);
-    while (!stopping_) help_or_wait(nullptr, lock);
+    while (!stopping_) {
+      Loop* const open = find_open(loops_.begin());
+      if (open == nullptr) {
+        changed_.wait(lock);
+      } else if (!jobserver_) {
+        take_part(*open, lock);
+      } else if (const std::optional<char> token = jobserver_->borrow()) {
+        take_part(*open, lock);
+        // The loop's owner cannot go on, and so cannot exit, before the lock is released.
+        jobserver_->give_back(*token);
+      } else {
+        changed_.wait_for(lock, kRetry);
+      }
+    }
   }
 
-  // Only with loops that began after `own`. The oldest comes first, since its tasks are the largest.
-  void help_or_wait(const Loop* own, std::unique_lock<std::mutex>& lock) {
-    const auto first = own == nullptr ? loops_.begin() : std::ranges::find(loops_, own);
+  // The oldest comes first, since its tasks are the largest.
+  Loop* find_open(std::vector<Loop*>::iterator first) {
     const auto open = std::find_if(first, loops_.end(), [](const Loop* loop) { return loop->next < loop->count; });
-    open == loops_.end() ? changed_.wait(lock) : take_part(**open, lock);
+    return open == loops_.end() ? nullptr : *open;
   }
 
-  void take_part(Loop& loop, std::unique_lock<std::mutex>& lock) {
+void take_part(Loop& loop, std::unique_lock<std::mutex>& lock) {
     loop.threads_within++;
     lock.unlock();
     for (size_t i = loop.next++; i < loop.count; i = loop.next++) {
@@ -93,12 +108,14 @@ class Workers::Pool {
   std::condition_variable changed_;
   std::vector<Loop*> loops_;  // The oldest first.
   std::vector<std::thread> threads_;
-  bool was_refused_ = false;
+  bool is_considerate_;  // The limits are yet to be looked up, which a link without threads is spared.
+size_t most_threads_ = SIZE_MAX;
+std::optional<Jobserver> jobserver_;
   bool stopping_ = false;
 };
 
 Workers::Workers(unsigned count)
-    : count_(count != 0 ? count : usable_processors()), pool_(count_ > 1 ? std::make_unique<Pool>() : nullptr) {}
+    : count_(count != 0 ? count : processors_in_affinity()), pool_(count_ > 1 ? std::make_unique<Pool>(count == 0) : nullptr) {}
 
 Workers::~Workers() = default;
 

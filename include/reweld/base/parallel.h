@@ -12,7 +12,8 @@ namespace reweld {
 // takes longer than a link that changes nothing. Threads start when a loop first has work for them. Loops may nest.
 class Workers {
  public:
-  // 0 means one thread for each processor that this process may use.
+  // 0 means one thread for each processor that this process may use, within its control group's quota and as far as
+// the build's jobserver allows.
   explicit Workers(unsigned count);
   Workers(const Workers&) = delete;
   ~Workers();
