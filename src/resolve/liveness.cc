@@ -195,19 +195,17 @@ class Collector {
  private:
   void mark() {
     std::vector<SymbolId> reached;
-    do {
-      start_markers();
+    for (bool has_new_inputs = true; has_new_inputs || !reached.empty();) {
+      // Only then may a round visit all inputs, since a long chain of calls takes as many rounds as it has objects.
+      if (has_new_inputs) start_markers();
       for (const SymbolId id : std::exchange(reached, {})) pass_on(id);
-      pass_on_to_newly_opened();
-      std::vector<ObjectMarker*> busy;
-      for (const auto& marker : markers_) {
-        if (marker && marker->has_work()) busy.push_back(marker.get());
-      }
+      if (has_new_inputs) pass_on_to_newly_opened();
+      const std::vector<ObjectMarker*> busy = std::exchange(busy_, {});
       program_.workers.for_each(busy.size(), [&](size_t i) { busy[i]->spread(); });
       for (ObjectMarker* marker : busy) std::ranges::copy(marker->take_reached(), std::back_inserter(reached));
-      if (program_.previous != nullptr) open_dead_definers(reached);
-    } while (!reached.empty());
-    if (!program_.keeps_state) return;
+      has_new_inputs = program_.previous != nullptr && open_dead_definers(reached);
+    }
+if (!program_.keeps_state) return;
     program_.workers.for_each(markers_.size(), [&](size_t i) {
       if (markers_[i]) markers_[i]->finish_edges();
     });
@@ -216,21 +214,30 @@ class Collector {
   void start_markers() {
     claim_definitions(program_);
     program_.open.advance(program_, OpenInput::Stage::marked, [&](OpenInput& input) {
-      if (input.object) markers_[index_of(input.id)] = std::make_unique<ObjectMarker>(program_, input);
-    });
-  }
-
-  void open_dead_definers(const std::vector<SymbolId>& reached) {
-    for (const SymbolId id : reached) {
-      const Symbol& symbol = program_.symbols[id];
-      if (symbol.is(Trait::defined) && !symbol.live) reopen(program_, symbol.winner);
+      if (input.object) markers_[index_of(input.id)] = std::make_unique<ObjectMarker>(program_, input); });
+    for (const auto& marker : markers_) {
+      if (marker && marker->has_work()) busy_.push_back(marker.get());
     }
   }
 
-  void pass_on(SymbolId id) {
+  // Returns whether there were any.
+  bool open_dead_definers(const std::vector<SymbolId>& reached) {
+    bool has_opened = false;
+    for (const SymbolId id : reached) {
+      const Symbol& symbol = program_.symbols[id];
+      if (!symbol.is(Trait::defined) || symbol.live || program_.find_open(symbol.winner) != nullptr) continue;
+      reopen(program_, symbol.winner);
+      has_opened = true;
+    }
+    return has_opened;
+  }
+
+void pass_on(SymbolId id) {
     const Symbol& symbol = program_.symbols[id];
     if (const auto& marker = markers_[index_of(symbol.winner)]) {
-      marker->mark_definition(symbol.definition.use);
+      const bool was_idle = !marker->has_work();
+marker->mark_definition(symbol.definition.use);
+if (was_idle && marker->has_work()) busy_.push_back(marker.get());
     } else if (symbol.is(Trait::defined) && !symbol.live && program_.find_open(symbol.winner)->object) {
       give_up("a section came back to life after its object had been scanned");
     } else if (program_.previous != nullptr) {
@@ -248,7 +255,8 @@ class Collector {
 
   Program& program_;
   std::vector<std::unique_ptr<ObjectMarker>> markers_;
-  std::map<InputId, std::vector<SymbolId>> reached_while_closed_;
+  std::vector<ObjectMarker*> busy_;
+std::map<InputId, std::vector<SymbolId>> reached_while_closed_;
 };
 
 }  // namespace

@@ -17,6 +17,8 @@ Glob Glob::literal(std::string_view text) {
   return glob;
 }
 
+std::string_view Glob::suffix() const { return std::string_view(pattern_).substr(pattern_.find_last_of("*?[]\\") + 1); }
+
 bool Glob::matches(std::string_view text) const {
   const std::string_view pattern = pattern_;
   if (is_literal()) return text == pattern;

@@ -40,7 +40,9 @@ size_t SymbolPatterns::Spelling::slot_of(Hash name) const {
 
 void SymbolPatterns::Spelling::add(const Glob& glob, u32 rank) {
   if (!glob.is_literal()) {
-    globs_.emplace_back(glob, rank);
+    const bool takes_suffix = glob.suffix().size() > glob.prefix().size();
+    const std::string_view end = takes_suffix ? glob.suffix() : glob.prefix();
+    (takes_suffix ? by_suffix_ : by_prefix_)[end.size()].emplace(end, std::pair(glob, rank));
     return;
   }
   if (2 * names_.size() >= slots_.size()) {
@@ -60,8 +62,15 @@ void SymbolPatterns::Spelling::improve(std::string_view name, std::optional<u32>
   const auto is_better = [&](u32 rank) { return !best || rank < *best; };
   const u32 slot = names_.empty() ? 0 : slots_[slot_of(hash_text(name))];
   if (slot != 0 && is_better(names_[slot - 1].second)) best = names_[slot - 1].second;
-  for (const auto& [glob, rank] : globs_) {
-    if (is_better(rank) && glob.matches(name)) best = rank;
+  for (const Globs* globs : {&by_prefix_, &by_suffix_}) {
+    for (const auto& [length, by_end] : *globs) {
+      if (length > name.size()) break;
+      auto [at, end] = by_end.equal_range(name.substr(globs == &by_prefix_ ? 0 : name.size() - length, length));
+      for (; at != end; ++at) {
+        const auto& [glob, rank] = at->second;
+        if (is_better(rank) && glob.matches(name)) best = rank;
+      }
+    }
   }
 }
 

@@ -18,6 +18,9 @@ class Glob {
   [[nodiscard]] bool matches(std::string_view text) const;
   [[nodiscard]] bool is_literal() const { return literal_prefix_ == pattern_.size(); }
   [[nodiscard]] bool matches_everything() const { return literal_prefix_ == 0 && pattern_ == "*"; }
+  // What every text that it matches begins and ends with.
+  [[nodiscard]] std::string_view prefix() const { return std::string_view(pattern_).substr(0, literal_prefix_); }
+  [[nodiscard]] std::string_view suffix() const;
   [[nodiscard]] const std::string& pattern() const { return pattern_; }
 
  private:

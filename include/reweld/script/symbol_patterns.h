@@ -33,7 +33,7 @@ class SymbolPatterns {
   class Spelling {
    public:
     void add(const Glob& glob, u32 rank);
-    [[nodiscard]] bool empty() const { return names_.empty() && globs_.empty(); }
+    [[nodiscard]] bool empty() const { return names_.empty() && by_prefix_.empty() && by_suffix_.empty(); }
     void improve(std::string_view name, std::optional<u32>& best) const;
 
    private:
@@ -41,7 +41,10 @@ class SymbolPatterns {
 
     std::vector<std::pair<Hash, u32>> names_;
     std::vector<u32> slots_;  // A position in `names_` plus one, or 0.
-    std::vector<std::pair<Glob, u32>> globs_;
+    // Globs, by the longer of their two literal ends and its length. A name is tried only against those that it shares.
+    using Globs = std::map<size_t, std::multimap<std::string, std::pair<Glob, u32>, std::less<>>>;
+    Globs by_prefix_;
+    Globs by_suffix_;
   };
   std::array<Spelling, 2> spellings_;  // Mangled, then demangled.
 };
