@@ -24,9 +24,9 @@ class Lister {
   Lister(const Program& program, const OpenInput& input, const Layout& layout)
       : program_(program), input_(input), layout_(layout), elf_class_(program.arch.elf_class) {}
 
-  InputPlacement list(bool use_pools) {
+  InputPlacement list(Merging merging) {
     if (input_.object) {
-      list_sections(*input_.object, use_pools);
+      list_sections(*input_.object, merging);
       if (program_.arch.errata != nullptr && !is_relocatable_) add_room_for_detours(*input_.object);
       if (!is_relocatable_ || program_.options.allocate_commons) list_commons(*input_.object);
       list_tables();
@@ -38,7 +38,7 @@ class Lister {
         add(Content::filler_abbreviation, SectionId::debug_abbrev, kFillerAbbreviation.size());
       }
     }
-    const u64 leading = use_pools && layout_.kind.padded ? input_.relative_relocation_count : 0;
+    const u64 leading = merging == Merging::all && layout_.kind.padded ? input_.relative_relocation_count : 0;
     add(Content::relative_relocations, SectionId::relative_relocations, leading * elf_class_.relocation_size());
     add(Content::dynamic_relocations, SectionId::dynamic_relocations,
         (input_.dynamic_relocation_count - leading) * elf_class_.relocation_size());
@@ -76,7 +76,7 @@ class Lister {
                                     !kept_text_prefix(program_.options, object, section).empty());
   }
 
-  void list_sections(const ObjectFile& object, bool use_pools) {
+  void list_sections(const ObjectFile& object, Merging merging) {
     placed_.by_section.resize(object.sections().size());
     placed_.contributions.reserve(std::ranges::count(input_.states, SectionState::live) + 8);
     for (u32 i = 1; i < object.sections().size(); i++) {
@@ -96,7 +96,8 @@ class Lister {
           .wants_slack =
               (header.flags & SHF_GROUP) == 0 && (header.size >= 256 || object.section_name(i) == layout_[output].name),
           .permissions = access_of(header)};
-      if (use_pools && can_be_pooled(object, i, layout_[output])) {
+      const bool merges = merging == Merging::all || (merging == Merging::unloaded && !header.is_allocated());
+      if (merges && can_be_pooled(object, i, layout_[output])) {
         contribution.content = Content::pooled_section;
         contribution.size = 0;
         contribution.pooled = placed_.pooled.size();
@@ -205,7 +206,7 @@ void assign_outputs(const Program& program, const OpenInput& input, InputPlaceme
 void list_contributions(const Program& program, Placement& placement, const AdmitSection& admit) {
   Layout& layout = placement.layout;
   const auto list = [&](const OpenInput& input) {
-    placement[input.id] = Lister(program, input, layout).list(layout.uses_pools[index_of(input.id)] != 0);
+    placement[input.id] = Lister(program, input, layout).list(layout.merging[index_of(input.id)]);
   };
   const std::vector<const OpenInput*> all = program.rendered();
   const std::span inputs = std::span(all).subspan(1);

@@ -75,6 +75,11 @@ void Layout::load(const Store& store) {
   dynamic_places.attach(store, sizes[3]);
 }
 
+void Layout::share_among(const Workers& workers) {
+  symbols.own_all_pages(workers);
+  dynamic_places.own_all_pages(workers);
+}
+
 void Layout::save_sections(Store& store) const {
   RecordWriter writer;
   writer(*this, std::array<u64, 4>{symbols.size(), plt_symbols.size(), symtab_symbols.size(), dynamic_symbols.size()});

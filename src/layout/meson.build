@@ -11,6 +11,7 @@ sources = files(
   'engine/pieces.cc',
   'engine/plan.cc',
   'engine/reference_bans.cc',
+  'free_space.cc',
   'islands.cc',
   'layout.cc',
   'link_order.cc',

@@ -1,5 +1,8 @@
 // Merges equal strings and constants. A piece belongs to the first section in link order that has it, and each
 // section's own pieces lie together. So all steps but one sum run in parallel, and no result depends on the threads.
+//
+// A finished pool never changes. A patch that merges puts the pieces that it lacks in a further pool of the same kind,
+// behind it, and all pieces of a kind count their offsets from its first pool.
 #include <mutex>
 #include <numeric>
 
@@ -133,29 +136,37 @@ class Merger {
     shares_.resize(first_ranks_.back());
   }
 
-  void merge(std::span<const Bytes> existing) {
+  void merge(std::span<const Bytes> existing, const PlacePool& place) {
     choose_pools();
     std::vector<PooledSection> finished(existing.size());
-    for (u32 i = 0; i < existing.size(); i++) {
-      finished[i].pool = i;
-      finished[i].bytes = existing[i];
-      table_.enter(finished[i], pools_[i], 0, true);
-    }
-    for_each_section([&](PooledSection& section, u32 rank) {
-      section.pool = shares_[rank].pool;
-      table_.enter(section, pools_[section.pool], rank, false);
-      section.build_index();
-    });
+    const auto enter_finished = [&] {
+      workers_.for_each(existing.size(), [&](size_t i) {
+        finished[i].pool = pool_indices_.at(kind_of(pools_[i]));
+        finished[i].bytes = existing[i];
+        table_.enter(finished[i], pools_[i], 0, true);
+      });
+    };
+    const auto enter_sections = [&] {
+      for_each_section([&](PooledSection& section, u32 rank) {
+        section.pool = shares_[rank].pool;
+        table_.enter(section, pools_[section.pool], rank, false);
+        section.build_index();
+      });
+    };
+    workers_.side_by_side({enter_finished, enter_sections});
     for_each_section([&](PooledSection& section, u32 rank) {
       std::erase_if(section.owned, [&](u32 piece) { return table_.value_of(section.targets[piece]) != rank; });
       shares_[rank].extent.size = lay_out_owned(section, 0, [](u32, u64) {});
     });
-    append_shares();
-    for (const PooledSection& pool : finished) {
-      for (const u32 piece : pool.owned) table_.value_of(pool.targets[piece]) = pool.starts[piece];
+    append_shares(existing.size());
+    if (place) finish_new_pools(existing.size(), place);
+    for (u32 i = 0; i < finished.size(); i++) {
+      const u64 start = start_of(i);
+      for (const u32 piece : finished[i].owned)
+        table_.value_of(finished[i].targets[piece]) = start + finished[i].starts[piece];
     }
     for_each_section([&](PooledSection& section, u32 rank) {
-      lay_out_owned(section, shares_[rank].extent.offset,
+      lay_out_owned(section, start_of(shares_[rank].pool) + shares_[rank].extent.offset,
                     [&](u32 piece, u64 offset) { table_.value_of(section.targets[piece]) = offset; });
     });
     for_each_section([&](PooledSection& section, u32 /*rank*/) {
@@ -174,6 +185,10 @@ class Merger {
   };
 
   static Kind kind_of(const Pool& pool) { return {pool.section, pool.strings, pool.entry_size, pool.alignment}; }
+
+  void add_pool(const Kind& kind) {
+    pools_.push_back(std::apply([](auto... fields) { return Pool{fields...}; }, kind));
+  }
 
   template <class Step>
   void for_each_section(Step step) {
@@ -194,7 +209,7 @@ class Merger {
     });
     for (Share& share : std::span(shares_).subspan(1)) {
       const auto [found, is_new] = pool_indices_.try_emplace(share.kind, pools_.size());
-      if (is_new) pools_.push_back(std::apply([](auto... fields) { return Pool{fields...}; }, share.kind));
+      if (is_new) add_pool(share.kind);
       share.pool = found->second;
     }
   }
@@ -205,14 +220,41 @@ class Merger {
     for (const u32 piece : section.owned) {
       offset = align_up(offset, pools_[section.pool].alignment);
       visit(piece, offset);
-      offset += section.starts[piece + 1] - section.starts[piece];
+      offset += section.piece(piece).size();
     }
     return offset;
   }
 
-  void append_shares() {
+  // From the first pool of its kind.
+  [[nodiscard]] u64 start_of(u32 pool) const {
+    return pools_[pool].extent.offset - pools_[pool_indices_.at(kind_of(pools_[pool]))].extent.offset;
+  }
+
+  // A patch never has the whole image in hand, so it hashes a pool as it is going to be.
+  void finish_new_pools(size_t first, const PlacePool& place) {
+    std::vector<std::vector<u8>> contents(pools_.size());
+    for (u32 i = first; i < pools_.size(); i++) contents[i].resize(pools_[i].extent.size);
+    for_each_section([&](const PooledSection& section, u32 rank) {
+      lay_out_owned(section, shares_[rank].extent.offset, [&](u32 piece, u64 offset) {
+        copy_bytes(&contents[shares_[rank].pool][offset], section.piece(piece));
+      });
+    });
+    for (u32 i = first; i < pools_.size(); i++) {
+      pools_[i].content = hash_bytes(contents[i]);
+      pools_[i].extent.offset = place(pools_[i]);
+      if (start_of(i) + pools_[i].extent.size > UINT32_MAX) give_up("merged strings would lie over 4 GiB apart");
+    }
+  }
+
+  void append_shares(size_t finished_count) {
+    std::map<u32, u32> further_pools;
     for (Share& share : shares_) {
       if (share.extent.size == 0) continue;
+      if (share.pool < finished_count) {
+        const auto [further, is_new] = further_pools.try_emplace(share.pool, pools_.size());
+        if (is_new) add_pool(share.kind);
+        share.pool = further->second;
+      }
       Pool& pool = pools_[share.pool];
       share.extent.offset = align_up(pool.extent.size, pool.alignment);
       pool.extent.size = share.extent.end();
@@ -240,8 +282,8 @@ void PooledSection::build_index() {
   }
 }
 
-void fill_pools(const Program& program, Placement& placement, std::span<const Bytes> existing) {
-  Merger(program, placement).merge(existing);
+void fill_pools(const Program& program, Placement& placement, std::span<const Bytes> existing, const PlacePool& place) {
+  Merger(program, placement).merge(existing, place);
 }
 
 }  // namespace reweld

@@ -1,4 +1,5 @@
 // The entries that a global symbol has in the GOT, the PLT and the symbol table.
+#include "reweld/layout/free_space.h"
 #include "reweld/layout/steps.h"
 #include "reweld/scan/relocation_rule.h"
 
@@ -65,10 +66,10 @@ class EntryKeeper {
   [[nodiscard]] u64 got_size(Roles entries) const { return got_word_count(entries) * elf_class_.word_size(); }
 
   // With no slack, and only in sections whose holes hold whole entries.
-  ShortOffset resize(SectionId id, ShortOffset offset, u64 old_size, u64 size) {
+  static ShortOffset resize(FreeSpace& space, ShortOffset offset, u64 old_size, u64 size) {
     if (size == old_size) return offset;
-    release(layout_[id], {*offset, old_size});
-    return size == 0 ? ShortOffset() : ShortOffset(allocate(layout_[id], size, 1, {}).offset);
+    space.release({*offset, old_size});
+    return size == 0 ? ShortOffset() : ShortOffset(space.allocate(size, 1, {}).offset);
   }
 
   void update_got(const Symbol& symbol, SymbolPlace& place) {
@@ -78,17 +79,16 @@ class EntryKeeper {
     for_each_got_entry(entries,
                        [&](Term term) { count += got_entry(program_, term, symbol.traits).relocation_count(); });
     const u64 each = elf_class_.relocation_size();
-    place.got = resize(SectionId::got, place.got, got_size(place.got_entries), got_size(entries));
-    place.relocations =
-        resize(SectionId::dynamic_relocations, place.relocations, place.relocation_count * each, count * each);
+    place.got = resize(got_, place.got, got_size(place.got_entries), got_size(entries));
+    place.relocations = resize(relocations_, place.relocations, place.relocation_count * each, count * each);
     place.got_entries = entries;
     place.relocation_count = count;
   }
 
   void update_name(const Symbol& symbol, SymbolPlace& place) {
     const u64 size = symbol.name_size + 1;
-    place.symtab_name = resize(SectionId::symbol_strings, place.symtab_name, place.symtab != 0 ? size : 0,
-                               symbol.is(Trait::listed) ? size : 0);
+    place.symtab_name =
+        resize(names_, place.symtab_name, place.symtab != 0 ? size : 0, symbol.is(Trait::listed) ? size : 0);
   }
 
   // These tables have no filler, so the last entry takes the place of one that goes.
@@ -114,6 +114,9 @@ class EntryKeeper {
   Placement& placement_;
   Layout& layout_;
   ElfClass elf_class_;
+  FreeSpace got_{layout_[SectionId::got]};
+  FreeSpace relocations_{layout_[SectionId::dynamic_relocations]};
+  FreeSpace names_{layout_[SectionId::symbol_strings]};
   std::map<SymbolId, u32> indirect_;  // The IFUNCs that have or had a PLT entry, and their old ones.
 };
 

@@ -1,5 +1,6 @@
 // The address of each global symbol.
 #include <algorithm>
+#include <mutex>
 
 #include "reweld/layout/steps.h"
 #include "reweld/resolve/linker_symbols.h"
@@ -99,6 +100,7 @@ class Locator {
     place.address = layout_.address_for_references(symbols_[id], place);
     if (place == layout_[id]) return;
     if (program_.previous != nullptr) {
+      const std::lock_guard lock(mutex_);
       placement_.stale_symbols.push_back(id);
       if (place.address != layout_[id].address) placement_.moved_symbols.push_back(id);
     }
@@ -158,6 +160,7 @@ class Locator {
   Placement& placement_;
   Layout& layout_;
   Boundaries boundaries_;
+  std::mutex mutex_;
 };
 
 }  // namespace

@@ -13,18 +13,37 @@ bool is_mostly_garbage(const SymbolTable::Extent& now, const SymbolTable::Extent
   return now.symbols > 3 * after_full_link.symbols + kAllowance || now.xrefs > 4 * (after_full_link.xrefs + kAllowance);
 }
 
+u64 changed_bytes_of(const Inputs& inputs) {
+  u64 changed = 0;
+  for (const InputId id : inputs.fresh()) changed += inputs[id].loaded ? inputs[id].size : 0;
+  return changed;
+}
+
+u64 loaded_bytes_of(const Inputs& inputs) {
+  u64 loaded = 0;
+  for (const Input& input : inputs.rows()) loaded += input.loaded ? input.size : 0;
+  return loaded;
+}
+
+// Threads need all pages of the symbol tables, which costs about as much as linking a twentieth of the program.
+Breadth breadth_of(const Inputs& inputs) {
+  const u64 changed = changed_bytes_of(inputs);
+  return inputs.fresh().size() > 1 && changed > std::max(4 * kMiB, loaded_bytes_of(inputs) / 20) ? Breadth::wide
+                                                                                                 : Breadth::narrow;
+}
+
 class PatchLink final : public PatchMode {
  public:
-  PatchLink(Session& session, Catalog catalog, ProgramRecord record, const Destination& destination, const Seal& seal,
-            Database& database)
-      : PatchMode(database),
+  PatchLink(Session& session, Inputs inputs, Breadth breadth, ProgramRecord record, const Destination& destination,
+            const Seal& seal, Database& database)
+      : PatchMode(database, breadth),
         session_(session),
         destination_(destination),
         seal_(seal),
         database_(database),
         record_(std::move(record)),
-        program_(session.options(), Inputs(std::move(catalog), std::move(record_.inputs), session.options()),
-                 one_thread_, &database) {
+        program_(session.options(), std::move(inputs), breadth == Breadth::wide ? session.workers : one_thread_,
+                 &database) {
     program_.symbols.attach(database, record_.symbols);
     program_.warnings = std::move(record_.warnings);
     program_.near_symbols = record_.near_symbols;
@@ -41,6 +60,7 @@ class PatchLink final : public PatchMode {
     }
     if (is_mostly_garbage(record_.symbols, record_.symbols_after_full_link))
       give_up("most of the recorded symbols are out of use");
+    if (&program_.workers != &one_thread_) program_.symbols.share_among(program_.workers);
     if (!same_exports) reconsider_exports(program_);
     Diagnostics unused;
     run_steps(program_, placement_, *this, unused, session_.trace);
@@ -51,15 +71,9 @@ class PatchLink final : public PatchMode {
  private:
   void list_changes() {
     const Inputs& inputs = program_.inputs;
-    u64 loaded = 0;
-    u64 changed = 0;
-    for (const Input& input : inputs.rows()) loaded += input.loaded ? input.size : 0;
-    for (const InputId id : inputs.fresh()) {
-      session_.report.changed.push_back(inputs.name_of(id));
-      changed += inputs[id].loaded ? inputs[id].size : 0;
-    }
-    if (changed > 4 * kMiB && changed > loaded / 4)
-      give_up("over a quarter of the input changed, so a full link is cheaper");
+    for (const InputId id : inputs.fresh()) session_.report.changed.push_back(inputs.name_of(id));
+    // More of a patch is serial than of a full link, and it holds all that it writes in memory.
+    if (changed_bytes_of(inputs) > std::max(256 * kMiB, loaded_bytes_of(inputs) / 4 * 3)) give_up("over three quarters of the input changed, so a full link is cheaper");
   }
 
   LastLink last_link() override {
@@ -113,7 +127,7 @@ class PatchLink final : public PatchMode {
   const Seal& seal_;
   Database& database_;
   ProgramRecord record_;
-  Workers one_thread_{1};  // The stored tables are read a page at a time, by one thread.
+  Workers one_thread_{1};  // A narrow patch reads the stored tables a page at a time.
   Program program_;
 
   Placement placement_;
@@ -128,7 +142,9 @@ void link_by_patching(Session& session, Catalog& catalog, const StateDirectory& 
   ProgramRecord record = load_program(database);
   if (record.fingerprint != session.options().fingerprint || record.machine != catalog.arch->elf_machine)
     give_up("the options changed");
-  auto link = std::make_unique<PatchLink>(session, std::move(catalog), std::move(record),
+  Inputs inputs(std::move(catalog), std::move(record.inputs), session.options());
+  const Breadth breadth = breadth_of(inputs);
+  auto link = std::make_unique<PatchLink>(session, std::move(inputs), breadth, std::move(record),
                                           Destination{directory, session.options().output, session.output_time}, seal,
                                           database);
   try {

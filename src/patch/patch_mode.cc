@@ -73,22 +73,6 @@ void limit_unused_memory(const Layout& layout) {
   }
 }
 
-// Debuggers read past filler, and private copies of strings add up, so there comes a point to start afresh.
-void limit_waste(const Layout& layout) {
-  u64 total = layout.abandoned_bytes;
-  u64 waste = layout.abandoned_bytes;
-  for (const OutputSection& section : layout.sections) {
-    if (section.is_allocated()) continue;
-    total += section.size;
-    waste += section.gap_bytes + section.hole_bytes();
-  }
-  if (waste > 4 * kMiB && waste > total / 3) give_up("over a third of the debug information has become filler");
-  // A small program never gets that far. A few edits may well make it much larger, so this waits for many.
-  const u64 first_size = layout.first_file_size;
-  if (layout.patch_count > 30 && layout.file_size > first_size / 5 * 7 && waste > first_size / 8)
-    give_up("filler has made the output grow by two fifths");
-}
-
 }  // namespace
 
 Layout PatchMode::start(const Program& program) {
@@ -98,9 +82,10 @@ Layout PatchMode::start(const Program& program) {
   if (!before_.kind.serves(needed)) give_up("indirect branch tracking is switched on");
   Layout layout;
   layout.load(store_);
-  // Pools are frozen, so what is rendered anew gets its own strings.
-  layout.uses_pools.resize(program.inputs.size());
-  for (const OpenInput* input : program.rendered()) layout.uses_pools[index_of(input->id)] = 0;
+  if (breadth_ == Breadth::wide) layout.share_among(program.workers);
+  merging_ = choose_merging(program, before_, breadth_);
+  layout.merging.resize(program.inputs.size());
+  for (const OpenInput* input : program.rendered()) layout.merging[index_of(input->id)] = merging_;
   return layout;
 }
 
@@ -113,7 +98,7 @@ std::vector<InputId> PatchMode::place_contributions(const Program& program, Plac
   Layout& layout = placement.layout;
   if (layout[SectionId::debug_info].present && !layout[SectionId::debug_abbrev].present)
     admit_section(layout, layout[SectionId::debug_abbrev]);
-  RunPlan plan = plan_runs(program, placement, before_);
+  RunPlan plan = plan_runs(program, placement, before_, breadth_);
   if (!plan.displaced.empty()) return plan.displaced;
   std::vector<SectionId> planned;
   for (auto& [id, runs] : plan.runs) {
@@ -121,21 +106,21 @@ std::vector<InputId> PatchMode::place_contributions(const Program& program, Plac
     planned.push_back(id);
   }
   settle_in_runs(program, placement, planned);
-  place_in_slots(program, placement);
+  place_in_slots(program, placement, breadth_);
   repacks_thread_block_ = repacks_thread_block_ || !thread_block_suits(program, placement, before_);
   if (repacks_thread_block_) {
     if (std::vector<InputId> owners = closed_owners_of_thread_locals(program, before_); !owners.empty()) return owners;
     repack_thread_block(program, placement);
   }
   require_narrowest_access(program, placement);
+  if (merging_ != Merging::none) merge_with_old_pools(program, placement, last_link().image);
   return {};
 }
 
 void PatchMode::place_sections(const Program& program, Placement& placement) {
   fit_sections(program, placement.layout);
-  placement.layout.patch_count++;
+
   limit_unused_memory(placement.layout);
-  limit_waste(placement.layout);
 }
 
 bool PatchMode::place_thunks(const Program& program, Placement& placement, std::span<const FarBranch> branches) {

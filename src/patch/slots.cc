@@ -1,10 +1,21 @@
 #include <algorithm>
 
+#include "reweld/layout/free_space.h"
 #include "reweld/layout/steps.h"
 #include "reweld/patch/patch.h"
 
 namespace reweld {
 namespace {
+
+class FreeSpaces {
+ public:
+  explicit FreeSpaces(Layout& layout) : layout_(layout) {}
+  FreeSpace& operator[](SectionId id) { return spaces_.try_emplace(id, layout_[id]).first->second; }
+
+ private:
+  Layout& layout_;
+  std::map<SectionId, FreeSpace> spaces_;
+};
 
 bool has_slot(const Layout& layout, SectionId output, u64 size) {
   return layout[output].packing == Packing::slots && size != 0;
@@ -23,7 +34,7 @@ bool has_shrunk_too_far(const OutputSection& section, u64 old_size, u64 capacity
 }
 
 // Frees the slots that the input no longer fits or has, and leaves the capacity 0 where one is still needed.
-void keep_fitting_slots(const Program& program, Placement& placement, InputId id) {
+void keep_fitting_slots(const Program& program, Placement& placement, FreeSpaces& spaces, InputId id) {
   Layout& layout = placement.layout;
   std::vector<Slot> slots;
   std::ranges::copy_if(stored_record<Slot>(program, Table::slots, id), std::back_inserter(slots),
@@ -47,31 +58,35 @@ void keep_fitting_slots(const Program& program, Placement& placement, InputId id
     contribution.offset = slot->offset;
     contribution.capacity = std::exchange(slot->capacity, 0);
   }
-  for (const Slot& slot : slots) release(layout[slot.output], {slot.offset, slot.capacity});
+  for (const Slot& slot : slots) {
+    if (slot.capacity != 0) spaces[slot.output].release({slot.offset, slot.capacity});
+  }
 }
 
 // Slack is not worth the full link that a used-up reserve costs. Sections that are not loaded can move instead.
-u64 affordable_size(const OutputSection& section, const Contribution& contribution, GapRule rule) {
-  const u64 wanted = contribution.size + slack_for(contribution, rule, true);
+u64 affordable_size(const OutputSection& section, const Contribution& contribution, GapRule rule, Breadth breadth) {
+  const u64 wanted = contribution.size + slack_for(contribution, rule, breadth == Breadth::narrow);
   const u64 end = align_up(section.size, contribution.alignment()) + wanted + section.terminator_size();
   return section.is_allocated() && end > section.capacity ? contribution.size : wanted;
 }
 
 }  // namespace
 
-void place_in_slots(const Program& program, Placement& placement) {
+void place_in_slots(const Program& program, Placement& placement, Breadth breadth) {
   Layout& layout = placement.layout;
+  FreeSpaces spaces(layout);
   for (u32 index = 0; index < program.inputs.size(); index++) {
     const InputId id{index};
-    if (program.find_open(id) != nullptr || !program.inputs[id].loaded) keep_fitting_slots(program, placement, id);
+    if (program.find_open(id) != nullptr || !program.inputs[id].loaded)
+      keep_fitting_slots(program, placement, spaces, id);
   }
   for (const OpenInput* input : program.rendered()) {
     for (Contribution& contribution : placement[input->id].contributions) {
       if (!has_slot(layout, contribution.output, contribution.size) || contribution.capacity != 0) continue;
-      OutputSection& section = layout[contribution.output];
+      const OutputSection& section = layout[contribution.output];
       const GapRule rule = gap_rule(section.filler, program.arch.elf_class);
-      const SectionExtent slot =
-          allocate(section, affordable_size(section, contribution, rule), contribution.alignment(), rule);
+      const SectionExtent slot = spaces[contribution.output].allocate(
+          affordable_size(section, contribution, rule, breadth), contribution.alignment(), rule);
       contribution.offset = slot.offset;
       contribution.capacity = slot.size;
       if (contribution.content == Content::filler_abbreviation) layout.filler_abbreviation = slot.offset;

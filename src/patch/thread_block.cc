@@ -2,6 +2,7 @@
 // unlike other sections the block has almost no reserve, and is packed anew when its content grows or shrinks.
 #include <algorithm>
 
+#include "reweld/layout/free_space.h"
 #include "reweld/layout/steps.h"
 #include "reweld/patch/patch.h"
 
@@ -42,9 +43,10 @@ void pack(const Program& program, Placement& placement, Id id) {
   OutputSection& section = placement.layout[id];
   section.size = 0;
   section.holes.clear();
+  FreeSpace space(section);
   for_each_thread_local(program, placement, [&](Contribution& part) {
     if (part.output != id) return;
-    part.offset = allocate(section, part.size, part.alignment(), {}).offset;
+    part.offset = space.allocate(part.size, part.alignment(), {}).offset;
     part.capacity = part.size;
   });
   section.capacity = section.size + thread_reserve_of(program);

@@ -22,29 +22,6 @@ void fill_with_cie(MutableBytes bytes, const Arch& arch) {
   copy_bytes(&bytes[8], std::array<u8, 5>{1, 0, 1, data_alignment, arch.return_address_register});
 }
 
-void fill_bytes(const Output& output, const OutputSection& section, MutableBytes bytes) {
-  if (bytes.empty()) return;
-  const Arch& arch = output.program.arch;
-  const ElfClass elf_class = arch.elf_class;
-  switch (section.filler) {
-    case Filler::traps: repeat_pattern(bytes, arch.trap); break;
-    case Filler::nops: repeat_pattern(bytes, arch.nop); break;
-    case Filler::frame: fill_with_cie(bytes, arch); break;
-    case Filler::relocation:  // A NONE relocation is rejected by some tools, so this one aims at a spare word.
-      repeat(bytes, elf_class.relocation_size(), elf_class,
-             Relocation{raw(output.layout[SectionId::got].address), arch.dynamic.relative});
-      break;
-    case Filler::packed_relocation:  // Empty bitmaps.
-      for (u64 at = 0; at < bytes.size(); at += elf_class.word_size()) bytes[at] = 1;
-      break;
-    case Filler::symbol:  // nm lists zeroed entries, but not these.
-      repeat(bytes, elf_class.symbol_size(), elf_class,
-             ElfSymbol{.info = symbol_info(STB_LOCAL, STT_FILE), .section = SHN_ABS});
-      break;
-    default: break;
-  }
-}
-
 // In a dense section that is the padding between runs, and within those that are rendered anew.
 void fill_between_runs(const Output& output, SectionId id) {
   const RunList& runs = output.layout.runs(id);
@@ -86,15 +63,38 @@ void fill_unused_space(const Output& output) {
     repeat_pattern(output.region(id, extent), pattern);
 }
 
+void fill(const Program& program, const Layout& layout, const OutputSection& section, MutableBytes bytes) {
+  if (bytes.empty()) return;
+  const Arch& arch = program.arch;
+  const ElfClass elf_class = arch.elf_class;
+  switch (section.filler) {
+    case Filler::traps: repeat_pattern(bytes, arch.trap); break;
+    case Filler::nops: repeat_pattern(bytes, arch.nop); break;
+    case Filler::frame: fill_with_cie(bytes, arch); break;
+    case Filler::relocation:  // A NONE relocation is rejected by some tools, so this one aims at a spare word.
+      repeat(bytes, elf_class.relocation_size(), elf_class,
+             Relocation{raw(layout[SectionId::got].address), arch.dynamic.relative});
+      break;
+    case Filler::packed_relocation:  // Empty bitmaps.
+      for (u64 at = 0; at < bytes.size(); at += elf_class.word_size()) bytes[at] = 1;
+      break;
+    case Filler::symbol:  // nm lists zeroed entries, but not these.
+      repeat(bytes, elf_class.symbol_size(), elf_class,
+             ElfSymbol{.info = symbol_info(STB_LOCAL, STT_FILE), .section = SHN_ABS});
+      break;
+    default: break;
+  }
+}
+
 void fill(const Output& output, SectionId id, SectionExtent extent) {
-  fill_bytes(output, output.layout[id], output.region(id, extent));
+  fill(output.program, output.layout, output.layout[id], output.region(id, extent));
 }
 
 u8* claim_slot(const Output& output, const Contribution& contribution) {
   const OutputSection& section = output.layout[contribution.output];
   if (!section.is_in_file() || contribution.capacity == 0) return nullptr;
   const MutableBytes bytes = output.region(contribution.output, {contribution.offset, contribution.capacity});
-  fill_bytes(output, section, bytes.subspan(contribution.size));
+  fill(output.program, output.layout, section, bytes.subspan(contribution.size));
   return bytes.data();
 }
 

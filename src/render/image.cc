@@ -18,9 +18,15 @@ Image Image::over(MutableBytes zeroed) {
   return image;
 }
 
+void Image::append(Image later) {
+  std::ranges::move(later.blocks_, std::back_inserter(blocks_));
+  writes_.insert(writes_.end(), later.writes_.begin(), later.writes_.end());
+}
+
 MutableBytes Image::stage(u64 offset, u64 size) {
   if (size == 0) return {};
-  if (size > unused_.size()) unused_ = blocks_.emplace_back(std::max(size, 64 * kKiB));
+  if (size > unused_.size())
+    unused_ = blocks_.emplace_back(std::max(size, 4 * kKiB << std::min<size_t>(blocks_.size(), 4)));
   const MutableBytes taken = unused_.first(size);
   unused_ = unused_.subspan(size);
   Write* last = writes_.empty() ? nullptr : &writes_.back();

@@ -33,6 +33,15 @@ void render_resolving_got_relocations(const Output& output, const OpenInput& inp
   }
 }
 
+RenderedInput render_input(const Output& output, const OpenInput& input, Problems& problems) {
+  RenderedInput rendered = input.object ? render_object(output, input, problems) : RenderedInput{};
+  render_copies(output, input);
+  render_resolving_got_relocations(output, input);
+  render_local_symbols(output, input);
+  if (input.object && output.image.is_whole()) output.program.inputs.let_go(input.id);
+  return rendered;
+}
+
 void render_linker_parts(const Output& output) {
   const std::string signature = linker_signature(output.layout);
   for (const auto& [content, bytes] : {std::pair(Content::signature, as_bytes(signature)),
@@ -48,14 +57,15 @@ Rendering render_inputs(const Output& output, Problems& problems) {
   const Program& program = output.program;
   Rendering rendering{std::vector<RenderedInput>(program.inputs.size())};
   const std::vector<const OpenInput*> inputs = program.rendered();
+  std::vector<Image> staged(output.image.is_whole() || program.workers.count() == 1 ? 0 : inputs.size());
   program.workers.for_each(inputs.size(), [&](size_t i) {
-    const OpenInput& input = *inputs[i];
-    if (input.object) rendering.inputs[index_of(input.id)] = render_object(output, input, problems);
-    render_copies(output, input);
-    render_resolving_got_relocations(output, input);
-    render_local_symbols(output, input);
-    if (input.object && output.image.is_whole()) program.inputs.let_go(input.id);
+    rendering.inputs[index_of(inputs[i]->id)] =
+        staged.empty()
+            ? render_input(output, *inputs[i], problems)
+            : render_input({program, output.placement, output.old_layout, output.old_image, staged[i], rendering},
+                           *inputs[i], problems);
   });
+  for (Image& part : staged) output.image.append(std::move(part));
   render_linker_parts(output);
   for (u32 index = 0; index < rendering.inputs.size(); index++) {
     if (rendering.inputs[index].uses_sizes) rendering.size_users.push_back(InputId{index});

@@ -266,11 +266,7 @@ class ObjectRenderer {
   void render_pieces(const Contribution& contribution) {
     const PooledSection& section = placed_.pooled[contribution.pooled];
     const FileOffset pool = layout_[contribution.output].offset + layout_.pools[section.pool].extent.offset;
-    for (const u32 piece : section.owned) {
-      output_.image.put(
-          pool + section.targets[piece],
-          section.bytes.subspan(section.starts[piece], section.starts[piece + 1] - section.starts[piece]));
-    }
+    for (const u32 piece : section.owned) output_.image.put(pool + section.targets[piece], section.piece(piece));
   }
 
   void render_frames(const Contribution& contribution) {

@@ -52,8 +52,7 @@ struct XrefEditor {
     if (old.roles.has_any(kDemands | Role::variable)) weakened.push_back(use.symbol);
   }
 
-  std::unique_ptr<OpenInput> read_anew(InputId id) {
-    UseList list = read_uses(program, id);
+  std::unique_ptr<OpenInput> adopt(InputId id, UseList list) {
     std::vector<Use>& uses = list.input->uses;
     const std::span<const Use> old = program.stored_uses_of(id);
     for (size_t i = 0; i < uses.size(); i++) uses[i].symbol = symbol_for(symbols, list.names, i, old);
@@ -102,13 +101,21 @@ std::vector<SymbolId> open_fresh_inputs(const Program& program, OpenInputs& open
     for (const Use& use : program.stored_uses_of(id)) editor.withdraw(id, use);
     libraries_changed = libraries_changed || program.inputs.before(id).kind == InputKind::shared_library;
   }
-  for (const InputId id : program.inputs.fresh()) {
-    open.add(editor.read_anew(id));
+  const std::vector<InputId>& fresh = program.inputs.fresh();
+  std::vector<UseList> lists(fresh.size());
+  // The members of an archive share its mapping.
+  for (const InputId id : fresh) {
+    if (id != InputId::linker) std::ignore = program.inputs.content_of(id);
+  }
+  program.workers.for_each(fresh.size(), [&](size_t i) { lists[i] = read_uses(program, fresh[i]); });
+  for (size_t i = 0; i < fresh.size(); i++) {
+    const InputId id = fresh[i];
+    open.add(editor.adopt(id, std::move(lists[i])));
     libraries_changed = libraries_changed || program.inputs[id].kind == InputKind::shared_library;
   }
   if (libraries_changed) editor.reconsider_library_references();
   // The linker's own input is always open. Its uses include the names of the versions.
-  if (program.exports_changed) open.add(editor.read_anew(InputId::linker));
+  if (program.exports_changed) open.add(editor.adopt(InputId::linker, read_uses(program, InputId::linker)));
   reopen(program, InputId::linker, open);
   return std::move(editor.weakened);
 }

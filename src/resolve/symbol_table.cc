@@ -37,6 +37,25 @@ void SymbolTable::attach(const Store& store, const Extent& extent) {
   attached_ = true;
 }
 
+void SymbolTable::share_among(const Workers& workers) {
+  symbols_.own_all_pages(workers);
+  index_.own_all_pages(workers);
+  names_.own_all_pages(workers);
+  xrefs_.own_all_pages(workers);
+}
+
+void SymbolTable::touch(SymbolId id) {
+  if (!attached_) return;
+  const std::lock_guard lock(mutex_);
+  list_as_touched(id);
+}
+
+void SymbolTable::list_as_touched(SymbolId id) {
+  if (is_touched_[index_of(id)]) return;
+  is_touched_[index_of(id)] = true;
+  touched_.push_back(id);
+}
+
 void SymbolTable::save(Store& store) const {
   symbols_.save(store);
   index_.save(store);
@@ -49,6 +68,7 @@ std::string_view SymbolTable::name(SymbolId id) const {
   if (symbol.name_size == 0) return {};
   const std::span<const char> first = names_.run(symbol.name_offset, symbol.name_size);
   if (first.size() == symbol.name_size) return {first.data(), first.size()};
+  const std::lock_guard lock(mutex_);
   std::string& joined = joined_names_.emplace_back();
   while (joined.size() < symbol.name_size) {
     const std::span<const char> part = names_.run(symbol.name_offset + joined.size(), symbol.name_size - joined.size());
@@ -125,7 +145,7 @@ SymbolId SymbolTable::intern(std::string_view name, Hash name_hash) {
 size_t SymbolTable::position_of(SymbolId id, const Xref& xref) const {
   size_t at = (*this)[id].first_xref;
   if (!any_xref(id, [&](const Xref& other) { return other == xref || (at++, false); })) {
-    give_up("the recorded references to ", name(id), " are inconsistent");
+    give_up("the recorded references to a symbol are inconsistent");
   }
   return at;
 }
@@ -153,8 +173,9 @@ void SymbolTable::remove_xref(SymbolId id, const Xref& xref) {
 }
 
 void SymbolTable::replace_xref(SymbolId id, const Xref& old, const Xref& xref) {
+  const std::lock_guard lock(mutex_);
   xrefs_.edit(position_of(id, old)) = xref;
-  touch(id);
+  if (attached_) list_as_touched(id);
 }
 
 }  // namespace reweld

@@ -89,10 +89,11 @@ UncheckedRecord Database::get_unchecked(const Key& key) const {
 }
 
 Bytes Database::get(const Key& key) const {
-  const std::lock_guard lock(mutex_);
   const UncheckedRecord record = get_unchecked(key);
-  if (record.checksums != nullptr) checked_[position_of(key)] = checked(record);
-  return record.bytes;
+  if (record.checksums == nullptr) return record.bytes;
+  const Bytes bytes = checked(record);
+  const std::lock_guard lock(mutex_);
+  return checked_[position_of(key)] = bytes;
 }
 
 void Database::check_all_records() const {

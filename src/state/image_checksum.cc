@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <atomic>
 
+#include <array>
 #include "reweld/base/hash.h"
 
 namespace reweld {
@@ -44,15 +45,18 @@ void ImageChecksum::add(Bytes image, Extent part) {
 
 Extent ImageChecksum::replace(u64 offset, Bytes old, Bytes now) {
   Extent differing;
+  std::array<u64, 2> gains{};
   for (u64 at = 0; at < now.size(); at += kHashedLineSize) {
     const u64 size = std::min<u64>(kHashedLineSize, now.size() - at);
     // With a constant size the comparison is inlined.
     if (size == kHashedLineSize && std::memcmp(&old[at], &now[at], kHashedLineSize) == 0) continue;
-    (offset + at < head_size_ ? head_ : tail_) +=
+    gains[offset + at < head_size_ ? 0 : 1] +=
         sum_of_line_hashes(now.subspan(at, size), offset + at) - sum_of_line_hashes(old.subspan(at, size), offset + at);
     if (differing.size == 0) differing.offset = offset + at;
     differing.size = offset + at + size - differing.offset;
   }
+  std::atomic_ref(head_) += gains[0];
+  std::atomic_ref(tail_) += gains[1];
   return differing;
 }
 

@@ -6,6 +6,7 @@
 #include <algorithm>
 #include <cstring>
 
+#include <array>
 #include "reweld/base/error.h"
 #include "reweld/state/output_file.h"
 
@@ -15,6 +16,7 @@ namespace {
 constexpr u64 kSmallestPage = 4096;
 
 constexpr u64 kPagesAtOnce = 8;
+constexpr size_t kGroupsPerTask = 256;
 
 std::vector<Extent> merged(std::vector<Extent> extents) {
   std::ranges::sort(extents);
@@ -45,16 +47,25 @@ std::vector<Image::Write> sorted_by_page(const Image& patch) {
   return pieces;
 }
 
-// The adjacent pages that the first of the pieces lie in, and how many pieces those are.
-std::pair<Extent, size_t> leading_pages(std::span<const Image::Write> pieces, u64 file_size) {
-  Extent pages = pages_around({pieces[0].offset, 1});
-  size_t count = 0;
-  for (; count < pieces.size(); count++) {
-    if (pieces[count].offset >= pages.offset + std::min(pages.size + kSmallestPage, kPagesAtOnce * kSmallestPage))
-      break;
-    pages.size = align_up(pieces[count].offset + 1, kSmallestPage) - pages.offset;
+// Adjacent pages, and the pieces in them.
+struct PageGroup {
+  Extent pages;
+  std::span<const Image::Write> pieces;
+};
+
+std::vector<PageGroup> group_by_pages(std::span<const Image::Write> pieces, u64 file_size) {
+  std::vector<PageGroup> groups;
+  for (const Image::Write& piece : pieces) {
+    const auto joins = [&](Extent pages) {
+      return piece.offset < pages.offset + std::min(pages.size + kSmallestPage, kPagesAtOnce * kSmallestPage);
+    };
+    if (groups.empty() || !joins(groups.back().pages))
+      groups.push_back({pages_around({piece.offset, 1}), {&piece, 0UL}});
+    PageGroup& group = groups.back();
+    group.pages.size = std::min(align_up(piece.offset + 1, kSmallestPage), file_size) - group.pages.offset;
+    group.pieces = {group.pieces.data(), &piece + 1};
   }
-  return {{pages.offset, std::min(pages.size, file_size - pages.offset)}, count};
+  return groups;
 }
 
 }  // namespace
@@ -128,10 +139,10 @@ void ImageWriter::claim_pages() const {
 
 // Reading and writing pages costs less than faulting them in. But the old bytes may be half gone by now, so a system
 // call that fails is not the end while the mapping works.
-void ImageWriter::edit_pages(Extent pages, std::span<const Image::Write> pieces, std::vector<Extent>& changed) {
-  buffers_.resize(2 * kPagesAtOnce * kSmallestPage);
-  const MutableBytes old(buffers_.data(), std::min<u64>(pages.size, buffers_.size() / 2));
-  const MutableBytes now(&buffers_[old.size()], old.size());
+Extent ImageWriter::edit_pages(Extent pages, std::span<const Image::Write> pieces) {
+  std::array<u8, 2 * kPagesAtOnce * kSmallestPage> buffers;
+  const MutableBytes old(buffers.data(), std::min<u64>(pages.size, buffers.size() / 2));
+  const MutableBytes now(&buffers[old.size()], old.size());
   const MutableBytes mapped = mapping_->writable_bytes().subspan(pages.offset, pages.size);
   if (pread(file_.descriptor(), old.data(), old.size(), static_cast<off_t>(pages.offset)) != std::ssize(old))
     copy_bytes(old.data(), mapped);
@@ -139,30 +150,34 @@ void ImageWriter::edit_pages(Extent pages, std::span<const Image::Write> pieces,
   const auto is_there = [&](const Image::Write& piece) {
     return as_text(old).substr(piece.offset - pages.offset).starts_with(as_text(piece.bytes));
   };
-  if (std::ranges::all_of(pieces, is_there)) return;
+  if (std::ranges::all_of(pieces, is_there)) return {};
   copy_bytes(now.data(), old);
   for (const Image::Write& piece : pieces) copy_bytes(&now[piece.offset - pages.offset], piece.bytes);
 
   const Extent differing = seal_.checksum.replace(pages.offset, old, now);
-  if (differing.size == 0) return;
+  if (differing.size == 0) return {};
   const Bytes bytes = now.subspan(differing.offset - pages.offset, differing.size);
   if (pwrite(file_.descriptor(), bytes.data(), bytes.size(), static_cast<off_t>(differing.offset)) != std::ssize(bytes))
     copy_bytes(&mapped[differing.offset - pages.offset], bytes);
-  bytes_written_ += bytes.size();
-  changed.push_back(pages_around(differing));
+  return differing;
 }
 
-u64 ImageWriter::apply() {
+u64 ImageWriter::apply(const Workers& workers) {
   const MutableBytes image = mapping_->writable_bytes();
   const Extent growth{old_size_, new_size_ - old_size_};
   seal_.checksum.subtract(image.first(old_size_), growth);
   seal_.checksum.add(image, growth);
   std::vector<Extent> changed;
   if (growth.size != 0) changed.push_back(pages_around(growth));
-  for (std::span<const Image::Write> rest = pieces_; !rest.empty();) {
-    const auto [pages, count] = leading_pages(rest, new_size_);
-    edit_pages(pages, rest.first(count), changed);
-    rest = rest.subspan(count);
+  const std::vector<PageGroup> groups = group_by_pages(pieces_, new_size_);
+  std::vector<Extent> written(groups.size());
+  workers.for_each((groups.size() + kGroupsPerTask - 1) / kGroupsPerTask, [&](size_t task) {
+    for (size_t i = task * kGroupsPerTask; i < std::min(groups.size(), (task + 1) * kGroupsPerTask); i++)
+      written[i] = edit_pages(groups[i].pages, groups[i].pieces);
+  });
+  for (const Extent extent : written) {
+    bytes_written_ += extent.size;
+    if (extent.size != 0) changed.push_back(pages_around(extent));
   }
   mapping_.reset();
   file_.close();

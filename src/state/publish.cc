@@ -114,7 +114,7 @@ Published publish_patch(const Destination& destination, Seal seal, const Image& 
     commit_and_seal(directory, seal, nullptr);
     throw;
   }
-  const u64 bytes_written = writer.apply();
+  const u64 bytes_written = writer.apply(workers);
   const std::string image = current_image_of(directory, seal);
   date_for_seal(image, destination.time);
   add_name(image, destination.output);

@@ -6,7 +6,7 @@ namespace reweld {
 
 Layout FreshMode::start(const Program& program) {
   Layout layout = empty_layout(program, layout_kind_of(program, padded_));
-  layout.uses_pools.assign(program.inputs.size(), program.options.is_relocatable() ? 0 : 1);
+  layout.merging.assign(program.inputs.size(), program.options.is_relocatable() ? Merging::none : Merging::all);
   return layout;
 }
 

@@ -182,10 +182,11 @@ def test_large_symbol_table_grows_in_place(linked):
 def test_filler_cannot_make_a_small_program_grow_without_end(linked):
     for name in "ab":
         linked.compile(f"{name}.c", "struct { %s } %s;" % ("".join(f"char field{n};" for n in range(4000)), name))
-    # Each object comes back behind the other, and so leaves a gap that nothing uses again.
+    # Each object comes back while the other is there, and so needs the gap that it left.
     commands = itertools.cycle(["a.o b.o", "b.o", "b.o a.o", "a.o"])
     linked.link("main.o answer.o a.o b.o", output="grows", reference=False)
-    reports = [linked.link(f"main.o answer.o {objects}", output="grows", reference=False).report
-               for objects in itertools.islice(commands, 1, 50)]
-    [(step, reason)] = [(step, report["reason"]) for step, report in enumerate(reports) if report["mode"] == "full"]
-    assert step >= 30 and "two fifths" in reason
+    sizes = []
+    for objects in itertools.islice(commands, 1, 21):
+        linked.link(f"main.o answer.o {objects}", output="grows", mode="patched", reference=False)
+        sizes.append((linked / "out/grows").stat().st_size)
+    assert sizes[-1] == sizes[7]

@@ -75,6 +75,19 @@ TEST_CASE("a run that outgrows its place in a chain goes to the end") {
   CHECK((chain.starts_with(other) && chain.ends_with(end + large + end)));
 }
 
+TEST_CASE("a run that has to move takes the smallest gap that holds it") {
+  const std::string end(16, 0);
+  auto ranges = [&](char letter, u64 size) {
+    return TinyObject{{".debug_ranges", 0, std::string(size, letter) + end}};
+  };
+  const TinyLink before({ranges('a', 16), ranges('b', 128), ranges('c', 16), ranges('d', 64), ranges('e', 16),
+                         ranges('f', 16), ranges('g', 16)});
+  const TinyLink after({ranges('a', 16), ranges('c', 16), ranges('e', 16), ranges('f', 64), ranges('g', 16)}, &before);
+  const std::string chain = after.text_in(after[SectionId::debug_ranges]);
+  CHECK(chain.size() == before[SectionId::debug_ranges].size);
+  CHECK(chain.find('f') == before.text_in(before[SectionId::debug_ranges]).find('d'));
+}
+
 TEST_CASE("a new section is cut from the spare that has its permissions") {
   const TinyLink before(std::vector<TinyObject>(1));
   const TinyLink after({{{"code", kCodeFlags}, {"constants", SHF_ALLOC}, {"variables", kDataFlags}}}, &before);

@@ -88,7 +88,7 @@ TEST_CASE("a site keeps its formula, and has no section if its offset or addend 
   CHECK((largest.section == SectionId::text && raw(*largest.offset) == UINT32_MAX && largest.addend == INT32_MIN));
   CHECK((largest.formula().base == Base::got && largest.formula().field == Field::wrapping64));
   for (const Site unfit : {site(u64{1} << 32, 0), site(0, i64{1} << 31)})
-    CHECK((unfit.section == SectionId::none && unfit.term == Term::size));
+    CHECK((unfit.section == SectionId::none && unfit.formula().term == Term::size));
 }
 
 TEST_CASE("a staged image lists its writes in order, and joins those that adjoin") {

@@ -54,7 +54,7 @@ class TinyLink {
     } else {
       image = before->image;
       store_ = before->store_;
-      run<PatchMode>(before->layout(), before->store_);
+      run<PatchOf>(before->layout(), *before);
     }
   }
 
@@ -71,6 +71,12 @@ class TinyLink {
   }
 
  private:
+  struct PatchOf : PatchMode {
+    explicit PatchOf(const TinyLink& link) : PatchMode(link.store_, Breadth::narrow), last{&link.store_, link.image} {}
+    LastLink last_link() override { return last; }
+LastLink last;
+  };
+
   template <class BaseMode>
   struct Writing final : BaseMode {
     using BaseMode::BaseMode;

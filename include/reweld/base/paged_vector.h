@@ -6,14 +6,15 @@
 #include <vector>
 
 #include "reweld/base/mapped_file.h"
+#include "reweld/base/parallel.h"
 #include "reweld/base/record_checksums.h"
 #include "reweld/base/store.h"
 
 namespace reweld {
 
 // An array that a full link builds flat, and that a patch reads from the store a page at a time, copying only the
-// pages that it edits. New elements are zero. Only a flat one may be used from several threads. Growing a flat one
-// moves it, and a reference from `[]` does not see a later `edit`.
+// pages that it edits. New elements are zero. Threads may share one that is flat or owns all its pages. Growing a flat
+// one moves it, and a reference from `[]` does not see a later `edit`.
 template <class T>
 class PagedVector {
   static_assert(std::is_trivially_copyable_v<T>);
@@ -28,6 +29,11 @@ class PagedVector {
     store_ = &store;
     size_ = size;
     pages_.resize(page_count());
+  }
+
+  void own_all_pages(const Workers& workers) {
+    owns_all_ = true;
+    workers.for_each(pages_.size(), [&](size_t number) { own_page(number); });
   }
 
   [[nodiscard]] size_t size() const { return size_; }
@@ -50,7 +56,10 @@ class PagedVector {
   void grow_to(size_t size) {
     reserve(size);
     size_ = size;
-    if (store_ != nullptr && pages_.size() < page_count()) pages_.resize(page_count());
+    while (store_ != nullptr && pages_.size() < page_count()) {
+      pages_.emplace_back();
+      if (owns_all_) own_page(pages_.size() - 1);
+    }
   }
 
   void push_back(const T& value) {
@@ -142,6 +151,7 @@ class PagedVector {
   size_t size_ = 0;
   ZeroedMemory memory_;
   const Store* store_ = nullptr;
+  bool owns_all_ = false;
   mutable std::vector<Page> pages_;
 };
 

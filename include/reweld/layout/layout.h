@@ -70,7 +70,14 @@ struct DynamicPlace {
   bool operator==(const DynamicPlace&) const = default;
 };
 
-// Merged strings or constants of one kind. A patch never changes a pool: what it renders gets private copies.
+// Which of an input's strings and constants are in pools. The rest are private copies.
+enum class Merging : u8 {
+  none,      // A patch has rendered it.
+  unloaded,  // So has one for which merging the debug strings paid.
+  all,
+};
+
+// Merged strings or constants of one kind. A patch never changes a pool.
 struct Pool {
   SectionId section = SectionId::none;
   bool strings = false;
@@ -140,11 +147,11 @@ class Layout {
   LayoutKind kind;
   std::vector<OutputSection> sections;
   std::vector<Pool> pools;
-  std::vector<u8> uses_pools;  // By input.
+  std::vector<Merging> merging;  // By input.
   u64 file_size = 0;
-  u64 first_file_size = 0;
+
   u64 reserve_scale = 1;
-  u64 patch_count = 0;
+
   u64 abandoned_bytes = 0;  // Left behind by sections that moved within the file.
   u64 frame_count = 0;
   SectionOffset filler_abbreviation{};  // In .debug_abbrev.
@@ -192,14 +199,15 @@ class Layout {
   }
 
   void load(const Store& store);
+  // After this, threads may use a stored layout's tables as they use those of a fresh one.
+  void share_among(const Workers& workers);
   void save_sections(Store& store) const;
   void save_tables(Store& store) const;
 
   static void fields(auto& self, auto& visit) {
-    visit(self.kind, self.sections, self.pools, self.uses_pools, self.file_size, self.first_file_size,
-          self.reserve_scale, self.patch_count, self.abandoned_bytes, self.frame_count, self.filler_abbreviation,
-          self.inputs_digest, self.digest, self.library_names, self.version_definition_count, self.version_need_count,
-          self.indirect_plt_count, self.thunks.islands);
+    visit(self.kind, self.sections, self.pools, self.merging, self.file_size, self.reserve_scale, self.abandoned_bytes,
+          self.frame_count, self.filler_abbreviation, self.inputs_digest, self.digest, self.library_names,
+          self.version_definition_count, self.version_need_count, self.indirect_plt_count, self.thunks.islands);
   }
 
  private:

@@ -192,9 +192,4 @@ GapRule gap_rule(Filler filler, ElfClass elf_class);
 // The number of zeros that end the list before a gap, if the filler may lengthen that list.
 u64 list_terminator_size(Filler filler, ElfClass elf_class);
 
-// Takes space in a section of slots: the first hole that fits, or else the end. The result may be larger than asked,
-// so as to leave no hole too small for its filler.
-SectionExtent allocate(OutputSection& section, u64 size, u64 alignment, GapRule rule);
-void release(OutputSection& section, SectionExtent extent);
-
 }  // namespace reweld

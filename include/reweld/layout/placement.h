@@ -63,6 +63,7 @@ class PooledSection {
   std::vector<u32> targets;  // Their offsets in the pool.
   std::vector<u32> owned;    // The pieces that were first seen here.
 
+  [[nodiscard]] Bytes piece(u32 index) const { return bytes.subspan(starts[index], starts[index + 1] - starts[index]); }
   void build_index();
   [[nodiscard]] u64 offset_in_pool(u64 offset) const {
     const u64 within = std::min<u64>(offset, bytes.size() - 1);

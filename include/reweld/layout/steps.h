@@ -14,8 +14,10 @@ using AdmitSection = std::function<void(OutputSection& section, const SectionHea
 void list_contributions(const Program& program, Placement& placement, const AdmitSection& admit);
 
 // Cuts the pooled sections into pieces and finds each a place, adding pools as needed. `existing` has the content
-// of the pools that the layout has already.
-void fill_pools(const Program& program, Placement& placement, std::span<const Bytes> existing);
+// of the pools that the layout has already. A patch gives `place`, which finds a new pool room behind all others.
+using PlacePool = std::function<SectionOffset(const Pool& pool)>;
+void fill_pools(const Program& program, Placement& placement, std::span<const Bytes> existing,
+                const PlacePool& place = {});
 
 // An input's runs in dense sections and chains. Sets each contribution's offset to that within its run.
 using Runs = std::vector<std::pair<SectionId, Run>>;

@@ -7,9 +7,13 @@
 // link has no need of: finding room in a layout that exists. Any of it may give up.
 namespace reweld {
 
+// A narrow patch is for a file that someone is working on, which will soon change again. A wide one, as after a header
+// was edited, gives less slack, and runs on all threads.
+enum class Breadth : u8 { narrow, wide };
+
 class PatchMode : public Mode {
  public:
-  explicit PatchMode(const Store& store) : store_(store) {}
+  PatchMode(const Store& store, Breadth breadth) : store_(store), breadth_(breadth) {}
 
   Layout start(const Program& program) override;
   void admit(Layout& layout, OutputSection& section, const SectionHeader& input) override;
@@ -19,23 +23,29 @@ class PatchMode : public Mode {
 
  protected:
   [[nodiscard]] const Layout& old_layout() const { return before_; }
-
+  
  private:
   const Store& store_;
+  Breadth breadth_;
   Layout before_;
+  Merging merging_ = Merging::none;
   bool repacks_thread_block_ = false;
 };
 
 // Its parts.
 
 // Keeps each slot that still fits, and finds room for the rest.
-void place_in_slots(const Program& program, Placement& placement);
+void place_in_slots(const Program& program, Placement& placement, Breadth breadth);
+
+// What the open inputs are to do with their strings.
+Merging choose_merging(const Program& program, const Layout& before, Breadth breadth);
+void merge_with_old_pools(const Program& program, Placement& placement, Bytes old_image);
 
 struct RunPlan {
   std::map<SectionId, RunList> runs;
   std::vector<InputId> displaced;  // Closed inputs that would have to move, and can only if they are opened.
 };
-RunPlan plan_runs(const Program& program, Placement& placement, const Layout& before);
+RunPlan plan_runs(const Program& program, Placement& placement, const Layout& before, Breadth breadth);
 
 // False if the thread-locals, once they have slots, need a block of another size or alignment.
 bool thread_block_suits(const Program& program, const Placement& placement, const Layout& before);

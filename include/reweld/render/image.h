@@ -26,6 +26,9 @@ class Image {
   }
   void put(FileOffset offset, Bytes bytes) { copy_bytes(region(offset, bytes.size()).data(), bytes); }
 
+  // Takes over the writes that another thread has staged, as later ones.
+  void append(Image later);
+
   [[nodiscard]] bool is_whole() const { return is_whole_; }
   [[nodiscard]] MutableBytes bytes() const { return whole_; }
   [[nodiscard]] const std::vector<Write>& writes() const { return writes_; }

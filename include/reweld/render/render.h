@@ -73,7 +73,8 @@ void render_local_symbols(const Output& output, const OpenInput& input);
 // The zeroed bytes for a contribution's content, with its slack filled. Null if it has none in the file.
 u8* claim_slot(const Output& output, const Contribution& contribution);
 void repeat_pattern(MutableBytes bytes, std::string_view pattern);
-// With the section's filler.
+// Fills zeroed bytes with the section's filler.
+void fill(const Program& program, const Layout& layout, const OutputSection& section, MutableBytes bytes);
 void fill(const Output& output, SectionId id, SectionExtent extent);
 // Copies some of an input's .eh_frame records end to end, each FDE pointing to its CIE's new place. Calls
 // `copied(record, offset)` after each.

@@ -3,6 +3,7 @@
 #include <deque>
 #include <map>
 
+#include <mutex>
 #include "reweld/base/paged_vector.h"
 #include "reweld/resolve/symbol.h"
 
@@ -24,6 +25,8 @@ class SymbolTable {
   };
 
   void attach(const Store& store, const Extent& extent);
+  // After this, threads may use a stored table as they use that of a full link.
+  void share_among(const Workers& workers);
   [[nodiscard]] Extent extent() const { return {symbols_.size(), index_.size(), names_.size(), xrefs_.size()}; }
   void save(Store& store) const;
 
@@ -41,9 +44,13 @@ class SymbolTable {
   template <class Value>
   bool update(SymbolId id, Value Symbol::*field, const Value& value) {
     if ((*this)[id].*field == value) return false;
-    if (attached_) changes_.try_emplace(id, (*this)[id]);
+    std::unique_lock<std::mutex> lock;
+    if (attached_) {
+      lock = std::unique_lock(mutex_);
+      changes_.try_emplace(id, (*this)[id]);
+      list_as_touched(id);
+    }
     symbols_.edit(index_of(id)).*field = value;
-    touch(id);
     return true;
   }
   // What `update` has changed since the last call. Nothing in a full link.
@@ -82,16 +89,13 @@ class SymbolTable {
 
   // The touched symbols are those whose outcome may differ from the previous link's. Without one, all are.
   [[nodiscard]] bool is_touched(SymbolId id) const { return !attached_ || is_touched_[index_of(id)]; }
-  void touch(SymbolId id) {
-    if (!attached_ || is_touched_[index_of(id)]) return;
-    is_touched_[index_of(id)] = true;
-    touched_.push_back(id);
-  }
+  void touch(SymbolId id);
 
   template <class Visit>
   void for_each_touched(const Workers& workers, Visit visit) const {
     if (!attached_) return workers.for_each_in_batches(size(), [&](size_t i) { visit(static_cast<SymbolId>(i)); });
-    // Visits may touch more.
+    std::ranges::sort(touched_);  // Threads touch in any order.
+                                  // Visits may touch more.
     for (size_t done = 0; done != touched_.size();) visit(SymbolId{touched_[done++]});
   }
 
@@ -101,6 +105,7 @@ class SymbolTable {
     u32 id_plus_one;
   };
 
+  void list_as_touched(SymbolId id);
   [[nodiscard]] size_t probe(Hash name_hash) const;
   [[nodiscard]] size_t position_of(SymbolId id, const Xref& xref) const;
 
@@ -108,10 +113,11 @@ class SymbolTable {
   PagedVector<Bucket> index_{Table::symbol_index};
   PagedVector<char> names_{Table::names};
   PagedVector<Xref> xrefs_{Table::xrefs};
+  mutable std::mutex mutex_;                      // For a stored table's xrefs, and for what follows.
   mutable std::deque<std::string> joined_names_;  // Those that span pages.
   bool attached_ = false;
   std::vector<bool> is_touched_;
-  std::vector<SymbolId> touched_;
+  mutable std::vector<SymbolId> touched_;
   SymbolChanges changes_;
 };
 

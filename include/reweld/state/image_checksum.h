@@ -17,7 +17,7 @@ class ImageChecksum {
   [[nodiscard]] bool matches(Bytes image, Coverage coverage, const Workers& workers) const;
   // Before and after `part` changes. What lies past the image's end counts for nothing.
   void subtract(Bytes image, Extent part);
-  // For whole lines at `offset`. Returns the stretch from the first that differs to the last.
+  // For whole lines at `offset`. Returns the stretch from the first that differs to the last. Safe from many threads.
   Extent replace(u64 offset, Bytes old, Bytes now);
   void add(Bytes image, Extent part);
 

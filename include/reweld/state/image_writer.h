@@ -20,7 +20,7 @@ class ImageWriter {
   void prepare(const FileAttributes& attributes, const Workers& workers);
   // Makes that image the current one, and closes it: a program cannot be run while anyone has it open for writing.
   // Returns the number of bytes written.
-  u64 apply();
+  u64 apply(const Workers& workers);
 
   [[nodiscard]] std::string path_of(u32 image) const { return directory_.path_of(kImageFileNames[image]); }
 
@@ -28,7 +28,8 @@ class ImageWriter {
   bool open_if_ours_alone(u32 image);
   bool bring_spare_up_to_date(Bytes current, const Workers& workers);
   void claim_pages() const;
-  void edit_pages(Extent pages, std::span<const Image::Write> pieces, std::vector<Extent>& changed);
+  // Returns what it has written.
+  Extent edit_pages(Extent pages, std::span<const Image::Write> pieces);
   void write(u64 offset, Bytes bytes);
 
   const StateDirectory& directory_;
@@ -40,7 +41,7 @@ class ImageWriter {
   u32 target_;
   File file_;
   std::optional<MappedFile> mapping_;
-  std::vector<u8> buffers_;
+
   u64 bytes_written_ = 0;
 };
 

@@ -262,7 +262,6 @@ void assign_addresses(const Program& program, Placement& placement, const std::f
   Engine(program, options.layout_script && !options.script_only_assigns ? *options.layout_script : none, placement,
          resize)
       .run();
-  placement.layout.first_file_size = placement.layout.file_size;
 }
 
 }  // namespace reweld

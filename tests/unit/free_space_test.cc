@@ -1,4 +1,4 @@
-#include "reweld/layout/output_section.h"
+#include "reweld/layout/free_space.h"
 
 #include <doctest/doctest.h>
 
@@ -37,23 +37,23 @@ bool is_tiled(const OutputSection& section, std::vector<SectionExtent> extents) 
 
 }  // namespace
 
-TEST_CASE("a slot takes the first hole that fits, or else the end") {
-  OutputSection section = section_with(100, {at(10, 5), at(40, 20)});
-  CHECK(allocate(section, 8, 1, {}) == at(40, 8));
-  CHECK(allocate(section, 13, 1, {}) == at(100, 13));
-  CHECK(section.holes == std::vector<SectionExtent>{at(10, 5), at(48, 12)});
+TEST_CASE("a slot takes the smallest hole that fits, or else the end") {
+  OutputSection section = section_with(100, {at(10, 5), at(16, 22), at(40, 20)});
+  CHECK(FreeSpace(section).allocate(8, 1, {}) == at(40, 8));
+  CHECK(FreeSpace(section).allocate(23, 1, {}) == at(100, 23));
+  CHECK(section.holes == std::vector<SectionExtent>{at(10, 5), at(16, 22), at(48, 12)});
 }
 
 TEST_CASE("a slot is aligned by its address, not its offset") {
   OutputSection section = section_with(0, {});
   section.address = Address{0x1040};
-  CHECK(allocate(section, 4, 0x100, {}) == at(0xc0, 4));
+  CHECK(FreeSpace(section).allocate(4, 0x100, {}) == at(0xc0, 4));
   CHECK(section.holes == std::vector<SectionExtent>{at(0, 0xc0)});
 }
 
 TEST_CASE("a slot swallows a remainder that no filler could cover") {
   OutputSection section = section_with(100, {at(0, 44)});
-  CHECK(allocate(section, 32, 1, {16, 4}) == at(0, 44));
+  CHECK(FreeSpace(section).allocate(32, 1, {16, 4}) == at(0, 44));
   CHECK(section.holes.empty());
 }
 
@@ -64,16 +64,16 @@ TEST_CASE("slots and holes tile a section through any sequence, and releasing al
   for (int step = 0; step < 2000; step++) {
     if (dice() % 60 < slots.size()) {
       std::swap(slots[dice() % slots.size()], slots.back());
-      release(section, slots.back());
+      FreeSpace(section).release(slots.back());
       slots.pop_back();
     } else {
       const u64 alignment = u64{1} << dice() % 6;
-      slots.push_back(allocate(section, 1 + dice() % 100, alignment, {}));
+      slots.push_back(FreeSpace(section).allocate(1 + dice() % 100, alignment, {}));
       REQUIRE(is_aligned(slots.back().offset, alignment));
     }
     REQUIRE(is_tiled(section, slots));
   }
-  for (const SectionExtent slot : slots) release(section, slot);
+  for (const SectionExtent slot : slots) FreeSpace(section).release(slot);
   CHECK(section.size == 0);
   CHECK(section.holes.empty());
 }
