@@ -10,7 +10,7 @@ test_packages=(python3-pytest python3-pytest-xdist clang libclang-rt-dev llvm ll
 test_packages+=(clang-19 bolt-19 dwz patchelf debugedit gcc-12-offload-nvptx)
 test_packages+=(bindfs)
 # The unversioned g++-multilib conflicts with every cross compiler.
-test_packages+=(g++-12-multilib g++-aarch64-linux-gnu qemu-user)
+test_packages+=("g++-$(g++ -dumpversion 2>/dev/null || echo 12)-multilib" g++-aarch64-linux-gnu qemu-user)
 test_packages+=(ccache sccache binutils-arm-none-eabi lld dpkg-dev rpm python3-setuptools python3-wheel python3-build)
 lint_packages=(clang-format clang-tidy shellcheck flake8 mypy git)
 bench_packages=(mold lld time make bison flex gdb-source libgmp-dev libncurses-dev libexpat1-dev llvm llvm-dev
