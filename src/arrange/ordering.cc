@@ -26,7 +26,7 @@ class Orderer {
     if (!arrangement_.section_order_file.empty()) follow_section_order(arrangement_.section_order_file);
     if (!arrangement_.symbol_order_file.empty()) follow_symbol_order(arrangement_.symbol_order_file);
     if (arrangement_.sort_by_call_graph) follow_calls();
-    if (!arrangement_.shuffles.empty()) shuffle();
+    std::for_each(arrangement_.shuffles.rbegin(), arrangement_.shuffles.rend(), [&](const auto& one) { shuffle(one); });
     if (arrangement_.sort_commons) sort_commons();
     if (ordered_outputs_.empty()) return;
     for_each_contribution([&](const OpenInput&, Contribution& part) {
@@ -191,21 +191,19 @@ class Orderer {
   }
 
   // An empty section marks a place, as those of crtbegin.o and crtend.o do.
-  void shuffle() {
-    for (auto setting = arrangement_.shuffles.rbegin(); setting != arrangement_.shuffles.rend(); ++setting) {
-      std::vector<Contribution*> parts;
-      for_each_contribution([&](const OpenInput& input, Contribution& part) {
-        if (part.content == Content::section && part.size != 0 && can_move(part) &&
-            setting->sections.matches(input.object->section_name(part.index)))
-          parts.push_back(&part);
-      });
-      if (setting->value == -1) {
-        std::ranges::reverse(parts);
-      } else {
-        std::ranges::shuffle(parts, std::mt19937_64(setting->value));
-      }
-      for (Contribution* part : parts) put_in_line(*part);
+  void shuffle(const SectionSetting<i64>& seed) {
+    std::vector<Contribution*> parts;
+    for_each_contribution([&](const OpenInput& input, Contribution& part) {
+      if (part.content == Content::section && part.size != 0 && can_move(part) &&
+          seed.sections.matches(input.object->section_name(part.index)))
+        parts.push_back(&part);
+    });
+    if (seed.value == -1) {
+      std::ranges::reverse(parts);
+    } else {
+      std::ranges::shuffle(parts, std::mt19937_64(seed.value));
     }
+    for (Contribution* part : parts) put_in_line(*part);
   }
 
   void sort_commons() {

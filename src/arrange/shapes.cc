@@ -38,10 +38,10 @@ class ShapeReader {
     for (u32 section = 1; section < input_.states.size(); section++) {
       if (nodes_.by_number[numbers_.of({&input_, section})] == FoldingNodes::kNone) continue;
       add_section(section);
-      for (const auto& [function, record] :
-           std::ranges::equal_range(frames, section, {}, &std::pair<u32, u32>::first)) {
-        add_frame(input_.frames[record]);
-        add_frame(input_.frames[input_.frames[record].cie]);
+      for (auto at = std::ranges::lower_bound(frames, std::pair(section, 0U));
+           at != frames.end() && at->first == section; ++at) {
+        add_frame(input_.frames[at->second]);
+        add_frame(input_.frames[input_.frames[at->second].cie]);
       }
       graph_.shapes.push_back(hash_bytes(bytes_of_all(words_)));
       graph_.first_edges.push_back(graph_.edges.size());

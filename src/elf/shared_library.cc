@@ -29,9 +29,14 @@ void SharedLibrary::read_dynamic_section(u32 index) {
     const u64 value = elf_class().read_word(&entries[at + word]);
     if (tag == DT_NULL) break;
     if (tag == DT_FLAGS_1 && (value & DF_1_PIE) != 0) reject("is an executable, and cannot be linked against");
-    if (tag != DT_SONAME && tag != DT_NEEDED && tag != DT_RUNPATH && (tag != DT_RPATH || !run_path_.empty())) continue;
-    if (!strings.contains(value)) reject("a library name lies outside the table of names");
-    (tag == DT_NEEDED ? needed_.emplace_back() : (tag == DT_SONAME ? soname_ : run_path_)) = strings[value];
+    const auto text = [&] {
+      if (!strings.contains(value)) reject("a library name lies outside the table of names");
+      return strings[value];
+    };
+    if (tag == DT_NEEDED) needed_.emplace_back(text());
+    if (tag == DT_SONAME) soname_ = text();
+    if (tag == DT_AUDIT) auditors_ = text();
+    if (tag == DT_RUNPATH || (tag == DT_RPATH && run_path_.empty())) run_path_ = text();
   }
 }
 
@@ -111,7 +116,7 @@ void SharedLibrary::read_dynamic_symbols(u32 index) {
 
 Hash SharedLibrary::interface_hash() const {
   RecordWriter writer;
-  writer(soname_, needed_, versions_);
+  writer(soname_, needed_, auditors_, versions_);
   for (const LibrarySymbol& symbol : symbols_) {
     writer(hash_text(symbol.name), symbol.size, symbol.alignment, symbol.first_alias, symbol.version, symbol.type,
            symbol.marks, symbol.defined, symbol.weak, symbol.is_default_version, symbol.read_only, symbol.initialised,

@@ -241,6 +241,7 @@ class Finder {
       file.soname = library.soname();
       file.needed = library.needed();
       file.run_path = library.run_path();
+      file.auditors = library.auditors();
       file.versions = library.versions();
     }
     file.lazy = argument.as_needed;

@@ -74,11 +74,15 @@ class NameIndex {
   [[nodiscard]] std::string suggestion(std::string_view bare, std::string_view prefix = "") const {
     constexpr size_t kMostEdits = 3;
     size_t fewest = std::min(kMostEdits, bare.size() / 3) + 1;
+    size_t length = 0;
     std::string text;
     for (const Name& name : names_) {
       if (name.option->role == OptionRole::refused || bare.size() > name.bare.size() + kMostEdits) continue;
-      if (const size_t edits = edit_distance(bare, name.bare); edits < fewest) {
+      // A letter is more often left out than added, so of two that are as near, the longer counts.
+      const size_t edits = edit_distance(bare, name.bare);
+      if (edits < fewest || (edits == fewest && !text.empty() && name.bare.size() > length)) {
         fewest = edits;
+        length = name.bare.size();
         text = concat("\n>>> did you mean ", prefix, name.spelling, '?');
       }
     }
@@ -161,6 +165,7 @@ class Recogniser {
     if (option == nullptr) {
       if (const OptionSpec* family = options_.find_family(name)) {
         add(*family, word, std::nullopt);
+        if (family->apply != nullptr) arguments_.back().value = word;
         return true;
       }
       const std::vector<Name> completions = options_.completions(name);

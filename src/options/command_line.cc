@@ -112,6 +112,13 @@ void settle_layout(CommandState& state) {
   Options& options = state.options;
   options.arrangement.sort_by_call_graph =
       state.sort_by_call_graph.value_or(!options.arrangement.call_graph_file.empty());
+  // For GNU ld, --no-rosegment still keeps code apart, and -z noseparate-code does not. For lld it is the other way
+  // round.
+  options.arrangement.separate_code =
+      state.separate_code == true || state.read_only_segment.value_or(state.separate_code.value_or(true));
+  const Arch& arch = options.arch != nullptr ? *options.arch : *all_archs().front();
+  if (state.explicit_addends == !arch.elf_class.has_addends())
+    fail("-z ", *state.explicit_addends ? "rela" : "rel", " is not supported for ", arch.name);
   for (const auto& [segment, address] : options.segment_starts) {
     if (!options.has_own_layout())
       options.section_starts.try_emplace(segment == "rodata-segment" ? ".rodata" : ".lrodata", address);
@@ -127,8 +134,9 @@ void settle(CommandState& state) {
   if (options.flat_binary && options.kind == OutputKind::relocatable) fail("-r cannot make a flat binary");
   if (options.emit_relocations && options.strip == Strip::all) options.strip = Strip::debug;  // They name symbols.
   // Without a root there would be nothing left.
-  if (options.is_relocatable() && !options.entry && options.undefined.empty() && options.required.empty())
-    options.gc_sections = false;
+  const bool has_root = options.entry || !options.undefined.empty() || !options.required.empty() ||
+                        !options.wanted_definitions.empty() || options.keep_visible_symbols;
+  if (options.is_relocatable() && !has_root) options.gc_sections = false;
   if (!options.define_commons && !options.is_shared_library()) fail("--no-define-common needs -shared");
   settle_outputs(state);
   settle_layout(state);

@@ -39,6 +39,9 @@ struct CommandState {
   bool trace_time = false;
   bool reproduce = false;
   std::optional<bool> sort_by_call_graph;
+  std::optional<bool> separate_code;
+  std::optional<bool> read_only_segment;
+  std::optional<bool> explicit_addends;
   std::vector<std::string> llvm_options;
 
   void add_input(InputArgument::Kind kind, std::string_view name);

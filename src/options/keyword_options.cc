@@ -104,9 +104,9 @@ constexpr OptionSpec kSupported[] = {
   {"max-page-size", "SIZE", OptionRole::result, "Align segments to SIZE", set_page_size<&Options::page_size>},
   {"common-page-size", "SIZE", OptionRole::result, "Set a script's COMMONPAGESIZE", set_page_size<&Options::common_page_size>},
   {"separate-code separate-loadable-segments", "", OptionRole::working, "Give code pages of its own",
-   set<&Arrangement::separate_code, true>},
+   set<&State::separate_code, true>},
   {"noseparate-code", "", OptionRole::working, "Let it share a segment with the constants",
-   set<&Arrangement::separate_code, false>},
+   set<&State::separate_code, false>},
   {"keep-text-section-prefix", "", OptionRole::working, "Keep .text.hot, .text.unlikely and their kin apart",
    set<&Arrangement::keep_text_prefixes, true>},
   {"nokeep-text-section-prefix", "", OptionRole::working, "Join them", set<&Arrangement::keep_text_prefixes, false>},
@@ -120,6 +120,8 @@ constexpr OptionSpec kSupported[] = {
   {"sectionheader", "", OptionRole::result, "Write section headers too", set<&Options::section_headers, true>},
   {"dead-reloc-in-nonalloc", "GLOB=VALUE", OptionRole::result, "Give dropped code this address in those sections",
    add_tombstone},
+  {"rela", "", OptionRole::working, "Refuse a target whose relocations have no addends", set<&State::explicit_addends, true>},
+  {"rel", "", OptionRole::working, "Refuse any other", set<&State::explicit_addends, false>},
   {"noreloc-overflow", "", OptionRole::result, "Cut off a value that does not fit its field",
    set<&Options::check_overflow, false>},
   {"text", "", OptionRole::result, "Refuse relocations in read-only memory",
@@ -174,7 +176,6 @@ constexpr OptionSpec kIgnored[] = {
 constexpr OptionSpec kRefused[] = {
   {"lam-u48 lam-u57 memory-seal wxneeded", "", OptionRole::refused, "No loader on Linux reads this mark"},
   {"retpolineplt ifunc-noplt", "", OptionRole::refused, "There is no such PLT; -z now with -fno-plt needs none"},
-  {"rel rela", "", OptionRole::refused, "The output always has the target's usual format"},
   {"rewrite-endbr", "", OptionRole::refused, "Landing pads stay as they were compiled"},
 };
 // clang-format on

@@ -65,6 +65,8 @@ constexpr OptionSpec kLlvm[] = {
   {"--opt-remarks-passes", "REGEX", kPassed, "Only those of these passes", pass<"opt-remarks-passes=">},
   {"--opt-remarks-with-hotness", "", kPassed, "With the profile's counts", pass<"opt-remarks-with-hotness">},
   {"--opt-remarks-hotness-threshold", "N", kPassed, "Only from this count up", pass<"opt-remarks-hotness-threshold=">},
+  {"--load-pass-plugin", "FILE", kPassed, "Passed on as it is, for the plugin to take or refuse", pass<"-load-pass-plugin=">},
+  {"--lto* --thinlto-*", "", kPassed, "Likewise", pass<"">},
 };
 // clang-format on
 

@@ -1,8 +1,10 @@
 // The options that change which file a name means.
 
+#include <algorithm>
 #include "command_state.h"
 #include "reweld/base/directories.h"
 #include "reweld/base/files.h"
+#include "reweld/base/text.h"
 #include "reweld/options/input_paths.h"
 #include "reweld/script/lists.h"
 
@@ -53,6 +55,11 @@ std::string actual_path(const Options& options, std::string_view path, size_t in
   const std::string& root = options.root_directory;
   const bool is_outside = !root.empty() && path.starts_with('/') && path != "/dev/null" && !is_within(path, root);
   return is_outside ? concat(root, path) : std::string(path);
+}
+
+void add_to_path_list(std::string& list, std::string_view path) {
+  const std::vector<std::string_view> known = split(list, ':');
+  if (!path.empty() && std::ranges::find(known, path) == known.end()) list += concat(list.empty() ? "" : ":", path);
 }
 
 std::string find_list(Options& options, std::string_view name) {

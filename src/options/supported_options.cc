@@ -107,14 +107,12 @@ void take_symbols_or_run_path(State& state, Value path) {
 
 template <std::string Options::*kList>
 void add_auditor(State& state, Value library) {
-  std::string& list = state.options.*kList;
-  const std::vector<Value> known = split(list, ':');
-  if (std::ranges::find(known, library) == known.end()) list += concat(list.empty() ? "" : ":", library);
+  add_to_path_list(state.options.*kList, library);
 }
 
 void set_hash_style(State& state, Value style) {
-  state.options.gnu_hash = choose<bool>(style, {{"sysv", false}, {"gnu", true}, {"both", true}});
-  state.options.sysv_hash = style != "gnu";
+  state.options.gnu_hash = choose<bool>(style, {{"sysv", false}, {"gnu", true}, {"both", true}, {"none", false}});
+  state.options.sysv_hash = style == "sysv" || style == "both";
 }
 
 void set_spare_tags(State& state, Value count) {
@@ -352,7 +350,7 @@ constexpr OptionSpec kOutput[] = {
   {"-P --depaudit", "LIBRARY", OptionRole::result, "Add it to DT_DEPAUDIT", add_auditor<&Options::dependency_auditors>},
   {"-Bgroup", "", OptionRole::result, "Set DF_1_GROUP, and report all unresolved symbols", make_lookup_group},
   {"--spare-dynamic-tags", "N", OptionRole::result, "End .dynamic with N null entries instead of 5", set_spare_tags},
-  {"--hash-style", "STYLE", OptionRole::result, "Write sysv, gnu or both hash tables", set_hash_style},
+  {"--hash-style", "STYLE", OptionRole::result, "Write sysv, gnu, both or none of the hash tables", set_hash_style},
   {"--build-id", "[=STYLE]", OptionRole::result, "Add a build id: sha1, sha256, md5, fast, uuid, 0xHEX or none", set_build_id},
   {"--package-metadata", "[=JSON]", OptionRole::result, "Add a note about the package. %7B and %[comma] are decoded", set_package_metadata},
   {"--discard-sframe", "", OptionRole::result, "Write no .sframe", set<&Options::discard_sframe, true>},
@@ -473,6 +471,8 @@ constexpr OptionSpec kMessages[] = {
   {"--print-memory-usage", "", OptionRole::working, "Print how full MEMORY regions are",
    set<&Options::print_memory_usage, true>},
   {"--print-output-format", "", OptionRole::working, "Print the output's format", set<&Explanations::output_format, true>},
+  {"--stats", "[=FILE]", OptionRole::working, "As --explain; with FILE, as --time-trace",
+   [](State& s, Value v) { v.empty() ? set<&Options::explain, true>(s, v) : trace_time(s, v); }},
   {"--print-sysroot", "", OptionRole::working, "Print the sysroot", set<&Explanations::sysroot, true>},
   {"--error-handling-script", "PROGRAM", OptionRole::working, "Run it for each missing library or undefined symbol",
    keep<&Options::error_script>},
@@ -535,6 +535,9 @@ constexpr OptionSpec kFromLld[] = {
    add_glob<&Explanations::why_live>},
   {"--rsp-quoting", "STYLE", OptionRole::working, "Response files are quoted as by posix, and no other",
    [](State&, Value v) { choose<bool>(v, {{"posix", true}}); }},
+  {"--no-rosegment", "", OptionRole::working, "As -z noseparate-code, unless -z separate-code is given",
+   set<&State::read_only_segment, false>},
+  {"--rosegment", "", OptionRole::working, "Keep code apart, even under -z noseparate-code", set<&State::read_only_segment, true>},
   {"--image-base", "ADDRESS", OptionRole::result, "Start the image here",
    [](State& s, Value v) { s.options.image_base = parse_unsigned(v); }},
   {"--pack-dyn-relocs", "FORMAT", OptionRole::result, "relr is -z pack-relative-relocs; or none",
@@ -554,6 +557,7 @@ constexpr OptionSpec kFromMold[] = {
   {"--separate-debug-file", "[=FILE]", OptionRole::result, "Move symbols and debug information to FILE or OUTPUT.dbg",
    keep<&Options::debug_file>},
   {"--no-separate-debug-file", "", OptionRole::result, "Do not", [](State& s, Value) { s.options.debug_file.reset(); }},
+  {"--perf", "", OptionRole::working, "As --explain", set<&Options::explain, true>},
   {"--no-build-id", "", OptionRole::result, "As --build-id=none", [](State& s, Value) { s.options.build_id = {}; }},
   {"--no-pic-executable", "", OptionRole::result, "As -no-pie", set_kind<OutputKind::executable>},
 };

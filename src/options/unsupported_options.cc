@@ -20,11 +20,10 @@ constexpr OptionSpec kIgnoredGnu[] = {
   {"--hash-size --max-cache-size", "N", OptionRole::ignored, kTunesLinker},
   {"--no-keep-memory --reduce-memory-overheads --map-whole-files --no-map-whole-files", "", OptionRole::ignored,
    kTunesLinker},
-  {"--stats", "[=FILE]", OptionRole::ignored, kSaysMore},
-  {"--warn-once --warn-constructors --warn-multiple-gp --warn-section-align --warn-alternate-em "
+  {"--warn-constructors --warn-multiple-gp --warn-section-align --warn-alternate-em "
    "--no-warn-mismatch --no-warn-search-mismatch --enable-non-contiguous-regions-warnings", "",
    OptionRole::ignored, kSaysMore},
-  {"-EL --no-accept-unknown-input-arch --strip-discarded", "", OptionRole::ignored, kAlreadySo},
+  {"-EL --no-accept-unknown-input-arch --strip-discarded --warn-once", "", OptionRole::ignored, kAlreadySo},
   {"-g -Qy -qmagic --traditional-format --embedded-relocs", "", OptionRole::ignored, kNoEffect},
   {"-G --gpsize -A --architecture -assert -fuse-ld -flto-partition", "VALUE", OptionRole::ignored, kNoEffect},
   {"-flto", "[=N]", OptionRole::ignored, kNoEffect},
@@ -35,11 +34,11 @@ constexpr OptionSpec kIgnoredGnu[] = {
 
 constexpr OptionSpec kIgnoredOthers[] = {
   {"--irpgo-profile --randomize-section-padding --icf-iterations", "VALUE", OptionRole::ignored, kOptimises},
-  {"--rosegment --no-rosegment --branch-to-branch --no-branch-to-branch --optimize-bb-jumps --no-optimize-bb-jumps "
+  {"--branch-to-branch --no-branch-to-branch --optimize-bb-jumps --no-optimize-bb-jumps "
    "--apply-dynamic-relocs --no-apply-dynamic-relocs --fat-lto-objects --no-fat-lto-objects --bp-*", "",
    OptionRole::ignored, kOptimises},
   {"--mmap-output-file --no-mmap-output-file --fork --no-fork -plugin-save-temps --quick-exit --no-quick-exit "
-   "--detach --no-detach --perf", "", OptionRole::ignored, kTunesLinker},
+   "--detach --no-detach", "", OptionRole::ignored, kTunesLinker},
   {"--lto-CGO0 --lto-CGO1 --lto-CGO2 --lto-CGO3", "", OptionRole::ignored,
    "LLVM's plugin generates code at the level of --lto-O"},
   {"--time-trace-granularity", "VALUE", OptionRole::ignored, kTunesLinker},
@@ -64,8 +63,8 @@ constexpr OptionSpec kRefusedGnu[] = {
 };
 
 constexpr OptionSpec kRefusedOthers[] = {
-  {"--lto* --thinlto-* --load-pass-plugin*", "", OptionRole::refused, "LLVM's plugin has no such setting"},
   {"-C --directory", "DIR", OptionRole::refused, "Run the linker in that directory"},
+  {"--run", "COMMAND", OptionRole::refused, "Use reweld run"},
   {"--spare-program-headers", "N", OptionRole::refused, "List PT_NULL segments in a script's PHDRS"},
   {"--android-* --use-android-relr-tags --be8 --cmse-implib --in-implib* --execute-only --xosegment --fix-cortex-a8 "
    "--power10-stubs* --target1-* --target2* --split-stack-adjust-size*", "", OptionRole::refused, kOtherTarget},

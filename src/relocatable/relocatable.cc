@@ -76,9 +76,13 @@ class RelocatableWriter {
     return output_.add_symbol(program_.symbols.name(id), common, place_of(id).section);
   }
 
+  [[nodiscard]] bool is_retained(std::string_view name) const {
+    return !program_.options.retained_symbols || program_.options.retained_symbols->matches(name);
+  }
+
   [[nodiscard]] bool is_dispensable(std::string_view name) const {
     const Options& options = program_.options;
-    return options.strip == Strip::all || options.discard_locals == DiscardLocals::all ||
+    return !is_retained(name) || options.strip == Strip::all || options.discard_locals == DiscardLocals::all ||
            (options.discard_locals == DiscardLocals::temporary && name.starts_with(".L"));
   }
 
@@ -94,6 +98,9 @@ class RelocatableWriter {
     numbers.resize(object.symbols().size());
     for (const SectionGroup& group : object.groups()) {
       if (group.signature != 0) is_needed[group.signature] = true;
+    }
+    for (u32 i = object.first_global(); i < is_needed.size(); i++) {
+      if (is_needed[i]) is_named_[index_of(input.uses[input.use_of(i)].symbol)] = true;
     }
     for (u32 i = 1; i < object.first_global(); i++) {
       if (object.symbols()[i].type() == STT_SECTION) {
@@ -115,6 +122,8 @@ class RelocatableWriter {
       const u32 origin = input.origins[use];
       if (origin == kNoUse || !program_.wins(input, use)) continue;
       const SymbolId id = input.uses[use].symbol;
+      const std::string_view name = object.symbol_name(origin);
+      if (!is_named_[index_of(id)] && !is_retained(name) && name.find('@') == std::string_view::npos) continue;
       // Uses past the global symbols are further names for one that is there already.
       if (origin == object.first_global() + use) {
         ElfSymbol symbol = object.symbols()[origin];
@@ -122,7 +131,7 @@ class RelocatableWriter {
         if (symbol.is_common()) symbol.value = u64{1} << program_.symbols[id].common_alignment_log2;
         numbers[origin] = symbol.is_common() && program_.options.allocate_commons
                               ? add_allocated(id, symbol)
-                              : add_symbol(input, origin, symbol, object.symbol_name(origin));
+                              : add_symbol(input, origin, symbol, name);
       }
       globals_[index_of(id)] = numbers[origin];
     }
@@ -247,6 +256,7 @@ class RelocatableWriter {
   // Numbers in the output's symbol table: by input and its own number, and by id.
   std::vector<std::vector<u32>> numbers_;
   std::vector<u32> globals_;
+  std::vector<bool> is_named_ = std::vector<bool>(globals_.size());  // By id: a relocation or a group needs it.
 };
 
 }  // namespace

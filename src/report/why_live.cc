@@ -1,6 +1,7 @@
 // --why-live: a shortest chain of references from a root of --gc-sections to a symbol.
 
 #include <algorithm>
+#include <deque>
 #include "reweld/arrange/sections.h"
 #include "reweld/report/explanations.h"
 #include "reweld/resolve/linker_symbols.h"
@@ -45,11 +46,13 @@ class LivenessExplainer {
 
   void search() {
     std::vector<std::vector<Edge>> edges(program_.inputs.size());  // By where they come from.
-    std::vector<SectionRef> queue;
+    std::deque<SectionRef> queue;
     const auto follow_edges = [&](const OpenInput& input, u32 section) {
-      for (const Edge& edge :
-           std::ranges::equal_range(edges[index_of(input.id)], node_of_section(section), {}, &Edge::from)) {
-        const u32 to = static_cast<u32>(edge.to);
+      const std::vector<Edge>& own = edges[index_of(input.id)];
+      const GraphNode from = node_of_section(section);
+      for (auto edge = std::ranges::lower_bound(own, from, {}, &Edge::from); edge != own.end() && edge->from == from;
+           ++edge) {
+        const u32 to = static_cast<u32>(edge->to);
         const std::optional id =
             (to & kSymbolNodeBit) != 0 ? std::optional(SymbolId{to - kSymbolNodeBit}) : std::nullopt;
         const SectionRef target = id ? SectionRef(place_of(program_, *id)) : SectionRef{&input, to};
@@ -62,7 +65,7 @@ class LivenessExplainer {
       std::ranges::stable_sort(edges[index_of(input->id)] = input->edges, {}, &Edge::from);
       follow_edges(*input, 0);
     }
-    for (size_t done = 0; done != queue.size(); done++) follow_edges(*queue[done].input, queue[done].section);
+    for (; !queue.empty(); queue.pop_front()) follow_edges(*queue.front().input, queue.front().section);
   }
 
   [[nodiscard]] std::string describe_symbol(const OpenInput& input, std::string_view name) const {

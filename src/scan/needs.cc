@@ -60,9 +60,9 @@ void choose_listings(const Program& program, SymbolTable& symbols) {
       traits.set(Trait::dynamic, exists && concerns_loader && symbol.is(Trait::preemptible));
       traits.set(Trait::listed, exists && !symbol.is(Trait::hidden));
     }
+    const bool is_needed = program.options.emit_relocations && !symbol.is(Trait::defined);
     const std::optional<SymbolPatterns>& retained = program.options.retained_symbols;
-    if (program.options.strip == Strip::all ||
-        (retained && symbol.is(Trait::defined) && !retained->matches(symbols.name(id))))
+    if (program.options.strip == Strip::all || (retained && !is_needed && !retained->matches(symbols.name(id))))
       traits.set(Trait::listed, false);
     symbols.update(id, &Symbol::traits, traits);
   });

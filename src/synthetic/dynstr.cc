@@ -1,9 +1,21 @@
 // .dynstr begins with the names of libraries. The tables that are built after it add theirs.
 
+#include "reweld/base/text.h"
+#include "reweld/options/input_paths.h"
 #include "sections.h"
 
 namespace reweld {
 namespace {
+
+// The loader looks for auditors only in the program, so it takes over those of its libraries.
+std::string dependency_auditors(const Program& program) {
+  std::string list = program.options.dependency_auditors;
+  for (const InputId id : needed_libraries(program)) {
+    for (const std::string_view library : split(program.inputs.file_of(id).auditors, ':'))
+      add_to_path_list(list, library);
+  }
+  return list;
+}
 
 void name_libraries(const Program& program, Placement& placement) {
   const Options& options = program.options;
@@ -16,7 +28,7 @@ void name_libraries(const Program& program, Placement& placement) {
   name(DT_SONAME, options.soname);
   name(options.new_dynamic_tags ? DT_RUNPATH : DT_RPATH, options.run_path);
   name(DT_AUDIT, options.auditors);
-  name(DT_DEPAUDIT, options.dependency_auditors);
+  name(DT_DEPAUDIT, dependency_auditors(program));
   for (const std::string& library : options.auxiliary_filters) name(DT_AUXILIARY, library);
   for (const std::string& library : options.filters) name(DT_FILTER, library);
 }

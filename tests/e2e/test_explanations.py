@@ -19,7 +19,8 @@ def chain(ws):
 
 def test_extractions_are_listed_by_every_kind_of_link(chain):
     flags = "-Wl,--why-extract=why,--print-archive-stats=-"
-    expected = "reference\textracted\tsymbol\nmain.o\tliba.a(answer.o)\tanswer\nliba.a(answer.o)\tliba.a(deep.o)\tdeep\n"
+    expected = ("reference\textracted\tsymbol\nmain.o\tliba.a(answer.o)\tanswer\n"
+                "liba.a(answer.o)\tliba.a(deep.o)\tdeep\n")
     for mode in ("full", "unchanged"):
         assert "3\t2\tliba.a\n" in chain.link(f"main.o liba.a {flags}", mode=mode, reference=False).stdout
         assert (chain / "why").read_text() == expected
@@ -48,13 +49,14 @@ def test_map_and_list_of_dropped_sections_follow_their_options(chain):
 def test_packed_link_is_repeated_without_the_originals(ws):
     far = "far " + "é" * 60
     ws.compile("work/main.c", PRINT_ANSWER)
-    ws.compile(f"{far}/answer.c", "extern char _binary_blob_size[]; int one(void); int answer(void) { return one(); }")
+    ws.compile(f"{far}/answer.c", "int one(void); int answer(void) { return one(); }")
     ws.compile("absolute/one.c", "int one(void) { return 1; }", "-fPIC")
     ws.write("work/blob", "bytes")
     ws.write("work/sub/exports", "{ global: main; local: *; };")
     ws.run(f"cd '{far}' && ar qcsT libthin.a answer.o && gcc -shared ../absolute/one.o -o ../absolute/libone.so")
     ws.run(f"cd work && gcc -B../bin main.o '-L../{far}' -lthin -L{ws.root}/absolute -lone -Wl,-b,binary,blob,-b,elf "
-           "-Wl,--version-script=sub/../sub/exports,--reproduce,../packed.tar,--no-incremental,-Map=../out/map -o ../out/app")
+           "-Wl,--version-script=sub/../sub/exports,--reproduce,../packed.tar,--no-incremental "
+           "-Wl,-Map=../out/map -o ../out/app")
     ws.run(f"rm -r work absolute '{far}' && mkdir elsewhere && tar xf packed.tar -C elsewhere")
     trace = ws.output_of("cd elsewhere/packed && ../../bin/ld @response.txt --trace")
     assert (ws / "elsewhere/packed/app").read_bytes() == (ws / "out/app").read_bytes()

@@ -45,7 +45,8 @@ def test_addresses_that_are_looked_at_stay_apart(ws, compiler, target):
 
 def test_options_choose_what_is_folded(ws):
     ws.compile("main.c", TWINS, SPLIT)
-    link_folded(ws, "main.o", "all,--keep-unique=b,--keep-unique,local,--ignore-data-address-equality", prints="246 1 1")
+    flags = "all,--keep-unique=b,--keep-unique,local,--ignore-data-address-equality"
+    link_folded(ws, "main.o", flags, prints="246 1 1")
     assert groups_among(ws, "a b local c d") == "a=c=d b local"
     link_folded(ws, "main.o", "safe,--export-dynamic-symbol=b")
     assert groups_among(ws, "a b local") == "a=local b"
@@ -127,7 +128,8 @@ def test_functions_that_catch_different_types_stay_apart(ws, compiler):
 def test_calls_that_can_be_interposed_stay_apart(ws):
     ws.compile("lib.c", """
         int first(void) { return 1; } int second(void) { return 1; }
-        int via_first(void) { return first() * 10; } int via_second(void) { return second() * 10; }""", f"-fPIC {SPLIT}")
+        int via_first(void) { return first() * 10; }
+        int via_second(void) { return second() * 10; }""", f"-fPIC {SPLIT}")
     link_folded(ws, "-shared lib.o", output="liba.so")
     assert groups_among(ws, "first second via_first via_second", "out/liba.so") == "first=second via_first via_second"
     ws.compile("main.c", 'int second(void) { return 2; } int main() { printf("%d %d", via_first(), via_second()); }')
@@ -167,7 +169,8 @@ def test_debugger_stops_in_a_folded_function(ws):
 def test_long_chains_give_the_same_bytes_on_any_number_of_threads(ws):
     lines = [".globl main; main: xor %eax, %eax; ret", '.section .note.GNU-stack, "", @progbits']
     for chain, end in (("a", "nop"), ("b", "nop"), ("c", "int3")):
-        lines += [f'.section .text.{chain}{i}, "ax"; {chain}{i}: {f"jmp {chain}{i - 1}" if i else end}' for i in range(3000)]
+        lines += [f'.section .text.{chain}{i}, "ax"; {chain}{i}: {f"jmp {chain}{i - 1}" if i else end}'
+                  for i in range(3000)]
     ws.compile("main.s", "\n".join(lines), "-g0")
     link_folded(ws, "main.o", "all,--threads=1", "serial")
     link_folded(ws, "main.o", "all,--threads=5")

@@ -22,7 +22,7 @@ def test_settings_reach_the_plugin(thin):
     for flags in ("--lto-O0", "-mllvm,-import-instr-limit=0"):
         thin.link(f"main.o answer.o -Wl,--gc-sections,{flags}", prints="1", reference=False)
         assert "answer" in thin.symbols()
-    assert "-nonsense" in thin.link_error("main.o answer.o -Wl,-mllvm,-nonsense", reference=False)
+    assert "--lto-nonsense=1" in thin.link_error("main.o answer.o -Wl,--lto-nonsense=1", reference=False)
 
 
 @needs("clang")
@@ -33,7 +33,7 @@ def test_plugin_may_write_indexes_instead_of_linking(thin):
 
 
 def test_settings_are_kept_from_gcc_and_do_not_hinder_patches(ws):
-    flags = "-Wl,--lto-O3,-mllvm,-inline-threshold=9,--thinlto-jobs=all"
+    flags = "-Wl,--lto-O3,-mllvm,-inline-threshold=9,--thinlto-jobs=all,--lto-newpm-passes=inline"
     ws.compile("main.c", PRINT_ANSWER)
     for value, compile_flags, mode in ((1, "", "full"), (2, "", "patched"), (3, "-flto", "one-shot")):
         ws.set_answer(value, flags=compile_flags)

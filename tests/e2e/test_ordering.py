@@ -41,7 +41,8 @@ def test_symbols_that_cannot_be_ordered_are_named(letters):
         "cannot order a symbol that no input section defines: puts",
         "cannot order a symbol whose section was dropped: d"]
     assert link_once(letters, flags + ",--no-warn-symbol-ordering").stderr == ""
-    for flags, message in [(f"{flags},--fatal-warnings", "warnings are errors"), ("--symbol-ordering-file=no", "find no")]:
+    for flags, message in [(f"{flags},--fatal-warnings", "warnings are errors"),
+                           ("--symbol-ordering-file=no", "find no")]:
         assert message in letters.link_error(f"main.o more.o -Wl,--no-incremental,{flags}", reference=False)
 
 
@@ -118,9 +119,12 @@ def test_hot_and_cold_code_keep_their_sections(ws):
     assert order_of(ws, "ab") == "ba"
 
 
-def test_code_can_share_a_segment_with_constants(letters):
-    letters.link("main.o more.o -Wl,--no-incremental,-z,noseparate-code", prints="", reference=False, compare=False)
-    assert re.findall(r"LOAD .* (R[ W][ E])", letters.output_of("readelf -lW out/app")) == ["R E", "RW "]
+@pytest.mark.parametrize("flags, shares", [("-z,noseparate-code", True), ("--no-rosegment", True),
+                                           ("-z,separate-code,--no-rosegment", False)])
+def test_code_can_share_a_segment_with_constants(letters, flags, shares):
+    link_once(letters, flags)
+    loads = re.findall(r"LOAD .* (R[ W][ E])", letters.output_of("readelf -lW out/app"))
+    assert loads == (["R E", "RW "] if shares else ["R  ", "R E", "R  ", "RW "])
 
 
 @pytest.mark.parametrize("flags", ["--unique", "'--unique=.text.*'", "--unique,-T,script"])

@@ -21,14 +21,26 @@ def program(ws):
 
 def test_only_listed_symbols_are_retained(program):
     program.write("keep", b"answer\r\n\r\nadded\r\nabsent")
-    program.link("main.o answer.o -Wl,-s,--retain-symbols-file=keep", prints="1", reference=False, compare=False)
+    arguments = "main.o answer.o -Wl,-s,--retain-symbols-file=keep"
+    program.link(arguments, prints="1", reference=False, compare=False)
     assert set(program.symbols()) == {"answer"}
     program.set_answer(2, "static int added(void) { return 0; } int (*other)(void) = added;")
-    program.link("main.o answer.o -Wl,-s,--retain-symbols-file=keep", mode="patched", prints="2", reference=False, compare=False)
+    program.link(arguments, mode="patched", prints="2", reference=False, compare=False)
     assert set(program.symbols()) == {"answer", "added"}
     program.write("keep", "main")
-    program.link("main.o answer.o -Wl,-s,--retain-symbols-file=keep", compare=False)
-    assert set(program.symbols()) == set(program.symbols("gnu/app")) == {"main"}
+    program.link(arguments, compare=False)
+    assert program.output_of("nm -j out/app") == program.output_of("nm -j gnu/app") == "main\n"
+
+
+def test_partial_link_keeps_what_is_listed_or_visible(program):
+    program.set_answer("used()", """int used(void) { return 1; } int unlisted(void) { return 0; }
+                       __attribute__((visibility("hidden"))) int unseen(void) { return 2; }""", "-ffunction-sections")
+    program.write("keep", "answer")
+    for flags, names in (("--retain-symbols-file=keep", "answer used"),
+                         ("--gc-sections,--gc-keep-exported", "answer unlisted used")):
+        program.run(f"gcc -Bbin -r answer.o -Wl,{flags} -o part.o")
+        assert sorted(program.symbols("part.o")) == names.split()
+        program.link("main.o part.o", prints="1")
 
 
 def test_visible_symbols_are_kept(program):
@@ -41,7 +53,8 @@ def test_visible_symbols_are_kept(program):
 
 def test_members_that_match_a_glob_come_and_go(program):
     program.compile("plain.c", HOOK.format("plain"))
-    for name, mode, prints in (("hook_a", "full", "hook_a 1"), ("gone", "patched", "1"), ("hook_b", "patched", "hook_b 1")):
+    for name, mode, prints in (("hook_a", "full", "hook_a 1"), ("gone", "patched", "1"),
+                               ("hook_b", "patched", "hook_b 1")):
         program.archive("liba.a", program.compile("hook.c", HOOK.format(name), "-ffunction-sections") + " plain.o")
         program.link("main.o answer.o liba.a '-Wl,--gc-sections,--undefined-glob=hook_*'", mode=mode, prints=prints,
                      reference=False)
@@ -54,6 +67,14 @@ def test_auditors_are_recorded_and_run(program):
     program.link("main.o answer.o -Wl,--audit=libaudit.so,--audit=libaudit.so", prints="audit 1")
     program.link("-shared answer.o -Wl,-P,a.so,--depaudit=b.so,-z,unique", "liba.so")
     assert re.search(r"DEPAUDIT.*\[a.so:b.so\][\s\S]*UNIQUE", program.output_of("readelf -d out/liba.so"))
+
+
+def test_program_takes_over_the_auditors_of_its_libraries(program):
+    for name, mode in (("a.so", "full"), ("b.so", "patched")):
+        program.link(f"-shared answer.o -Wl,--audit={name}", "liba.so")
+        program.link("main.o -L{out} -la -Wl,-P,own.so", mode=mode)
+        for directory in ("out", "gnu"):
+            assert f"[own.so:{name}]" in program.output_of(f"readelf -d {directory}/app")
 
 
 def test_writable_code_is_reported_by_every_kind_of_link(program):
@@ -184,7 +205,8 @@ def test_common_symbols_can_be_left_alone(program):
 
 def test_marks_for_the_loader(ws):
     ws.compile("unique.cc", "inline int counter; int *address() { return &counter; }", "-fPIC")
-    ws.link("-shared unique.o -Wl,--no-gnu-unique,-z,indirect-extern-access,--build-id=sha256", "liba.so", reference=False)
+    ws.link("-shared unique.o -Wl,--no-gnu-unique,-z,indirect-extern-access,--build-id=sha256", "liba.so",
+            reference=False)
     listing = ws.output_of("readelf -nW --dyn-syms out/liba.so")
     assert re.search(r"OBJECT +GLOBAL .* counter", listing) and "indirect external access" in listing
     assert re.search(r"Build ID: \w{64}\n", listing)

@@ -92,7 +92,7 @@ TEST_CASE("a wrong command line says what is wrong") {
   check_refused("-z stack-size", "needs a value");
   check_refused("-Ttext=0x10000000000000000", "at most 64 bits");
   check_refused("--mri-script=x", "--mri-script=x is not supported");
-  check_refused("--lto-newpm-passes=inline", "is not supported");
+  check_refused("-m elf_i386 -z rela", "-z rela is not supported for i386");
   check_refused("--icf=some", "--icf: 'some' is not one of: none, safe, all");
   check_refused("--no-define-common", "needs -shared");
   check_refused("-r -z nosectionheader", "cannot be combined");

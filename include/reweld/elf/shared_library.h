@@ -29,6 +29,7 @@ class SharedLibrary final : public ElfFile {
   [[nodiscard]] const std::string& soname() const { return soname_; }
   [[nodiscard]] const std::vector<std::string>& needed() const { return needed_; }
   [[nodiscard]] const std::string& run_path() const { return run_path_; }
+  [[nodiscard]] const std::string& auditors() const { return auditors_; }
   // Those that it defines and those that it needs, by index.
   [[nodiscard]] const std::vector<std::string>& versions() const { return versions_; }
   [[nodiscard]] const std::vector<LibrarySymbol>& symbols() const { return symbols_; }
@@ -47,6 +48,7 @@ class SharedLibrary final : public ElfFile {
   std::string soname_;
   std::vector<std::string> needed_;
   std::string run_path_;
+  std::string auditors_;
   std::vector<std::string> versions_;
   std::vector<LibrarySymbol> symbols_;
 };

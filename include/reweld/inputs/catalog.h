@@ -43,12 +43,13 @@ struct FileRecord {
   std::string soname;
   std::vector<std::string> needed;
   std::string run_path;
+  std::string auditors;
   std::vector<std::string> versions;
   std::vector<DependentLibrary> dependent_libraries;  // By member.
 
   static void fields(auto& self, auto& visit) {
     visit(self.path, self.stamp, self.trusted, self.format, self.is_elf, self.machine, self.members, self.member_names,
-          self.soname, self.needed, self.run_path, self.versions, self.dependent_libraries);
+          self.soname, self.needed, self.run_path, self.auditors, self.versions, self.dependent_libraries);
   }
 };
 
