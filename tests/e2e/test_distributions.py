@@ -33,7 +33,8 @@ def test_default_flags_patch(ws, flags):
 def test_package_note_from_a_script(ws):
     ws.compile("main.c", "int main(void) {}")
     ws.write("note.ld", """
-        SECTIONS { .note.package (READONLY) : ALIGN(4) { LONG(4) LONG(4) LONG(0xcafe1a7e) LONG(0x4f4446) LONG(0x7d7b) } }
+        SECTIONS { .note.package (READONLY) : ALIGN(4) {
+            LONG(4) LONG(4) LONG(0xcafe1a7e) LONG(0x4f4446) LONG(0x7d7b) } }
         INSERT AFTER .note.gnu.build-id;""")
     ws.link("main.o -Wl,-dT,note.ld")
     assert "Packaging Metadata: {}" in ws.output_of("readelf -n out/app")
@@ -41,7 +42,8 @@ def test_package_note_from_a_script(ws):
 
 def test_instruction_levels_are_joined_and_follow_edits(ws):
     ws.compile("main.c", PRINT_ANSWER)
-    for flags, mode, levels in (("", "full", "baseline, v2"), ("-march=x86-64-v3 -mneeded", "patched", "baseline, v2, v3"),
+    for flags, mode, levels in (("", "full", "baseline, v2"),
+                                ("-march=x86-64-v3 -mneeded", "patched", "baseline, v2, v3"),
                                 ("", "patched", "baseline, v2")):
         ws.set_answer(1, flags=flags)
         ws.link("main.o answer.o -Wl,-z,x86-64-v4,-z,x86-64-v2", mode=mode)
@@ -156,6 +158,7 @@ def test_load_from_the_got_stays_if_its_symbol_is_too_far(ws, kind):
 
 def test_call_through_the_got_stays_if_its_function_is_too_far(ws):
     ws.compile("main.c", PRINT_ANSWER, "-fPIC -fno-plt")
-    ws.compile("far.s", '.section .far, "ax"\n.globl answer\n.type answer, @function\nanswer: mov $5, %eax; ret', NO_STACK)
+    ws.compile("far.s", '.section .far, "ax"\n.globl answer\n.type answer, @function\nanswer: mov $5, %eax; ret',
+               NO_STACK)
     ws.write("far.ld", "SECTIONS { .far 0x100000000 : { *(.far) } } INSERT AFTER .bss;")
     ws.link("-no-pie main.o far.o -T far.ld", prints="5", reference=False)
