@@ -50,21 +50,13 @@ def share(good: int, bad: int) -> str:
 
 
 def summarise(relinks: list[Report]) -> str:
-    def row(label: str, reports: list[Report]) -> list[str]:
-        modes = Counter(report["mode"] for report in reports)
-        patched, unchanged, full = (modes[mode] for mode in ("patched", "unchanged", "full"))
-        return [label, str(patched), str(unchanged), str(full), share(patched + unchanged, full), share(patched, full)]
-
-    def is_small(report: Report) -> bool:
-        return bool(report["bytes_changed"] * 4 < max(report["bytes_loaded"], 1))
-
-    fallbacks = Counter((report["reason"], is_small(report)) for report in relinks if report["mode"] == "full")
+    modes = Counter(report["mode"] for report in relinks)
+    patched, unchanged, full = (modes[mode] for mode in ("patched", "unchanged", "full"))
+    reasons = Counter(report["reason"] for report in relinks if report["mode"] == "full")
     return "\n".join([
-        table(["Relinks", "Patched", "Unchanged", "Full", "Without a full link", "The same, unchanged links aside"],
-              [row("all", relinks), row("under a quarter of the input changed", list(filter(is_small, relinks)))]),
-        table(["Reason for a full link", "Input changed", "Links"],
-              [[reason, "under a quarter" if small else "a quarter or more", str(count)]
-               for (reason, small), count in fallbacks.most_common()])])
+        table(["Patched", "Unchanged", "Full", "Without a full link", "The same, unchanged links aside"],
+              [[str(patched), str(unchanged), str(full), share(patched + unchanged, full), share(patched, full)]]),
+        table(["Reason for a full link", "Links"], [[reason, str(count)] for reason, count in reasons.most_common()])])
 
 
 def main() -> None:
