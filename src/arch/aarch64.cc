@@ -259,6 +259,9 @@ constexpr ThunkCode kThunkCode{.branch = Field::branch26,
                                .write_landing = write_landing,
                                .write_jump_over = write_jump_over};
 
+constexpr auto kSymbolAliases = std::to_array<SymbolAlias>(
+    {{"__bss_start__", "__bss_start"}, {"_bss_end__", "_end"}, {"__bss_end__", "_end"}, {"__end__", "_end"}});
+
 constexpr Arch kArch{
     .name = "AArch64",
     .emulation = "aarch64linux",
@@ -305,6 +308,7 @@ constexpr Arch kArch{
     .unmarked_code_needs_executable_stack = false,
     .variant_call_flag = STO_AARCH64_VARIANT_PCS,
     .attributes_section = ".ARM.attributes",
+    .symbol_aliases = kSymbolAliases,
     .thunks = &kThunkCode,
     .errata = &kErrataFixes,
     .sframe_abi = {.id = 2},

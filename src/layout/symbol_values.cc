@@ -143,7 +143,7 @@ class Locator {
     for (u32 use = 0; use < linker.uses.size(); use++) {
       if (program_.wins(linker, use)) places[linker.uses[use].symbol] = {};
     }
-    for (const LinkerSymbol& known : kLinkerSymbols) {
+    for (const LinkerSymbol& known : linker_symbols(program_.arch)) {
       const std::optional<SymbolId> id = symbols_.find(known.name);
       if (id && places.contains(*id)) places[*id] = boundaries_.locate(known.boundary);
     }

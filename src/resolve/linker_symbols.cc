@@ -5,6 +5,15 @@
 
 namespace reweld {
 
+std::vector<LinkerSymbol> linker_symbols(const Arch& arch) {
+  std::vector symbols(kLinkerSymbols.begin(), kLinkerSymbols.end());
+  for (const SymbolAlias& alias : arch.symbol_aliases) {
+    symbols.push_back(*std::ranges::find(kLinkerSymbols, alias.original, &LinkerSymbol::name));
+    symbols.back().name = alias.name;
+  }
+  return symbols;
+}
+
 bool is_c_identifier(std::string_view name) {
   auto is_digit = [](char c) { return c >= '0' && c <= '9'; };
   auto is_allowed = [&](char c) { return c == '_' || is_digit(c) || (c >= 'a' && c <= 'z') || (c >= 'A' && c <= 'Z'); };

@@ -261,7 +261,7 @@ class UseReader {
   }
 
   void add_linker_symbols() {
-    for (const LinkerSymbol& symbol : kLinkerSymbols) {
+    for (const LinkerSymbol& symbol : linker_symbols(program_.arch)) {
       if (symbol.boundary == Boundary::dynamic && !program_.is_dynamic) continue;
       if (symbol.boundary == Boundary::frame_index && !options_.eh_frame_header) continue;
       Roles roles = Role::provided;

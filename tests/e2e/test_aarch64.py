@@ -203,6 +203,13 @@ def test_target_and_page_size_come_from_the_first_input(arm):
     assert "start.o: is for another machine than x86-64" in arm.run("bin/ld -m elf_x86_64 start.o", status=1).stderr
 
 
+def test_boundaries_have_their_arm_names_too(arm):
+    arm.compile("main.c", PRINT_ANSWER)
+    arm.set_answer("(__bss_start__ == __bss_start) + (__bss_end__ == _end) + (_bss_end__ == _end) + (__end__ == _end)",
+                   "extern char __bss_start[], __bss_start__[], _end[], __bss_end__[], _bss_end__[], __end__[];")
+    arm.link("-rdynamic main.o answer.o", prints="4")
+
+
 def test_assembly_without_a_stack_note_leaves_the_stack_alone(arm):
     arm.compile("main.c", PRINT_ANSWER)
     arm.compile("answer.s", ".globl answer\nanswer: mov w0, 3; ret")

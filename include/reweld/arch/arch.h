@@ -87,6 +87,12 @@ struct Protections {
   u8 instruction_level = 0;  // Mark the output as needing it. The first is 1.
 };
 
+// A further name for a symbol that the linker provides.
+struct SymbolAlias {
+  std::string_view name;
+  std::string_view original;
+};
+
 // Everything that differs between targets.
 struct Arch {
   std::string_view name;
@@ -138,6 +144,7 @@ struct Arch {
   // The bit of a symbol's `other` that marks a function as keeping more registers than lazy binding does. Or 0.
   u8 variant_call_flag = 0;
   std::string_view attributes_section;  // It describes one object, and means nothing when several are joined.
+  std::span<const SymbolAlias> symbol_aliases;
   const ThunkCode* thunks = nullptr;
   const ErrataFixes* errata = nullptr;
 

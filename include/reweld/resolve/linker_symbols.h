@@ -4,6 +4,7 @@
 #include <optional>
 #include <string_view>
 
+#include <vector>
 #include "reweld/options/options.h"
 
 namespace reweld {
@@ -62,6 +63,9 @@ inline constexpr std::array<LinkerSymbol, 25> kLinkerSymbols{{
     {"__rel_iplt_start", Boundary::indirect_start},
     {"__rel_iplt_end", Boundary::indirect_end},
 }};
+
+// Those, and the target's further names for them.
+std::vector<LinkerSymbol> linker_symbols(const Arch& arch);
 
 // A section named like a C identifier gets a symbol at each end.
 inline constexpr std::string_view kSectionStartPrefix = "__start_";
