@@ -20,8 +20,10 @@ from tests.property.toolchain import Toolchain
 
 # The only reasons for which an edit may cost a full link.
 ACCEPTED_REASONS = re.compile("reserve")
-# Valid i386 code from clang that GNU ld cannot link. A one-shot link is the reference then.
-GNU_LD_LIMITS = re.compile("TLS transition from R_386_TLS_(GD|LDM)|unsupported non-PIC call to IFUNC")
+# Valid code that GNU ld cannot link: two forms of clang's for i386, and a far call of an IFUNC. A one-shot link is the
+# reference then.
+GNU_LD_LIMITS = re.compile("TLS transition from R_386_TLS_(GD|LDM)|unsupported non-PIC call to IFUNC|"
+                           "truncated to fit: R_AARCH64_(CALL|JUMP)26")
 # readelf takes the list that is used first for the lowest one, and so complains of intact lists.
 MISREADING = re.compile(r"readelf: Warning: Location lists in \.debug_loc section start at .*\n")
 # llvm-dwarfdump takes gcc's lists of views for locations, unless it reaches each list through .debug_info.
