@@ -73,3 +73,14 @@ build() {
   configure
   ninja -C build -j "$(nproc)" "$@"
 }
+
+# shellcheck disable=SC2034
+cache=${XDG_CACHE_HOME:-$HOME/.cache}/reweld-bench
+
+# Makes DIRECTORY/bin/ld the linker under test, and prints the directory's absolute path.
+prepare_linker_in() {
+  if [[ -z ${REWELD:-} ]]; then { install_for build && build reweld; } >&2 || exit; fi
+  mkdir -p "$1/bin"
+  ln -sf "$(realpath "${REWELD:-build/reweld}")" "$1/bin/ld"
+  realpath "$1"
+}
