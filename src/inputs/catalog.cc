@@ -16,6 +16,7 @@
 #include "reweld/options/command_line.h"
 #include "reweld/options/error_script.h"
 #include "reweld/options/input_paths.h"
+#include "search_index.h"
 
 namespace reweld {
 namespace {
@@ -141,13 +142,18 @@ class Finder {
     const std::string& name = argument.name;
     const bool is_library = argument.kind == InputArgument::Kind::library;
     if (!is_library && (try_path(name) || try_path(concat(directory_of(argument.named_by), '/', name)))) return true;
-    // A script may add directories, but only once it has been found, and then this loop ends.
-    for (const std::string& directory : options_.search_directories) {
-      if (!is_library || name.starts_with(':')) {
-        if (try_path(concat(directory, '/', name.substr(is_library ? 1 : 0)))) return true;
-      } else if ((!argument.static_only && try_path(concat(directory, "/lib", name, ".so"))) ||
-                 try_path(concat(directory, "/lib", name, ".a"))) {
-        return true;
+    std::vector<std::string> files;
+    if (!is_library || name.starts_with(':')) {
+      files = {name.substr(is_library ? 1 : 0)};
+    } else {
+      if (!argument.static_only) files.push_back(concat("lib", name, ".so"));
+      files.push_back(concat("lib", name, ".a"));
+    }
+    // A remapped path need not exist, so no listing would show it.
+    const size_t paths_tried = options_.remappings.empty() ? sought_.size() : 0;
+    for (const size_t position : search_index_.candidates(options_.search_directories, files, paths_tried)) {
+      for (const std::string& file : files) {
+        if (try_path(concat(options_.search_directories[position], '/', file))) return true;
       }
     }
     return false;
@@ -413,6 +419,7 @@ class Finder {
   CatalogRequest request_;
   std::unordered_map<u64, const FileRecord*> known_;
   std::map<Hash, std::optional<FileStatus>> sought_;
+  SearchIndex search_index_;
   std::map<Hash, size_t> libraries_;
   u32 position_ = 0;
   u32 previous_group_ = 0;

@@ -3,4 +3,5 @@ sources = files(
   'inputs.cc',
   'library_path.cc',
   'match_inputs.cc',
+  'search_index.cc',
 )

@@ -9,7 +9,7 @@ void resolve_names(Program& program, Problems& problems, TimeTrace& trace) {
       trace.step("read symbols", [&] { return open_fresh_inputs(program, program.open, program.symbols); });
   const auto span = trace.span("resolve names");
   load_needed_inputs(program, weakened, program.inputs, program.symbols);
-  for (std::string& text : program.inputs.describe_missing_libraries()) problems.others.push_back(std::move(text));
+
   open_newly_loaded_inputs(program, program.open);
   find_run_time_libraries(program, program.inputs, program.symbols);
   choose_group_owners(program, program.symbols);

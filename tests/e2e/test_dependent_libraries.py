@@ -51,12 +51,14 @@ def test_library_names_further_ones(libs, kind):
     assert ("libm.so" in libs.output_of("readelf -d out/app")) == (kind == "-pie")
 
 
-def test_only_a_loaded_member_counts(libs):
+def test_missing_library_matters_only_if_the_link_fails(libs):
     libs.archive("lib/libspare.a", libs.compile("spare.c", naming("absent", "m") + "int spare(void) { return 4; }"))
     libs.set_answer(3)
     libs.link("main.o answer.o lib/libspare.a", prints="3")
     libs.set_answer("spare()", "int spare(void);")
-    message = libs.link_error(reference=False)
+    assert libs.relink(prints="4").stderr == ""
+    libs.set_answer("spare() + lacking()", "int spare(void), lacking(void);")
+    message = libs.link_error()
     assert "cannot find the library absent" in message and "lib/libspare.a(spare.o)" in message
 
 

@@ -218,3 +218,15 @@ def test_as_needed_library_stays_if_its_user_knows_it_by_another_name(ws):
     ws.link("main.o -Wl,--as-needed lib/libtop.so -Llib/sub -lbase")
     for directory in ("out", "gnu"):
         assert "[libbase.so.1]" in ws.output_of(f"readelf -d {directory}/app")
+
+
+def test_first_directory_wins_among_very_many(ws):
+    """Enough searches that the directories are listed."""
+    for number in range(90):
+        ws.write(f"d{number}/libempty{number}.a", b"!<arch>\n")
+    for directory, value in (("d80", 1), ("d85", 2)):
+        ws.set_answer(value)
+        ws.archive(f"{directory}/libanswer.a", "answer.o")
+    ws.run("gcc -fuse-ld=bfd -shared answer.o -o d86/libanswer.so")
+    searches = " ".join(f"-Ld{number} -lempty{number}" for number in range(90))
+    ws.link(f"{ws.compile('main.c', PRINT_ANSWER)} {searches} -lanswer", prints="1")
