@@ -1,15 +1,17 @@
 // The changes that new code alone cannot bring about, because they concern what the program has already done.
 #include <algorithm>
 
-#include "compare.h"
 #include "old_code.h"
+#include "plan.h"
 #include "refusal.h"
 #include "reweld/base/demangle.h"
 
 namespace reweld {
 namespace {
 
-bool is_function_list(u32 type) { return type == SHT_INIT_ARRAY || type == SHT_PREINIT_ARRAY || type == SHT_FINI_ARRAY; }
+bool is_function_list(u32 type) {
+  return type == SHT_INIT_ARRAY || type == SHT_PREINIT_ARRAY || type == SHT_FINI_ARRAY;
+}
 
 // The loader has filled in its pointers. One that names an import stays unknown, and so will not match.
 std::vector<u8> initial_value(const Plan& plan, const Entity& variable) {
@@ -17,16 +19,15 @@ std::vector<u8> initial_value(const Plan& plan, const Entity& variable) {
   std::vector<u8> bytes = home.copy_at(variable.current, variable.size);
   for (const Relocation& relocation : home.image->relocations({variable.current - home.bias, variable.size})) {
     const u64 at = relocation.offset + home.bias - variable.current;
-    const FieldValue value = home.word_at(variable.current + at);
-    const GlobalPlace* named = value.symbol.empty() ? nullptr : plan.module.global(hash_text(value.symbol));
-    if (at + sizeof(u64) <= bytes.size()) store(&bytes[at], value.number + (named != nullptr ? plan.bias + named->address : 0));
+    if (at + sizeof(u64) <= bytes.size()) store(&bytes[at], plan.module.pointer_at(home, variable.current + at));
   }
   return bytes;
 }
 
 void expect_initial_value(Plan& plan, const Entity& variable, std::string reason) {
   if (variable.kind == PieceKind::thread_variable) refuse(reason, ", and each thread has its own");
-  plan.expectations.push_back({variable.address, initial_value(plan, variable), reason + ", but the program has changed it"});
+  plan.expectations.push_back(
+      {variable.address, initial_value(plan, variable), reason + ", but the program has changed it"});
 }
 
 void check_data(Plan& plan, const Replacement& replacement, const Piece& piece, const Decision& decision) {
@@ -41,58 +42,7 @@ void check_data(Plan& plan, const Replacement& replacement, const Piece& piece, 
     expect_initial_value(plan, *decision.old, concat(name, " has become a constant"));
 }
 
-// The code from the second mention of a guard, where it is taken, to the third, where it is released. Without threads
-// there are only two: the test, and the setting.
-std::span<const Instruction> guarded_part(std::span<const Instruction> code, const std::vector<size_t>& mentions) {
-  if (mentions.size() < 2) return {};
-  const size_t first = mentions.size() > 2 ? 1 : 0;
-  return code.subspan(mentions[first], mentions[first + 1] - mentions[first]);
-}
-
-// A static in a C++ function is initialised when it is first reached, and a guard variable says whether it has been.
-void check_local_statics(Plan& plan, Replacement& replacement, const Piece& piece, const Decision& decision) {
-  const NewObject& object = *replacement.object;
-  std::map<u64, std::pair<std::string_view, std::vector<u32>>> guards;  // Each with the instructions that mention it.
-  for (const Link& link : piece.links) {
-    const std::string_view symbol =
-        link.global != nullptr ? link.global->name : object.symbol_of(object.pieces()[link.landings[0].piece]);
-    if (!symbol.starts_with("_ZGVZ") || is_thread_local(link.formula().term)) continue;
-    const Entity* local = link.global != nullptr ? nullptr : replacement.decisions[link.landings[0].piece].old;
-    const std::optional<u64> address = link.global != nullptr ? plan.meaning_of(*link.global).address
-                                                              : (local != nullptr ? std::optional(local->address) : std::nullopt);
-    if (!address) continue;
-    guards[*address].first = symbol;
-    guards[*address].second.push_back(link.instruction.offset);
-  }
-  if (guards.empty()) return;
-  const Entity& old = *decision.old;
-  const std::vector<Instruction> now = decode_instructions(object.bytes_of(piece)).value();
-  const std::vector<Instruction> before = instructions_of(old.home, {old.current, old.size});
-  const LoadedImage module{plan.module.image(), plan.bias};
-  for (const auto& [address, guard] : guards) {
-    const auto& [symbol, offsets] = guard;
-    std::vector<size_t> new_mentions;
-    std::vector<size_t> old_mentions;
-    for (const u32 offset : offsets)
-      new_mentions.push_back(std::ranges::lower_bound(now, offset, {}, &Instruction::offset) - now.begin());
-    const GlobalPlace* place = plan.module.global(hash_text(symbol));
-    for (size_t i = 0; i < before.size(); i++) {
-      const bool loads_it = place != nullptr && place->got_address != 0 &&
-                            mentions(before[i], old.current, plan.bias + place->got_address);
-      if (loads_it || mentions(before[i], old.current, address)) old_mentions.push_back(i);
-    }
-    // An optimiser has brought it from another function, which is checked if it changed.
-    if (old_mentions.empty()) continue;
-    if (Comparer(plan, replacement)
-            .does_the_same(&piece - object.pieces().data(), guarded_part(now, new_mentions), guarded_part(before, old_mentions)))
-      continue;
-    plan.expectations.push_back({address, {0},
-                                 concat("the initialiser of ", demangle(concat("_Z", symbol.substr(4))), " in ",
-                                        object.describe(piece), " changed, and has already run")});
-  }
-}
-
-void check_function(Plan& plan, Replacement& replacement, const Piece& piece, const Decision& decision) {
+void check_function(const Plan& plan, const Replacement& replacement, const Piece& piece, const Decision& decision) {
   const NewObject& object = *replacement.object;
   const Entity& old = *decision.old;
   if (plan.module.ran_at_start(old.address - plan.bias) || object.symbol_of(piece) == "__tls_init")
@@ -101,8 +51,8 @@ void check_function(Plan& plan, Replacement& replacement, const Piece& piece, co
   if (decision.has_new_instructions && (symbol.ends_with(".actor") || symbol.ends_with(".resume")))
     refuse("the coroutine ", object.describe(piece), " changed, and may be suspended in its old code");
   if (!has_room_for_jump(old))
-    refuse(object.describe(piece), " is too short to hold a jump to its new code; compile with -falign-functions=8, or without -Os");
-  check_local_statics(plan, replacement, piece, decision);
+    refuse(object.describe(piece),
+           " is too short to hold a jump to its new code; compile with -falign-functions=8, or without -Os");
 }
 
 // Nothing is ever added to them, so the module's own are still right.
@@ -111,11 +61,8 @@ void check_function_lists(const Plan& plan, const Replacement& replacement) {
   const LoadedImage module{plan.module.image(), plan.bias};
   std::multiset<u64> listed;
   for (const ListPart& list : replacement.old ? replacement.old->lists : std::vector<ListPart>{}) {
-    for (u64 at = list.addresses.offset; is_function_list(list.type) && at < list.addresses.end(); at += sizeof(u64)) {
-      const FieldValue entry = module.word_at(plan.bias + at);
-      const GlobalPlace* named = entry.symbol.empty() ? nullptr : plan.module.global(hash_text(entry.symbol));
-      listed.insert(named != nullptr ? plan.bias + named->address : entry.number);
-    }
+    for (u64 at = list.addresses.offset; is_function_list(list.type) && at < list.addresses.end(); at += sizeof(u64))
+      listed.insert(plan.module.pointer_at(module, plan.bias + at));
   }
   for (const Piece& piece : object.pieces()) {
     const std::string_view section = object.file().section_name(piece.section);
@@ -123,11 +70,10 @@ void check_function_lists(const Plan& plan, const Replacement& replacement) {
         !has_section_prefix(section, ".dtors"))
       continue;
     for (const Link& link : piece.links) {
-      const Entity* local = link.global != nullptr ? nullptr : replacement.decisions[link.landings[0].piece].old;
-      const auto found = listed.find(link.global != nullptr ? plan.meaning_of(*link.global).address.value_or(0)
-                                                            : (local != nullptr ? local->address : 0));
+      const auto found = listed.find(plan.address_of(replacement, link).value_or(0));
       if (found == listed.end()) {
-        refuse(link.global != nullptr ? demangle(link.global->name) : object.describe(object.pieces()[link.landings[0].piece]),
+        refuse(link.global != nullptr ? demangle(link.global->name)
+                                      : object.describe(object.pieces()[link.landings[0].piece]),
                " in ", object.name(), " is a new constructor, destructor or static initialiser");
       }
       listed.erase(found);
@@ -157,7 +103,8 @@ void check_named_sections(Replacement& replacement) {
 std::string closure_owner(std::string_view symbol) {
   const std::string name = demangle(symbol, Detail::with_parameters);
   size_t start = std::string::npos;
-  for (const char* mark : {"{lambda", "'lambda", "$_", "{{closure}}", "{closure"}) start = std::min(start, name.find(mark));
+  for (const char* mark : {"{lambda", "'lambda", "$_", "{{closure}}", "{closure"})
+    start = std::min(start, name.find(mark));
   return start == std::string::npos ? "" : name.substr(0, start + 1);
 }
 

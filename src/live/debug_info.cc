@@ -97,7 +97,7 @@ class UnitReader {
       }
     }
     // Only their order tells them apart.
-        for (const auto& [name, count] : statics_) {
+    for (const auto& [name, count] : statics_) {
       if (!name.ends_with("{vtable}"))
         facts_.shapes[concat("the number of variables called ", name)] = {{Hash{count.first}, count.second}};
     }
@@ -133,6 +133,11 @@ class UnitReader {
     return name = concat(scope != scopes_.end() ? name_of(scope->second) + "::" : "", own.empty() ? "{unnamed}" : own);
   }
 
+  bool is_in_function(Dwarf_Die& die) {
+    const auto scope = scopes_.find(die.addr);
+    return scope != scopes_.end() && dwarf_tag(&scope->second) == DW_TAG_subprogram;
+  }
+
   Hash hash_of(std::optional<Dwarf_Die> type) {
     type = underlying(type);
     if (!type) return {};
@@ -143,7 +148,8 @@ class UnitReader {
     if (dwarf_hasattr(&*type, DW_AT_signature) != 0 || type->cu != unit_.cu) has_type_units_ = true;
     if (!keyword_of(tag).empty())
       return hash = text_of(*type, DW_AT_name).empty() ? layout_of(*type) : hash_text(name_of(*type));
-    if (tag == DW_TAG_base_type) return hash = Hash{number_of(*type, DW_AT_encoding), number_of(*type, DW_AT_byte_size)};
+    if (tag == DW_TAG_base_type)
+      return hash = Hash{number_of(*type, DW_AT_encoding), number_of(*type, DW_AT_byte_size)};
     if (tag == DW_TAG_subroutine_type) return hash = signature_of(*type);
     Hash made = combine(hash_of(type_of(*type)), tag);
     for_each_child(*type, [&](Dwarf_Die& range) {
@@ -169,7 +175,8 @@ class UnitReader {
         hash = combine(hash, signature_of(child));
       } else if (tag == DW_TAG_inheritance || (tag == DW_TAG_member && dwarf_hasattr(&child, DW_AT_declaration) == 0)) {
         hash = combine(combine(hash, text_of(child, DW_AT_name)), hash_of(type_of(child)));
-        for (const unsigned part : {DW_AT_data_member_location, DW_AT_data_bit_offset, DW_AT_bit_offset, DW_AT_bit_size})
+        for (const unsigned part :
+             {DW_AT_data_member_location, DW_AT_data_bit_offset, DW_AT_bit_offset, DW_AT_bit_size})
           hash = combine(hash, number_of(child, part));
       }
     });
@@ -209,6 +216,10 @@ class UnitReader {
         add_shape(concat("the value of the enumerator ", text_of(name, DW_AT_name)),
                   Hash{number_of(name, DW_AT_const_value)}, die);
       }
+    } else if (is_in_function(die)) {
+      // std::function keeps what a lambda captured behind a void pointer, so no signature shows it.
+      add_shape(concat("the layout of a lambda or unnamed type in ", name_of(scopes_.at(die.addr))), layout_of(die),
+                die);
     }
   }
 
@@ -267,7 +278,11 @@ class UnitReader {
     }
     if (parts.empty() || text_of(die, DW_AT_name).empty()) return;
     std::optional<Dwarf_Die> type = underlying(type_of(die));
-    Declaration declaration{name_of(die), "", source_place_of(die), combine(hash_of(type), encoding), 0,
+    Declaration declaration{name_of(die),
+                            "",
+                            source_place_of(die),
+                            combine(hash_of(type), encoding),
+                            0,
                             type && dwarf_tag(&*type) == DW_TAG_array_type};
     auto& [namesakes, place] = statics_[declaration.name];
     place = declaration.place;
@@ -281,12 +296,10 @@ class UnitReader {
 
   // In a function, such a static looks like any local variable that was optimised away, and so loses nothing.
   void note_unstored(Dwarf_Die& die) {
-    const auto scope = scopes_.find(die.addr);
-    const bool is_local = scope != scopes_.end() && dwarf_tag(&scope->second) == DW_TAG_subprogram;
     std::optional<Dwarf_Die> type = type_of(die);
     while (type && dwarf_tag(&*type) == DW_TAG_array_type) type = type_of(*type);
     if (type && dwarf_tag(&*type) != DW_TAG_const_type)
-      facts_.unstored[name_of(die)] = !is_local && dwarf_hasattr(&die, DW_AT_const_value) == 0;
+      facts_.unstored[name_of(die)] = !is_in_function(die) && dwarf_hasattr(&die, DW_AT_const_value) == 0;
   }
 
   // gcc records its flags. clang describes calls only when it optimises, and rustc does not say.
@@ -337,7 +350,8 @@ DebugFacts DebugInfo::read(Extent units) const {
   for (Dwarf_Off offset = units.offset, next = 0; offset < units.end(); offset = next) {
     size_t header_size = 0;
     Dwarf_Die unit;
-    if (dwarf_next_unit(dwarf_, offset, &next, &header_size, nullptr, nullptr, nullptr, nullptr, nullptr, nullptr) != 0 ||
+    if (dwarf_next_unit(dwarf_, offset, &next, &header_size, nullptr, nullptr, nullptr, nullptr, nullptr, nullptr) !=
+            0 ||
         dwarf_offdie(dwarf_, offset + header_size, &unit) == nullptr)
       return {.obstacle = concat("has debug information that cannot be read: ", dwarf_errmsg(-1))};
     if (dwarf_tag(&unit) == DW_TAG_skeleton_unit || dwarf_hasattr(&unit, DW_AT_GNU_dwo_name) != 0)

@@ -73,8 +73,10 @@ void pair_units(Plan& plan) {
 // Several types may have one name. Only if one has gone and another has come can a type have changed.
 const Shape* changed_shape(const std::vector<Shape>& before, const std::vector<Shape>& now) {
   const auto first_missing = [](const std::vector<Shape>& shapes, const std::vector<Shape>& others) {
-    const auto found = std::ranges::find_if(
-        shapes, [&](const Shape& shape) { return std::ranges::count(others, shape.hash, &Shape::hash) == 0; });
+    const auto found = std::ranges::find_if(shapes, [&](const Shape& shape) {
+      return std::ranges::count(others, shape.hash, &Shape::hash) <
+             std::ranges::count(shapes, shape.hash, &Shape::hash);
+    });
     return found == shapes.end() ? nullptr : &*found;
   };
   return first_missing(before, now) != nullptr ? first_missing(now, before) : nullptr;
@@ -122,8 +124,9 @@ void check_types(const Plan& plan) {
     }
   }
   if (changes.size() == 1) refuse(changes.begin()->second);
-  if (!changes.empty()) refuse(changes.begin()->second, ", and ", std::next(changes.begin())->second,
-                               changes.size() > 2 ? concat(", and ", changes.size() - 2, " more") : "");
+  if (!changes.empty())
+    refuse(changes.begin()->second, ", and ", std::next(changes.begin())->second,
+           changes.size() > 2 ? concat(", and ", changes.size() - 2, " more") : "");
 }
 
 }  // namespace reweld

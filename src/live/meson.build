@@ -11,6 +11,7 @@ live_sources = files(
   'imports.cc',
   'instructions.cc',
   'loader.cc',
+  'local_statics.cc',
   'lost_names.cc',
   'main.cc',
   'match_entities.cc',

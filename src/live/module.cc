@@ -3,15 +3,16 @@
 #include <algorithm>
 #include <cctype>
 
-#include "refusal.h"
 #include <array>
+#include "refusal.h"
 
 namespace reweld {
 namespace {
 
 constexpr std::string_view kFileInitialiser = "_GLOBAL__sub_I_";
 
-// The compiler puts the initialisers of a file's variables in such functions, and calls them from the one that it lists.
+// The compiler puts the initialisers of a file's variables in such functions, and calls them from the one that it
+// lists.
 bool is_generated_initialiser(std::string_view symbol) {
   return symbol.starts_with("_Z41__static_initialization_and_destruction") || symbol.starts_with("__cxx_global_");
 }
@@ -38,7 +39,8 @@ Hash local_key(u32 unit, std::string_view symbol, const Declaration& declaration
   // Compilers number the statics of C's functions, and name a file's initialiser after its first definition.
   if (!is_code && !declaration.name.empty() && symbol.find('.') != std::string_view::npos)
     return combine(combine(scope, declaration.name), declaration.part);
-  const bool has_priority = symbol.size() > kFileInitialiser.size() && std::isdigit(symbol[kFileInitialiser.size()]) != 0;
+  const bool has_priority =
+      symbol.size() > kFileInitialiser.size() && std::isdigit(symbol[kFileInitialiser.size()]) != 0;
   return combine(scope, symbol.starts_with(kFileInitialiser) && !has_priority ? kFileInitialiser : symbol);
 }
 
@@ -81,6 +83,12 @@ u64 Module::spare_code(u64 size) const {
     if (start + size <= std::next(section)->first && image_->bytes_at(start, size).size() == size) return start;
   }
   refuse("the program's code has no spare room left");
+}
+
+u64 Module::pointer_at(const LoadedImage& home, u64 address) const {
+  const FieldValue value = home.word_at(address);
+  const GlobalPlace* named = value.symbol.empty() ? nullptr : global(hash_text(value.symbol));
+  return value.number + (named != nullptr ? home.bias + named->address : 0);
 }
 
 Version Module::first_version() const {
@@ -138,11 +146,8 @@ void Module::find_initialisers(const ObjectPlace& place) const {
   std::vector<u64> callers;
   for (const ListPart& list : place.lists) {
     if (list.type != SHT_INIT_ARRAY && list.type != SHT_PREINIT_ARRAY) continue;
-    for (u64 at = list.addresses.offset; at < list.addresses.end(); at += sizeof(u64)) {
-      const FieldValue entry = file.word_at(at);
-      const GlobalPlace* named = entry.symbol.empty() ? nullptr : global(hash_text(entry.symbol));
-      callers.push_back(named != nullptr ? named->address : entry.number);
-    }
+    for (u64 at = list.addresses.offset; at < list.addresses.end(); at += sizeof(u64))
+      callers.push_back(pointer_at(file, at));
   }
   if (callers.empty()) return;
   for (const ElfSymbol& symbol : image_->symbols(symbol_table_, place.local_symbols)) {

@@ -86,6 +86,9 @@ class Module {
   // The start of `size` bytes among its code that nothing uses.
   [[nodiscard]] u64 spare_code(u64 size) const;
 
+  // A word of the module or of a patch, once it is loaded. A pointer to an import comes out wrong.
+  [[nodiscard]] u64 pointer_at(const LoadedImage& home, u64 address) const;
+
   [[nodiscard]] Version first_version() const;
   // Adds its functions and variables to the version.
   [[nodiscard]] Unit read_unit(const Unit& unread, u64 bias, Version& version) const;

@@ -25,9 +25,8 @@ bool means_first_landing(const Replacement& replacement, const Piece& piece, con
     return true;
   // A compiler emits no literal that nothing uses, and people seldom add such a variable.
   const Entity* old_target = replacement.decisions[first.piece].old;
-  const bool may_be_padding =
-      target.symbols.empty() && target.links.empty() &&
-      std::ranges::all_of(object.bytes_of(target), [](u8 byte) { return byte == 0; });
+  const bool may_be_padding = target.symbols.empty() && target.links.empty() &&
+                              std::ranges::all_of(object.bytes_of(target), [](u8 byte) { return byte == 0; });
   if (target.referrers == 1 && old_target == nullptr && !may_be_padding) return true;
 
   // The end of an array is of little use without its start.
@@ -71,13 +70,17 @@ class PatchChooser {
     if (!stays_in_patch(replacement_, piece, link, landing)) return;
     const Piece& target = object_.pieces()[landing.piece];
     Decision& decision = replacement_.decisions[landing.piece];
-    if (target.is_anonymous() && target.is_writable && replacement_.old)
+    // clang's exception tables reach types through words that only the loader writes.
+    const bool is_state =
+        target.is_writable && !object_.file().section_name(piece.section).starts_with(".gcc_except_table");
+    if (target.is_anonymous() && is_state && replacement_.old)
       refuse(object_.describe(piece), " refers to a variable that has no name, and whose state cannot be found");
     if (link.type == R_X86_64_PC8 && landing.offset == 0) decision.is_side_entry = decision.old != nullptr;
     if (target.is_anonymous() || decision.fate != Fate::kept) return include(landing.piece);
     // The entry for cases that cannot happen lies just past its function.
     if (!piece.is_code && landing.offset == 0) return;
-    if (!has_room_for_jump(*decision.old)) refuse(object_.describe(piece), " jumps to ", object_.describe(target), ", which is too short to replace");
+    if (!has_room_for_jump(*decision.old))
+      refuse(object_.describe(piece), " jumps to ", object_.describe(target), ", which is too short to replace");
     decision.fate = Fate::copied;
     include(landing.piece);
   }
@@ -117,8 +120,8 @@ Landing settle_landing(const Replacement& replacement, const Piece& piece, const
 bool stays_in_patch(const Replacement& replacement, const Piece& piece, const Link& link, Landing landing) {
   if (!address_in_process(replacement, landing)) return true;
   if (!replacement.object->pieces()[landing.piece].is_code) return false;
-  return landing.offset != 0 || link.type == R_X86_64_PC8 || (!piece.is_code && link.formula().base == Base::place &&
-                                                              link.type != R_X86_64_PLT32);
+  return landing.offset != 0 || link.type == R_X86_64_PC8 ||
+         (!piece.is_code && link.formula().base == Base::place && link.type != R_X86_64_PLT32);
 }
 
 void choose_patch_pieces(Plan& plan) {
@@ -126,7 +129,8 @@ void choose_patch_pieces(Plan& plan) {
     const std::vector<Decision> needed = replacement.decisions;
     // A debugger would look for a function that moved at its old lines. That is worth a copy, but not a refusal.
     Replacement::for_each_named(replacement, [&](const Piece& piece, Decision& decision) {
-      const bool has_moved = piece.is_code && decision.fate == Fate::kept && decision.old->declaration.place != piece.declaration->place;
+      const bool has_moved =
+          piece.is_code && decision.fate == Fate::kept && decision.old->declaration.place != piece.declaration->place;
       if (has_moved && decision.old->size >= kJumpSize && !loops_to_start(*decision.old) &&
           !plan.module.ran_at_start(decision.old->address - plan.bias))
         decision.fate = Fate::copied;

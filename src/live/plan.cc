@@ -8,7 +8,8 @@
 namespace reweld {
 namespace {
 
-Entity entity_after(const Replacement& replacement, const Piece& piece, const Decision& decision, const LoadedImage& patch) {
+Entity entity_after(const Replacement& replacement, const Piece& piece, const Decision& decision,
+                    const LoadedImage& patch) {
   Entity entity = decision.old != nullptr ? *decision.old : Entity{.kind = piece.kind, .address = decision.copy};
   const std::string old_place = entity.declaration.place;
   entity.declaration = *piece.declaration;
@@ -23,14 +24,16 @@ Entity entity_after(const Replacement& replacement, const Piece& piece, const De
   entity.home = patch;
   entity.cold_part = {};
   if (piece.cold_part != kNone)
-    entity.cold_part = {replacement.decisions[piece.cold_part].copy, replacement.object->pieces()[piece.cold_part].extent.size};
+    entity.cold_part = {replacement.decisions[piece.cold_part].copy,
+                        replacement.object->pieces()[piece.cold_part].extent.size};
   if (decision.is_side_entry) entity.side_entries.push_back(decision.copy);
   return entity;
 }
 
 Unit unit_after(const Replacement& replacement) {
   const DebugFacts& facts = replacement.object->facts();
-  Unit unit{replacement.identity, replacement.unit, true, facts.source, facts.obstacle, facts.is_optimised, facts.shapes, facts.unstored};
+  Unit unit{replacement.identity, replacement.unit,   true,         facts.source,
+            facts.obstacle,       facts.is_optimised, facts.shapes, facts.unstored};
   for (const Decision& decision : replacement.decisions)
     unit.members.insert(unit.members.end(), decision.keys.begin(), decision.keys.end());
   if (!replacement.old) return unit;
@@ -46,7 +49,8 @@ Meaning Plan::meaning_of(const Binding& binding) const {
   Meaning meaning;
   const GlobalPlace* place = module.global(binding.key);
   if (binding.origin == Origin::constant) {
-    if (place != nullptr && place->address != binding.address) refuse("the value of ", demangle(binding.name), " changed");
+    if (place != nullptr && place->address != binding.address)
+      refuse("the value of ", demangle(binding.name), " changed");
     return {.address = binding.address};
   }
   if (place != nullptr && (place->address != 0 || place->origin == Origin::object))
@@ -71,6 +75,12 @@ Meaning Plan::meaning_of(const Binding& binding) const {
   return meaning;
 }
 
+std::optional<u64> Plan::address_of(const Replacement& replacement, const Link& link) const {
+  if (link.global != nullptr) return meaning_of(*link.global).address;
+  const Entity* entity = replacement.decisions[link.landings[0].piece].old;
+  return entity != nullptr ? std::optional(entity->address) : std::nullopt;
+}
+
 Reference Plan::decode(const NewObject& object, const Piece& piece, const Link& link, bool is_direct) const {
   if (link.relocation == kNone) return {.formula = link.formula()};
   const Reach reach{.preemptible = link.global != nullptr && link.global->is_preemptible,
@@ -88,13 +98,15 @@ Plan make_plan(const Module& module, u64 bias, const Version& version, const New
   match_entities(plan);
   compare_pieces(plan);
   check_changes(plan);
+  check_local_statics(plan);
   choose_patch_pieces(plan);
   find_hazards(plan);
   return plan;
 }
 
 Version version_after(Plan& plan, const LoadedImage& patch) {
-  Version version{plan.link.news.digest, plan.kept_units, plan.before.next_unit, plan.before.entities, plan.before.imports, plan.old_code};
+  Version version{plan.link.news.digest, plan.kept_units,     plan.before.next_unit,
+                  plan.before.entities,  plan.before.imports, plan.old_code};
   for (const Hash key : plan.renamed) version.entities.erase(key);
   plan.for_each_named([&](const Replacement& replacement, const Piece& piece, const Decision& decision) {
     for (const Hash key : decision.keys) version.entities[key] = entity_after(replacement, piece, decision, patch);
@@ -105,8 +117,8 @@ Version version_after(Plan& plan, const LoadedImage& patch) {
 }
 
 std::set<Hash> changed_functions(Plan& plan, std::set<std::string>& names) {
- std::set<Hash> keys;
-plan.for_each_named([&](const Replacement& replacement, const Piece& piece, const Decision& decision) {
+  std::set<Hash> keys;
+  plan.for_each_named([&](const Replacement& replacement, const Piece& piece, const Decision& decision) {
     const bool is_replaced = decision.fate == Fate::fresh && plan.before.entities.contains(decision.keys[0]);
     if (!piece.is_code || (decision.fate != Fate::changed && !is_replaced)) return;
     names.insert(name_for_report(*piece.declaration, replacement.object->symbol_of(piece)));

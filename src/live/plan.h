@@ -14,7 +14,7 @@ struct NewLink {
   // By role. All that any process lacks, whichever link handed them over.
   std::map<Hash, std::shared_ptr<const NewObject>> objects;
   std::map<Hash, std::string> obstacles;  // Instead, for those that were refused.
-  std::set<Hash> undefined;  // The names that it leaves to the loader.
+  std::set<Hash> undefined;               // The names that it leaves to the loader.
 };
 
 enum class Fate : u8 {
@@ -96,7 +96,9 @@ struct Plan {
   std::vector<OldCode> old_code;  // All that there will be.
 
   [[nodiscard]] Meaning meaning_of(const Binding& binding) const;
-  // How the module's own link treated references to the symbol, which may be null for a local one.
+  // Where the process has what the link names. Empty if it has no such thing.
+  [[nodiscard]] std::optional<u64> address_of(const Replacement& replacement, const Link& link) const;
+  // As the module's own link would have relaxed it.
   [[nodiscard]] Reference decode(const NewObject& object, const Piece& piece, const Link& link, bool is_direct) const;
 
   template <class Visit>
@@ -120,6 +122,7 @@ void check_types(const Plan& plan);
 void match_entities(Plan& plan);
 void compare_pieces(Plan& plan);
 void check_changes(Plan& plan);
+void check_local_statics(Plan& plan);
 void choose_patch_pieces(Plan& plan);
 void find_hazards(Plan& plan);
 
