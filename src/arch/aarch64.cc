@@ -309,6 +309,7 @@ constexpr Arch kArch{
     .variant_call_flag = STO_AARCH64_VARIANT_PCS,
     .attributes_section = ".ARM.attributes",
     .symbol_aliases = kSymbolAliases,
+    .data_marker = "$d",
     .thunks = &kThunkCode,
     .errata = &kErrataFixes,
     .sframe_abi = {.id = 2},

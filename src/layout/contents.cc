@@ -16,6 +16,14 @@ bool is_listed(const Options& options, const OpenInput& input, u32 index) {
 
 }  // namespace
 
+bool is_needless_marker(const Program& program, const ObjectFile& object, u32 symbol) {
+  const std::string_view marker = program.arch.data_marker;
+  // A script may put data among the code.
+  return !marker.empty() && !program.options.chooses_addresses() && symbol < object.first_global() &&
+         (object.sections()[object.section_of(symbol)].flags & SHF_EXECINSTR) == 0 &&
+         has_section_prefix(object.symbol_name(symbol), marker);
+}
+
 void for_each_local_symbol(const Program& program, const OpenInput& input,
                            const std::function<void(const LocalSymbol&)>& visit) {
   const Options& options = program.options;
@@ -25,7 +33,8 @@ void for_each_local_symbol(const Program& program, const OpenInput& input,
   };
   if (input.object && options.discard_locals != DiscardLocals::all) {
     for (u32 i = 1; i < input.object->first_global(); i++) {
-      if (is_listed(options, input, i)) offer({input.object->symbol_name(i), i, kNoUse});
+      if (is_listed(options, input, i) && !is_needless_marker(program, *input.object, i))
+        offer({input.object->symbol_name(i), i, kNoUse});
     }
   }
   for (u32 use = 0; use < input.uses.size(); use++) {

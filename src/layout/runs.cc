@@ -1,6 +1,9 @@
 // Dense sections and chains are made of runs: all that one input has for the section, at one priority.
 #include <algorithm>
+#include <optional>
+#include <utility>
 
+#include "reweld/layout/contents.h"
 #include "reweld/layout/steps.h"
 
 namespace reweld {
@@ -23,11 +26,42 @@ bool is_position_free(const Program& program, const OpenInput& input, u32 sectio
   });
 }
 
-std::vector<bool> sections_with_symbols(const ObjectFile& object) {
-  std::vector<bool> found(object.sections().size());
-  for (u32 i = 0; i < object.symbols().size(); i++) found[object.section_of(i)] = true;
-  return found;
-}
+// Finds the sections that a symbol points into. Some assemblers give every section symbols that the output does not
+// list, and those count only if a relocation names them.
+class PointedSections {
+ public:
+  PointedSections(const Program& program, const ObjectFile& object)
+      : object_(object), is_pointed_into_(object.sections().size()), has_unlisted_symbol_(object.sections().size()) {
+    for (u32 i = 0; i < object.symbols().size(); i++) {
+      const bool is_unlisted = object.symbols()[i].type() == STT_SECTION || is_needless_marker(program, object, i);
+      (is_unlisted ? has_unlisted_symbol_ : is_pointed_into_)[object.section_of(i)] = true;
+    }
+  }
+
+  bool contains(u32 section) {
+    if (!is_pointed_into_[section] && has_unlisted_symbol_[section] && !std::exchange(has_read_relocations_, true))
+      read_relocations();
+    return is_pointed_into_[section];
+  }
+
+ private:
+  void read_relocations() {
+    std::vector<u8> is_named(object_.first_global());
+    for (u32 section = 1; section < object_.sections().size(); section++) {
+      for (const Relocation& relocation : object_.relocations(section)) {
+        if (relocation.symbol < is_named.size()) is_named[relocation.symbol] = 1;
+      }
+    }
+    for (u32 i = 0; i < is_named.size(); i++) {
+      if (is_named[i] != 0) is_pointed_into_[object_.section_of(i)] = true;
+    }
+  }
+
+  const ObjectFile& object_;
+  std::vector<bool> is_pointed_into_;
+  std::vector<bool> has_unlisted_symbol_;
+  bool has_read_relocations_ = false;
+};
 
 // A gap behind the run is covered by lengthening its last unit.
 void find_last_unit(Run& run, Bytes units, u64 offset_in_run) {
@@ -70,7 +104,7 @@ void inspect_chain_end(Run& run, Bytes units, u64 offset_in_run, Filler filler, 
 
 Runs form_runs(const Program& program, const OpenInput& input, InputPlacement& placed, const Layout& layout) {
   std::map<std::pair<SectionId, u32>, Run> runs;
-  std::vector<bool> has_symbols;
+  std::optional<PointedSections> pointed;
   const Contribution* line_header = nullptr;
   for (Contribution& contribution : placed.contributions) {
     if (!is_in_run(layout, contribution)) continue;
@@ -89,8 +123,8 @@ Runs form_runs(const Program& program, const OpenInput& input, InputPlacement& p
     run.alignment_log2 = std::max(run.alignment_log2, contribution.alignment_log2);
     run.movable = run.movable && contribution.content == Content::section;
     if (run.movable) {
-      if (has_symbols.empty()) has_symbols = sections_with_symbols(*input.object);
-      run.movable = !has_symbols[contribution.index] && is_position_free(program, input, contribution.index);
+      if (!pointed) pointed.emplace(program, *input.object);
+      run.movable = is_position_free(program, input, contribution.index) && !pointed->contains(contribution.index);
     } else if (output.packing == Packing::chain && layout.kind.padded) {
       if (is_piece_of_line_table(*input.object, contribution)) {
         run.extensible = line_header != nullptr && has_computed_length(*input.object, line_header->index);

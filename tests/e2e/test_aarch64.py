@@ -73,6 +73,17 @@ def test_ifunc_appears(arm, link_flag):
     arm.relink(prints="2")
 
 
+def test_new_constructor_shifts_the_others_without_reading_their_objects(arm):
+    def constructor(word):
+        return f'int puts(const char *); __attribute__((constructor)) static void say(void) {{ puts("{word}"); }}'
+
+    arm.compile("main.c", PRINT_ANSWER + constructor("second"))
+    arm.set_answer(1)
+    arm.link("answer.o main.o", prints="second 1")
+    arm.set_answer(2, constructor("first"))
+    assert arm.relink(prints="first second 2").report["inputs_read"] == 1
+
+
 def test_call_of_an_absent_weak_function_does_nothing(arm):
     arm.compile("main.c", PRINT_ANSWER)
     arm.compile("answer.s", """

@@ -145,6 +145,7 @@ struct Arch {
   u8 variant_call_flag = 0;
   std::string_view attributes_section;  // It describes one object, and means nothing when several are joined.
   std::span<const SymbolAlias> symbol_aliases;
+  std::string_view data_marker;  // The name of local symbols that tell a disassembler where data begins.
   const ThunkCode* thunks = nullptr;
   const ErrataFixes* errata = nullptr;
 

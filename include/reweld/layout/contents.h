@@ -13,6 +13,8 @@ struct LocalSymbol {
   u32 index;  // Among the object's symbols, if `use` is kNoUse.
   u32 use;
 };
+// A mark for data in a section that holds no code. It says nothing, and would tie the section to its address.
+bool is_needless_marker(const Program& program, const ObjectFile& object, u32 symbol);
 void for_each_local_symbol(const Program& program, const OpenInput& input,
                            const std::function<void(const LocalSymbol&)>& visit);
 
