@@ -29,7 +29,10 @@ live_sources = files(
   'stack.cc',
   'updater.cc',
 )
-live = executable('reweld-live', live_sources, dependencies: [core, dependency('libdw'), compiler.find_library('Zydis')],
+# Its time goes to libdw and the kernel, so optimising harder would only slow the build.
+live_options = get_option('optimization') in ['2', '3'] ? ['optimization=1'] : []
+live = executable('reweld-live', live_sources, override_options: live_options,
+  dependencies: [core, dependency('libdw'), compiler.find_library('Zydis')],
   link_args: '-Wl,--gc-sections', install: true, install_dir: get_option('libexecdir') / 'reweld')
 # The build tree has a libexec of its own. The old file may be running, and `install` does not write into it.
 custom_target('live', output: 'reweld-live.copied', input: live, capture: true, build_by_default: true,

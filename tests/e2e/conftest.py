@@ -4,8 +4,9 @@ from pathlib import Path
 
 import pytest
 
-pytest.register_assert_rewrite("workspace")
+pytest.register_assert_rewrite("running", "workspace")
 
+from running import Running  # noqa: E402
 from workspace import PRINT_ANSWER, Workspace  # noqa: E402 (pytest can only rewrite what is imported later)
 
 REPOSITORY = Path(__file__).resolve().parents[2]
@@ -47,3 +48,11 @@ def linked(ws):
     ws.set_answer(1)
     ws.link("main.o answer.o", mode="full", prints="1")
     return ws
+
+
+@pytest.fixture
+def live(ws):
+    """A program under `reweld live`, once the test has started it."""
+    running = Running(ws)
+    yield running
+    running.close()

@@ -95,10 +95,3 @@ class Running:
     def refused(self, *words, arguments=None, output="app"):
         reason = self.update("needs-restart", arguments, output)["reason"]
         assert all(word in reason for word in words), reason
-
-
-@pytest.fixture
-def live(ws):
-    running = Running(ws)
-    yield running
-    running.close()

@@ -6,7 +6,7 @@ import sys
 import pytest
 
 from conftest import REPOSITORY
-from running import ONLY_ON_X86_64, live  # noqa: F401 (a fixture)
+from running import ONLY_ON_X86_64
 from workspace import needs
 
 pytestmark = ONLY_ON_X86_64

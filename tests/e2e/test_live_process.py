@@ -7,7 +7,7 @@ import subprocess
 import pytest
 
 from background import wait_until
-from running import ONLY_ON_X86_64, live  # noqa: F401 (a fixture)
+from running import ONLY_ON_X86_64
 from workspace import needs
 
 pytestmark = ONLY_ON_X86_64

@@ -2,7 +2,7 @@
 
 import pytest
 
-from running import ONLY_ON_X86_64, live  # noqa: F401 (a fixture)
+from running import ONLY_ON_X86_64
 
 pytestmark = ONLY_ON_X86_64
 
