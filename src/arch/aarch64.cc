@@ -16,6 +16,7 @@
 // an addition of the thread pointer.
 
 #include <tuple>
+
 #include "aarch64_code.h"
 #include "aarch64_types.h"
 

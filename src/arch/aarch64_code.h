@@ -2,6 +2,7 @@
 
 #include <initializer_list>
 #include <utility>
+
 #include "reweld/arch/arch.h"
 
 // The AArch64 instructions that the linker writes or has to recognise. Each is one little-endian word.

@@ -6,6 +6,7 @@
 
 #include <algorithm>
 #include <map>
+
 #include "aarch64_code.h"
 #include "aarch64_types.h"
 

@@ -1,6 +1,7 @@
 // Fields that are some bits of an instruction.
 
 #include <array>
+
 #include "reweld/arch/formula.h"
 
 namespace reweld {

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <initializer_list>
+
 #include "reweld/arch/code_patterns.h"
 #include "x86_code.h"
 

@@ -2,11 +2,12 @@
 // From the densest down, each function's cluster goes behind that of its most frequent caller. The densest clusters
 // then come first.
 
-#include "reweld/arrange/call_clusters.h"
 #include <algorithm>
 #include <list>
 #include <map>
 #include <numeric>
+
+#include "reweld/arrange/call_clusters.h"
 
 namespace reweld {
 namespace {

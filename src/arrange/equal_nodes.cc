@@ -3,10 +3,11 @@
 // only at the nodes with an edge to one that changed class in the round before, so a long chain costs no more than its
 // length.
 
-#include "reweld/arrange/equal_nodes.h"
 #include <algorithm>
 #include <numeric>
 #include <utility>
+
+#include "reweld/arrange/equal_nodes.h"
 
 namespace reweld {
 namespace {

@@ -2,8 +2,9 @@
 // at them. Clang lists the symbols whose addresses are *significant*. For any other object, all its data counts as
 // significant, and so does whatever it refers to other than by a call. --icf=all breaks the promise for functions.
 
-#include "foldable.h"
 #include <atomic>
+
+#include "foldable.h"
 #include "reweld/elf/llvm_tables.h"
 #include "reweld/layout/default_layout.h"
 #include "reweld/resolve/linker_symbols.h"

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <vector>
+
 #include "reweld/arrange/sections.h"
 
 namespace reweld {

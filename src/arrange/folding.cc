@@ -3,6 +3,7 @@
 // symbols of a folded section take their addresses from its *twin*, which stays.
 
 #include <algorithm>
+
 #include "foldable.h"
 #include "reweld/arrange/arrange.h"
 #include "shapes.h"

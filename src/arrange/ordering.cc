@@ -7,6 +7,7 @@
 #include <set>
 #include <unordered_map>
 #include <unordered_set>
+
 #include "reweld/arrange/arrange.h"
 #include "reweld/arrange/call_clusters.h"
 #include "reweld/arrange/sections.h"

@@ -1,5 +1,6 @@
-#include "reweld/arrange/sections.h"
 #include <unordered_map>
+
+#include "reweld/arrange/sections.h"
 
 namespace reweld {
 namespace {

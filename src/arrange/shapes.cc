@@ -1,10 +1,11 @@
 // A function's unwind records are part of its shape. They lead to its exception table and personality routine, so
 // functions with the same code stay apart if they catch different types.
 
-#include "shapes.h"
 #include <algorithm>
+
 #include "reweld/layout/default_layout.h"
 #include "reweld/script/layout_script.h"
+#include "shapes.h"
 
 namespace reweld {
 namespace {

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <vector>
+
 #include "reweld/arrange/equal_nodes.h"
 #include "reweld/arrange/sections.h"
 

@@ -25,8 +25,8 @@ struct Workers::Loop {
 
 class Workers::Pool {
  public:
-explicit Pool(bool is_considerate) : is_considerate_(is_considerate) {}
-~Pool() {
+  explicit Pool(bool is_considerate) : is_considerate_(is_considerate) {}
+  ~Pool() {
     {
       const std::lock_guard lock(mutex_);
       stopping_ = true;
@@ -87,7 +87,7 @@ explicit Pool(bool is_considerate) : is_considerate_(is_considerate) {}
     return open == loops_.end() ? nullptr : *open;
   }
 
-void take_part(Loop& loop, std::unique_lock<std::mutex>& lock) {
+  void take_part(Loop& loop, std::unique_lock<std::mutex>& lock) {
     loop.threads_within++;
     lock.unlock();
     for (size_t i = loop.next++; i < loop.count; i = loop.next++) {
@@ -109,13 +109,14 @@ void take_part(Loop& loop, std::unique_lock<std::mutex>& lock) {
   std::vector<Loop*> loops_;  // The oldest first.
   std::vector<std::thread> threads_;
   bool is_considerate_;  // The limits are yet to be looked up, which a link without threads is spared.
-size_t most_threads_ = SIZE_MAX;
-std::optional<Jobserver> jobserver_;
+  size_t most_threads_ = SIZE_MAX;
+  std::optional<Jobserver> jobserver_;
   bool stopping_ = false;
 };
 
 Workers::Workers(unsigned count)
-    : count_(count != 0 ? count : processors_in_affinity()), pool_(count_ > 1 ? std::make_unique<Pool>(count == 0) : nullptr) {}
+    : count_(count != 0 ? count : processors_in_affinity()),
+      pool_(count_ > 1 ? std::make_unique<Pool>(count == 0) : nullptr) {}
 
 Workers::~Workers() = default;
 

@@ -28,7 +28,8 @@ u64 leading_number(std::string_view text) {
 
 std::optional<unsigned> quota_of_group(const std::string& directory, bool is_unified) {
   const std::string quota = text_of(directory + (is_unified ? "/cpu.max" : "/cpu.cfs_quota_us"));
-  const u64 period = leading_number(is_unified ? quota.substr(quota.find(' ') + 1) : text_of(directory + "/cpu.cfs_period_us"));
+  const u64 period =
+      leading_number(is_unified ? quota.substr(quota.find(' ') + 1) : text_of(directory + "/cpu.cfs_period_us"));
   if (leading_number(quota) == 0 || period == 0) return std::nullopt;
   return (leading_number(quota) + period - 1) / period;
 }
@@ -56,13 +57,16 @@ std::optional<unsigned> processors_in_quota(std::string_view membership, const s
     std::string directory = is_unified ? root : root + "/cpu";
     for (const std::string_view part : split(line.substr(fields[2].begin() - line.begin()), '/')) {
       directory += concat('/', part);
-      if (const std::optional<unsigned> quota = quota_of_group(directory, is_unified)) least = std::min(*quota, least.value_or(*quota));
+      if (const std::optional<unsigned> quota = quota_of_group(directory, is_unified))
+        least = std::min(*quota, least.value_or(*quota));
     }
   }
   return least;
 }
 
-std::optional<unsigned> processors_in_quota() { return processors_in_quota(text_of("/proc/self/cgroup"), "/sys/fs/cgroup"); }
+std::optional<unsigned> processors_in_quota() {
+  return processors_in_quota(text_of("/proc/self/cgroup"), "/sys/fs/cgroup");
+}
 
 std::optional<Jobserver> Jobserver::named_in(std::string_view flags) {
   constexpr std::string_view kOption = "--jobserver-auth=";

@@ -1,9 +1,11 @@
-#include "reweld/base/tar_writer.h"
 #include <fcntl.h>
+
 #include <array>
 #include <numeric>
 #include <vector>
+
 #include "reweld/base/error.h"
+#include "reweld/base/tar_writer.h"
 
 namespace reweld {
 namespace {

@@ -8,7 +8,9 @@ namespace reweld {
 int live_command(std::span<char*> words) {
   const Arguments arguments(words, {.flags = {"restart"}, .operands_are_a_command = true});
   if (arguments.operands().empty()) throw UsageError("missing COMMAND");
-  return become(live_words({.restarts = arguments.has("restart"), .stop_grace = kStopGrace, .command = arguments.operands()}), {});
+  return become(
+      live_words({.restarts = arguments.has("restart"), .stop_grace = kStopGrace, .command = arguments.operands()}),
+      {});
 }
 
 }  // namespace reweld

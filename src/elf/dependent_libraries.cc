@@ -1,7 +1,8 @@
-#include "reweld/elf/dependent_libraries.h"
 #include <algorithm>
 #include <cstddef>
+
 #include "reweld/base/text.h"
+#include "reweld/elf/dependent_libraries.h"
 #include "reweld/elf/elf_file.h"
 
 namespace reweld {

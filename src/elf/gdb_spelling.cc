@@ -5,9 +5,9 @@
 
 #include <algorithm>
 #include <array>
-
 #include <charconv>
 #include <optional>
+
 #include "reweld/base/types.h"
 
 namespace reweld {

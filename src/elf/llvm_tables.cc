@@ -1,6 +1,7 @@
-#include "reweld/elf/llvm_tables.h"
 #include <algorithm>
 #include <utility>
+
+#include "reweld/elf/llvm_tables.h"
 
 namespace reweld {
 namespace {

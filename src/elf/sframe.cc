@@ -1,8 +1,9 @@
-#include "reweld/elf/sframe.h"
 #include <optional>
 #include <tuple>
 #include <utility>
+
 #include "reweld/base/error.h"
+#include "reweld/elf/sframe.h"
 
 namespace reweld {
 namespace {

@@ -1,7 +1,9 @@
-#include "reweld/elf/stripping.h"
 #include <zlib.h>
+
 #include <algorithm>
+
 #include "reweld/elf/object_builder.h"
+#include "reweld/elf/stripping.h"
 
 namespace reweld {
 

@@ -1,6 +1,7 @@
-#include "reweld/elf/symbols_only.h"
 #include <algorithm>
+
 #include "reweld/elf/elf_file.h"
+#include "reweld/elf/symbols_only.h"
 
 namespace reweld {
 namespace {

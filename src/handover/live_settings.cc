@@ -14,7 +14,10 @@ std::vector<std::string> LiveSettings::to_words(const std::string& executable) c
 LiveSettings LiveSettings::from_words(const std::vector<std::string>& words) {
   constexpr size_t kCommandStart = 5;
   if (words.size() <= kCommandStart) fail("this program is a part of reweld\n>>> run `reweld live -- COMMAND`");
-  return {words[1], words[2] == "restart", std::stoi(words[3]), std::chrono::milliseconds(std::stoll(words[4])),
+  return {words[1],
+          words[2] == "restart",
+          std::stoi(words[3]),
+          std::chrono::milliseconds(std::stoll(words[4])),
           {words.begin() + kCommandStart, words.end()}};
 }
 

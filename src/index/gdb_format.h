@@ -3,9 +3,9 @@
 #include <optional>
 #include <span>
 #include <string_view>
+#include <type_traits>
 #include <vector>
 
-#include <type_traits>
 #include "reweld/base/positions.h"
 #include "reweld/inputs/inputs.h"
 

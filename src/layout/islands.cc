@@ -1,6 +1,7 @@
 // Where a fresh layout leaves room for thunks.
 
 #include <algorithm>
+
 #include "reweld/layout/thunks.h"
 
 namespace reweld {

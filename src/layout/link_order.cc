@@ -1,6 +1,7 @@
 // Packs sections from scratch: everything in link order.
 
 #include <algorithm>
+
 #include "reweld/layout/default_layout.h"
 #include "reweld/layout/steps.h"
 

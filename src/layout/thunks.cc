@@ -1,8 +1,9 @@
 // Which thunk a far branch takes.
 
-#include "reweld/layout/thunks.h"
 #include <algorithm>
 #include <map>
+
+#include "reweld/layout/thunks.h"
 
 namespace reweld {
 namespace {

@@ -1,6 +1,7 @@
 // Links that start from nothing.
 
 #include <utility>
+
 #include "reweld/elf/compression.h"
 #include "reweld/elf/stripping.h"
 #include "reweld/link/session.h"

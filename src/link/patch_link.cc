@@ -73,7 +73,8 @@ class PatchLink final : public PatchMode {
     const Inputs& inputs = program_.inputs;
     for (const InputId id : inputs.fresh()) session_.report.changed.push_back(inputs.name_of(id));
     // More of a patch is serial than of a full link, and it holds all that it writes in memory.
-    if (changed_bytes_of(inputs) > std::max(256 * kMiB, loaded_bytes_of(inputs) / 4 * 3)) give_up("over three quarters of the input changed, so a full link is cheaper");
+    if (changed_bytes_of(inputs) > std::max(256 * kMiB, loaded_bytes_of(inputs) / 4 * 3))
+      give_up("over three quarters of the input changed, so a full link is cheaper");
   }
 
   LastLink last_link() override {

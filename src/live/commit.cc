@@ -57,7 +57,8 @@ void prepare(const Change& change, Pause& pause) {
   for (const Expectation& expectation : change.expectations) {
     if (process.read(expectation.address, expectation.bytes.size()) != expectation.bytes) refuse(expectation.reason);
   }
-  for (const Write& write : change.patch.writes) process.write(write.address, process.read(write.address, write.bytes.size()));
+  for (const Write& write : change.patch.writes)
+    process.write(write.address, process.read(write.address, write.bytes.size()));
   for (StoppedThread& thread : pause.threads())
     pause.divert(thread, {change.detour, change.detour + finish_journal_offset(), {change.patch.journal}});
 }

@@ -77,7 +77,8 @@ Difference Comparer::compare_at(u32 index, u64 address, u64 size) {
 
   const u64 old_table = home_->unwind_entry(address).exception_table;
   const Landing table = piece.exception_table;
-  if (table.piece == kNone || old_table == 0) return std::max(difference, unless(table.piece == kNone && old_table == 0));
+  if (table.piece == kNone || old_table == 0)
+    return std::max(difference, unless(table.piece == kNone && old_table == 0));
   const u64 table_size = replacement_.object->pieces()[table.piece].extent.size;
   return std::max(difference, compare_at(table.piece, old_table - table.offset, table_size));
 }
@@ -177,8 +178,8 @@ u64 Comparer::size_to_compare(const Link& link, Landing landing) const {
   constexpr size_t kMostPadding = 32;
   const Piece& piece = replacement_.object->pieces()[landing.piece];
   const SectionHeader& header = replacement_.object->file().sections()[piece.section];
-  const Bytes rest = replacement_.object->file().contents(piece.section).subspan(
-      header.type == SHT_NOBITS ? 0 : piece.extent.offset);
+  const Bytes rest =
+      replacement_.object->file().contents(piece.section).subspan(header.type == SHT_NOBITS ? 0 : piece.extent.offset);
   if (link.instruction.access_size != 0 && landing.offset >= 0)
     return std::min<u64>(landing.offset + link.instruction.access_size, rest.size());
   if (!piece.symbols.empty() || rest.empty()) return piece.extent.size;
@@ -192,7 +193,8 @@ u64 Comparer::size_to_compare(const Link& link, Landing landing) const {
   // A pointer into a string cuts it short, but whoever has its start reads all of it.
   const size_t terminated = std::min<size_t>(std::ranges::find(rest, 0) - rest.begin() + 1, rest.size());
   const bool is_string_section = (header.flags & SHF_STRINGS) != 0 && header.entry_size == 1;
-  if (terminated > piece.extent.size) return (header.flags & SHF_MERGE) == 0 || is_string_section ? terminated : piece.extent.size;
+  if (terminated > piece.extent.size)
+    return (header.flags & SHF_MERGE) == 0 || is_string_section ? terminated : piece.extent.size;
   const Bytes behind = rest.subspan(terminated, piece.extent.size - terminated);
   // A wide string of one letter, or an array of numbers, would look like this too if it were not for the length.
   const bool is_text = is_string_section || terminated > 2 || behind.size() % 2 == 1;
@@ -211,10 +213,13 @@ bool Comparer::does_the_same(u32 index, std::span<const Instruction> now, std::s
     for (auto link = std::ranges::lower_bound(piece.links, one.offset, {}, &Link::at);
          link != piece.links.end() && link->at < one.end(); ++link) {
       if (link->formula().term != Term::address && link->formula().term != Term::plt) return true;
-      if (!link->landings.empty() && replacement_.object->pieces()[link->landings[0].piece].is_anonymous() && link->is_call()) continue;
+      if (!link->landings.empty() && replacement_.object->pieces()[link->landings[0].piece].is_anonymous() &&
+          link->is_call())
+        continue;
       const u64 field = other.offset + link->at - one.offset;
       has_linked_immediate |= link->at == one.immediate_at;
-      if (compare_field(*link, link->formula(), old.current + field, &old_bytes[field]) != Difference::none) return false;
+      if (compare_field(*link, link->formula(), old.current + field, &old_bytes[field]) != Difference::none)
+        return false;
     }
     return one.mnemonic == other.mnemonic && (has_linked_immediate || one.immediate == other.immediate);
   });

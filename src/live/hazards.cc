@@ -22,7 +22,8 @@ struct Callee {
 
 const Decision* callee_of(const Plan& plan, const Replacement& replacement, const Link& link) {
   if (!link.is_call()) return nullptr;
-  return link.global != nullptr ? plan.meaning_of(*link.global).decision : &replacement.decisions[link.landings[0].piece];
+  return link.global != nullptr ? plan.meaning_of(*link.global).decision
+                                : &replacement.decisions[link.landings[0].piece];
 }
 
 // By the addresses that old code knows them by.
@@ -57,7 +58,8 @@ bool now_has_handler(const Plan& plan, const OldCode& caller, const Callee& call
   const NewObject& object = *replacement.object;
   for (u32 index = 0; index < object.pieces().size(); index++) {
     const Piece& piece = object.pieces()[index];
-    if (piece.exception_table.piece == kNone || std::ranges::count(replacement.decisions[index].keys, caller.key) == 0) continue;
+    if (piece.exception_table.piece == kNone || std::ranges::count(replacement.decisions[index].keys, caller.key) == 0)
+      continue;
     const Bytes table = object.bytes_of(object.pieces()[piece.exception_table.piece]);
     return std::ranges::any_of(piece.links, [&](const Link& link) {
       return callee_of(plan, replacement, link) == callee.decision && has_landing_pad(table, link.instruction.offset);
@@ -89,8 +91,9 @@ void list_old_code(Plan& plan) {
   plan.old_code = plan.before.old_code;
   for (OldCode& code : plan.old_code) {
     const auto now = plan.definitions.find(code.key);
-    code.has_diverged |= plan.removed.contains(code.key) ||
-                         (now != plan.definitions.end() && (now->second->has_new_instructions || now->second->fate == Fate::fresh));
+    code.has_diverged |=
+        plan.removed.contains(code.key) ||
+        (now != plan.definitions.end() && (now->second->has_new_instructions || now->second->fate == Fate::fresh));
   }
   std::map<u64, const Entity*> abandoned;
   std::vector<OldCode> added;
@@ -121,7 +124,8 @@ void check_calls(Plan& plan, const OldCode& code, const std::map<u64, Callee>& c
     const auto found = callees.find(call.callee);
     if (found == callees.end() || found->second.replacement->unit != code.unit) continue;
     const Callee& callee = found->second;
-    const std::string reason = concat("the old code of ", running, ", and was compiled to rely on the old ", callee.name);
+    const std::string reason =
+        concat("the old code of ", running, ", and was compiled to rely on the old ", callee.name);
     if (code.is_optimised || (!call.has_handler && now_has_handler(plan, code, callee)))
       return add_hazard(plan, code.entity, reason);
     add_hazard(plan, code.entity, reason, true);
@@ -140,7 +144,8 @@ void find_hazards(Plan& plan) {
     if (!piece.is_code || decision.old == nullptr || decision.fate == Fate::kept) return;
     const Entity& old = *decision.old;
     if (old.current != old.address && std::ranges::count(old.side_entries, old.current) == 0) return;
-    const std::string reason = concat(replacement.object->describe(piece), " keeps running its first bytes, where the jump to its new code would go");
+    const std::string reason = concat(replacement.object->describe(piece),
+                                      " keeps running its first bytes, where the jump to its new code would go");
     plan.hazards.push_back({{old.current + 1, kJumpSize - 1}, reason});
     if (loops_to_start(old)) add_hazard(plan, old, reason);
   });

@@ -45,7 +45,8 @@ Image::Image(File opened)
     file_.reject("its program headers are cut short");
   for (u32 i = 0; i < header.program_header_count; i++) {
     segments_.push_back(file_.elf_class().read_program_header(&bytes()[header.program_headers + i * each]));
-    if (segments_.back().offset > bytes().size() || segments_.back().file_size > bytes().size() - segments_.back().offset)
+    if (segments_.back().offset > bytes().size() ||
+        segments_.back().file_size > bytes().size() - segments_.back().offset)
       file_.reject("a segment is cut short");
   }
   elf_version(EV_CURRENT);
@@ -126,9 +127,12 @@ Bytes Image::bytes_at(u64 address, u64 size) const {
 }
 
 bool Image::is_constant(u64 address) const {
-  return std::ranges::any_of(segments_, [&](const ProgramHeader& header) {
-    return header.type == PT_LOAD && (header.flags & PF_W) == 0 && holds({header.address, header.memory_size}, address);
-  }) || holds({section(".data.rel.ro").address, section(".data.rel.ro").size}, address);
+  return std::ranges::any_of(segments_,
+                             [&](const ProgramHeader& header) {
+                               return header.type == PT_LOAD && (header.flags & PF_W) == 0 &&
+                                      holds({header.address, header.memory_size}, address);
+                             }) ||
+         holds({section(".data.rel.ro").address, section(".data.rel.ro").size}, address);
 }
 
 void Image::read_relocations() const {

@@ -21,11 +21,13 @@ std::optional<u64> own_thread_entry(const Plan& plan, u32 type, u64 addend) {
 }  // namespace
 
 Import& Imports::find(const Binding& binding, bool is_weak) {
-  if (const auto known = plan_.before.imports.find(binding.key); known != plan_.before.imports.end() && known->second.address != 0)
+  if (const auto known = plan_.before.imports.find(binding.key);
+      known != plan_.before.imports.end() && known->second.address != 0)
     return known->second;
   const GlobalPlace* place = plan_.meaning_of(binding).place;
-  u64 address = place != nullptr && place->got_address != 0 ? loader_.process().read_word(plan_.bias + place->got_address)
-                                                            : find_in_updates_(binding.key);
+  u64 address = place != nullptr && place->got_address != 0
+                    ? loader_.process().read_word(plan_.bias + place->got_address)
+                    : find_in_updates_(binding.key);
   if (address == 0) address = loader_.find(binding);
   if (address == 0 && !is_weak) refuse("no library that the program has loaded defines ", demangle(binding.name));
   return plan_.before.imports[binding.key] = {address};

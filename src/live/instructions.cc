@@ -15,7 +15,8 @@ constexpr u8 kJumpOpcode = 0xe9;
 class Decoded {
  public:
   explicit Decoded(Bytes code)
-      : is_valid_(ZYAN_SUCCESS(ZydisDecoderDecodeInstruction(&decoder(), &context_, code.data(), code.size(), &raw_))) {}
+      : is_valid_(ZYAN_SUCCESS(ZydisDecoderDecodeInstruction(&decoder(), &context_, code.data(), code.size(), &raw_))) {
+  }
 
   explicit operator bool() const { return is_valid_; }
   const ZydisDecodedInstruction* operator->() const { return &raw_; }
@@ -79,7 +80,8 @@ Instruction describe(Decoded& decoded, u32 offset) {
   if (decoded->raw.modrm.mod != 0) return instruction;
   for (const ZydisDecodedOperand& operand : decoded.operands()) {
     if (!is_at_fixed_address(operand)) continue;
-    if (operand.mem.base == ZYDIS_REGISTER_RIP) note_distance(displacement.offset, displacement.size, displacement.value);
+    if (operand.mem.base == ZYDIS_REGISTER_RIP)
+      note_distance(displacement.offset, displacement.size, displacement.value);
     if (instruction.role != Instruction::Role::load_address) instruction.access_size = operand.size / 8;
   }
   return instruction;

@@ -35,12 +35,13 @@ void Loader::find_c_library() {
     const std::string_view name = file_name_of(mapping.path);
     if (!mapping.is_code) continue;
     if (name.starts_with("ld-linux")) dynamic_loader_ = mapping;
-    if (name.starts_with("libc.so") ) c_library_ = process_.image_at(mapping.start);
+    if (name.starts_with("libc.so")) c_library_ = process_.image_at(mapping.start);
   }
   if (!c_library_.image || dynamic_loader_.inode == 0 || c_library_.image->export_address("dlopen") == 0)
     refuse("the program cannot load new code; link it dynamically, with glibc 2.34 or later");
   // Such a filter may kill the process for a system call that it never made itself.
-  if (process_status(process_.id(), "Seccomp_filters") > process_status(getpid(), "Seccomp_filters") || process_status(process_.id(), "Seccomp") == 1)
+  if (process_status(process_.id(), "Seccomp_filters") > process_status(getpid(), "Seccomp_filters") ||
+      process_status(process_.id(), "Seccomp") == 1)
     refuse("process ", process_.id(), " has a seccomp filter, which may forbid loading code");
 }
 
@@ -65,8 +66,10 @@ bool Loader::can_make_call(const StoppedThread& thread) const {
 
 u64 Loader::call(std::string_view function, std::vector<std::variant<u64, std::string>> arguments) {
   constexpr int kAttempts = 500;
-  
-  const auto address_of = [&](std::string_view name) { return c_library_.bias + c_library_.image->export_address(name); };
+
+  const auto address_of = [&](std::string_view name) {
+    return c_library_.bias + c_library_.image->export_address(name);
+  };
   const RemoteCall remote{detour_, address_of(function), std::move(arguments), address_of("__errno_location")};
   for (int attempt = 0; attempt < kAttempts; attempt++) {
     const std::vector<pid_t> threads = threads_of(process_.id());
@@ -96,7 +99,8 @@ u64 Loader::open(const std::string& library, u64 flags) {
 
 u64 Loader::find(const Binding& binding) {
   const auto look_in = [&](u64 scope) {
-    return binding.version.empty() ? call("dlsym", {scope, binding.name}) : call("dlvsym", {scope, binding.name, binding.version});
+    return binding.version.empty() ? call("dlsym", {scope, binding.name})
+                                   : call("dlvsym", {scope, binding.name, binding.version});
   };
   const u64 address = look_in(0);
   return address != 0 || binding.library.empty() ? address : look_in(open(binding.library, RTLD_NOW | RTLD_GLOBAL));

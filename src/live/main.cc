@@ -2,6 +2,7 @@
 // need not load libdw and Zydis. docs/live.md explains how an update works; start reading at updater.cc.
 #include <poll.h>
 
+#include <algorithm>
 #include <array>
 #include <cstdlib>
 
@@ -12,7 +13,6 @@
 #include "reweld/handover/live_settings.h"
 #include "reweld/report/report.h"
 #include "updater.h"
-#include <algorithm>
 
 namespace reweld {
 namespace {
@@ -55,7 +55,9 @@ int supervise(const LiveSettings& settings) {
     poll(sources.data(), sources.size(), -1);
     if (sources[1].revents == 0) continue;
     const std::vector<UpdateReport> reports = updater.handle(mailbox);
-    const bool restarts = settings.restarts && std::ranges::any_of(reports, [](const UpdateReport& report) { return !report.reason.empty(); });
+    const bool restarts = settings.restarts && std::ranges::any_of(reports, [](const UpdateReport& report) {
+                            return !report.reason.empty();
+                          });
     if (restarts) {
       command.restart(settings.stop_signal, settings.stop_grace);
       updater.forget_refusals();

@@ -80,15 +80,18 @@ class EntityMatcher {
       if (piece.is_code != (old.kind == PieceKind::function)) continue;
       if (piece.is_code && has_other_type(old, piece)) {
         // In C++ that gives it another symbol. Templates come and go in all their overloads.
-        if (!is_weak(object, piece) && symbol.starts_with("_Z") && piece.declaration->name.find('{') == std::string::npos)
+        if (!is_weak(object, piece) && symbol.starts_with("_Z") &&
+            piece.declaration->name.find('{') == std::string::npos)
           outmode(old, replacement, piece, decision);
         continue;
       }
       // The clones of a function share its name, and so do the variants of a constructor.
-      const bool is_plain = symbol.find('.') == std::string_view::npos &&
-                            old.declaration.symbol.find('.') == std::string::npos && !is_weak(object, piece) &&
-                            (!symbol.starts_with('_') || symbol.starts_with("_ZL") || old.declaration.symbol.starts_with("_ZL"));
-      if (piece.is_code ? !is_plain && old.declaration.symbol != symbol : old.declaration.part != piece.declaration->part)
+      const bool is_plain =
+          symbol.find('.') == std::string_view::npos && old.declaration.symbol.find('.') == std::string::npos &&
+          !is_weak(object, piece) &&
+          (!symbol.starts_with('_') || symbol.starts_with("_ZL") || old.declaration.symbol.starts_with("_ZL"));
+      if (piece.is_code ? !is_plain && old.declaration.symbol != symbol
+                        : old.declaration.part != piece.declaration->part)
         continue;
       if (symbol.starts_with("_ZZ") && old.declaration.symbol != symbol && has_guard(object, symbol))
         refuse("the function that holds ", object.describe(piece), " has another signature");
@@ -119,9 +122,10 @@ class EntityMatcher {
     for (const Replacement& replacement : plan_.replacements) {
       for (const Piece& piece : replacement.object->pieces()) {
         for (const Link& link : piece.links) {
-          const bool leads_here = link.global != nullptr
-                                      ? std::ranges::count(decision.keys, link.global->key) != 0
-                                      : &replacement.decisions[link.landings[0].piece] == &decision && link.landings[0].offset == 0;
+          const bool leads_here =
+              link.global != nullptr
+                  ? std::ranges::count(decision.keys, link.global->key) != 0
+                  : &replacement.decisions[link.landings[0].piece] == &decision && link.landings[0].offset == 0;
           if (leads_here && !link.is_call()) return true;
         }
       }

@@ -1,9 +1,9 @@
 #include "module.h"
 
 #include <algorithm>
+#include <array>
 #include <cctype>
 
-#include <array>
 #include "refusal.h"
 
 namespace reweld {

@@ -72,7 +72,8 @@ std::vector<Call> calls_of(const Entity& function) {
   std::vector<Call> calls;
   any_instruction(function, [&](const Instruction& instruction, u64 start) {
     const u64 destination = start + instruction.destination;
-    const bool is_within = holds({function.current, function.size}, destination) || holds(function.cold_part, destination);
+    const bool is_within =
+        holds({function.current, function.size}, destination) || holds(function.cold_part, destination);
     if (instruction.is_direct_branch() && (!is_within || instruction.role == Instruction::Role::call)) {
       const u64 table = function.home.unwind_entry(start).exception_table;
       calls.push_back(
@@ -87,8 +88,8 @@ bool has_room_for_jump(const Entity& function) {
   // One that has a jump had room.
   if (function.size >= kJumpSize || function.current != function.address) return true;
   constexpr u64 kLongestPadding = 32;
-  return function.size != 0 &&
-         is_padding(function.home.bytes_at(function.address + function.size, kLongestPadding), kJumpSize - function.size);
+  return function.size != 0 && is_padding(function.home.bytes_at(function.address + function.size, kLongestPadding),
+                                          kJumpSize - function.size);
 }
 
 bool loops_to_start(const Entity& function) {

@@ -20,7 +20,8 @@ bool Output::take(Message message, ImageCache& images) {
   }
   newest_inode_ = message.image->status().stamp.inode;
   old_inodes_.erase(newest_inode_);
-  const Hash previous = news.baseline.empty() || link_.news.digest != Hash{} ? link_.news.digest : news.baseline[0].digest;
+  const Hash previous =
+      news.baseline.empty() || link_.news.digest != Hash{} ? link_.news.digest : news.baseline[0].digest;
   const bool has_changed = news.digest != previous || !link_.news.obstacle.empty();
   if (message.old_image) {
     std::unique_ptr<Module>& module = modules_[message.old_image->status().stamp.inode];
@@ -75,7 +76,8 @@ std::optional<Instance> Output::instance_in(const Process& process) const {
     if (!is_older(mapping)) continue;
     if (!link_.news.obstacle.empty()) refuse(link_.news.obstacle);
     const auto module = modules_.find(mapping.inode);
-    if (module == modules_.end()) refuse("the running ", file_name_of(path_), " is not from the previous incremental link");
+    if (module == modules_.end())
+      refuse("the running ", file_name_of(path_), " is not from the previous incremental link");
     const Image& image = *module->second->image();
     const Instance instance{module->second.get(), image.bias_of(mapping)};
     // Another file system may have the same inode.
@@ -89,7 +91,8 @@ std::optional<Instance> Output::instance_in(const Process& process) const {
   for (const auto& [instance, update] : updates_ | std::views::reverse) {
     if (instance.module != found->module || instance.bias != found->bias || instance.patch == 0) continue;
     const Mapping* mapping = process.mapping_at(update.start);
-    if (mapping != nullptr && file_name_of(mapping->path) == patch_name(instance.patch) && is_committed(process, update.journal))
+    if (mapping != nullptr && file_name_of(mapping->path) == patch_name(instance.patch) &&
+        is_committed(process, update.journal))
       return instance;
   }
   return found;

@@ -56,14 +56,17 @@ void run_linker(std::vector<std::string> words) {
   refuse("the new code cannot be linked into the process: ", text.substr(0, text.find('\n')));
 }
 
-std::shared_ptr<Image> link_objects(const std::vector<PatchObject>& objects, const Loader& loader, const PatchFiles& files) {
+std::shared_ptr<Image> link_objects(const std::vector<PatchObject>& objects, const Loader& loader,
+                                    const PatchFiles& files) {
   u64 size = kPatchOverhead;
   for (const PatchObject& object : objects) size += 2 * object.memory_size;
   const std::string start = hex(loader.free_addresses(size));
   // Naming a library is what gives an executable a dynamic section, which the loader insists on.
-  std::vector<std::string> words{files.linker, "--no-incremental", "--threads=1", "--eh-frame-hdr", "--no-dynamic-linker",
-                                 "-znorelro", "-znoseparate-code", "--image-base=" + start, "--entry=" + start,
-                                 "--as-needed", loader.dynamic_loader(), "-o", files.path};
+  std::vector<std::string> words{files.linker,        "--no-incremental",      "--threads=1",
+                                 "--eh-frame-hdr",    "--no-dynamic-linker",   "-znorelro",
+                                 "-znoseparate-code", "--image-base=" + start, "--entry=" + start,
+                                 "--as-needed",       loader.dynamic_loader(), "-o",
+                                 files.path};
   std::deque<File> inputs;
   for (const PatchObject& object : objects) {
     inputs.push_back(File::in_memory("an object of the patch"));
@@ -82,10 +85,12 @@ void note_places(Plan& plan, Replacement& replacement, PatchObject& object, Byte
   for (u32 index = 0; index < replacement.decisions.size(); index++) {
     const Piece& piece = replacement.object->pieces()[index];
     if (!replacement.decisions[index].is_in_patch) continue;
-    replacement.decisions[index].copy = piece.section != 0 ? address_of(piece.section) + piece.extent.offset
-                                                           : address_of(object.zeroed_data) + object.common_offsets[index];
+    replacement.decisions[index].copy = piece.section != 0
+                                            ? address_of(piece.section) + piece.extent.offset
+                                            : address_of(object.zeroed_data) + object.common_offsets[index];
   }
-  for (const auto& [key, offset] : object.stub_offsets) plan.before.imports[key].stub = address_of(object.glue_code) + offset;
+  for (const auto& [key, offset] : object.stub_offsets)
+    plan.before.imports[key].stub = address_of(object.glue_code) + offset;
   for (PatchObject::Site& entry : object.sites) {
     entry.site.instruction.offset += address_of(entry.section);
     image.import_sites[address_of(entry.section) + entry.field] = std::move(entry.site);

@@ -26,7 +26,11 @@ struct Destination {
 class PatchObjectMaker {
  public:
   PatchObjectMaker(const Plan& plan, const Replacement& replacement, Imports& imports)
-      : plan_(plan), replacement_(replacement), object_(*replacement.object), file_(object_.file()), imports_(imports) {}
+      : plan_(plan),
+        replacement_(replacement),
+        object_(*replacement.object),
+        file_(object_.file()),
+        imports_(imports) {}
 
   PatchObject make(u64 reserved) {
     add_sections(reserved);
@@ -48,7 +52,8 @@ class PatchObjectMaker {
   [[nodiscard]] Destination in_patch(Landing landing) const {
     const Piece& piece = object_.pieces()[landing.piece];
     if (piece.section == 0)
-      return {section_symbols_[made_.zeroed_data], static_cast<i64>(made_.common_offsets.at(landing.piece)) + landing.offset};
+      return {section_symbols_[made_.zeroed_data],
+              static_cast<i64>(made_.common_offsets.at(landing.piece)) + landing.offset};
     return {section_symbols_[piece.section], static_cast<i64>(piece.extent.offset) + landing.offset};
   }
 
@@ -63,7 +68,10 @@ class PatchObjectMaker {
       kept_[index] = true;
     } else if (is_kept(index)) {
       header.flags |= SHF_ALLOC;
-      name = (old.flags & SHF_EXECINSTR) != 0 ? ".text" : old.type == SHT_NOBITS ? ".bss" : (old.flags & SHF_WRITE) != 0 ? ".data" : ".rodata";
+      name = (old.flags & SHF_EXECINSTR) != 0 ? ".text"
+             : old.type == SHT_NOBITS         ? ".bss"
+             : (old.flags & SHF_WRITE) != 0   ? ".data"
+                                              : ".rodata";
     } else {
       builder_.add_section(".unused", {.type = SHT_PROGBITS, .flags = SHF_EXCLUDE});
       return;
@@ -83,13 +91,17 @@ class PatchObjectMaker {
       if (!is_in_patch({index})) continue;
       kept_[piece.section] = piece.section != 0;
       if (piece.section != 0) continue;
-      made_.common_offsets[index] = align_up(zeroed_size, std::max<u64>(u64{file_.symbols()[piece.symbols[0]].value}, 1));
+      made_.common_offsets[index] =
+          align_up(zeroed_size, std::max<u64>(u64{file_.symbols()[piece.symbols[0]].value}, 1));
       zeroed_size = made_.common_offsets[index] + piece.extent.size;
     }
     for (u32 index = 1; index < file_.sections().size(); index++) add_section(index);
-    made_.glue_code = builder_.add_section(".text", {.type = SHT_PROGBITS, .flags = SHF_ALLOC | SHF_EXECINSTR, .alignment = kGlueAlignment});
-    glue_words_ = builder_.add_section(".rodata", {.type = SHT_PROGBITS, .flags = SHF_ALLOC, .alignment = kGlueAlignment});
-    made_.zeroed_data = builder_.add_section(".bss", {.type = SHT_NOBITS, .flags = SHF_ALLOC | SHF_WRITE, .size = zeroed_size, .alignment = 64});
+    made_.glue_code = builder_.add_section(
+        ".text", {.type = SHT_PROGBITS, .flags = SHF_ALLOC | SHF_EXECINSTR, .alignment = kGlueAlignment});
+    glue_words_ =
+        builder_.add_section(".rodata", {.type = SHT_PROGBITS, .flags = SHF_ALLOC, .alignment = kGlueAlignment});
+    made_.zeroed_data = builder_.add_section(
+        ".bss", {.type = SHT_NOBITS, .flags = SHF_ALLOC | SHF_WRITE, .size = zeroed_size, .alignment = 64});
     made_.section_count = builder_.section_count();
     made_.memory_size += zeroed_size;
     kept_.resize(made_.section_count, true);
@@ -101,10 +113,14 @@ class PatchObjectMaker {
     for (u32 index = 1; index < file_.symbols().size(); index++) {
       const ElfSymbol& old = file_.symbols()[index];
       const u32 section = file_.section_of(index);
-      const Landing landing = old.type() == STT_FUNC || old.type() == STT_OBJECT ? object_.landing_of(index, 0) : Landing{};
-      const bool is_listed = is_in_patch(landing) && section != 0 && (old.type() == STT_FUNC || replacement_.decisions[landing.piece].old == nullptr);
+      const Landing landing =
+          old.type() == STT_FUNC || old.type() == STT_OBJECT ? object_.landing_of(index, 0) : Landing{};
+      const bool is_listed = is_in_patch(landing) && section != 0 &&
+                             (old.type() == STT_FUNC || replacement_.decisions[landing.piece].old == nullptr);
       if (is_listed) {
-        builder_.add_symbol(file_.symbol_name(index), {.info = symbol_info(STB_LOCAL, old.type()), .value = old.value, .size = old.size}, section);
+        builder_.add_symbol(file_.symbol_name(index),
+                            {.info = symbol_info(STB_LOCAL, old.type()), .value = old.value, .size = old.size},
+                            section);
       } else {
         builder_.add_symbol(kUnlisted, {.section = SHN_ABS, .value = is_kept(section) ? u64{old.value} : 0}, section);
       }
@@ -112,7 +128,8 @@ class PatchObjectMaker {
     zero_ = builder_.add_symbol(kUnlisted, {.section = SHN_ABS});
     section_symbols_.resize(made_.section_count);
     for (u32 section = 1; section < made_.section_count; section++) {
-      if (is_kept(section)) section_symbols_[section] = builder_.add_symbol("", {.info = symbol_info(STB_LOCAL, STT_SECTION)}, section);
+      if (is_kept(section))
+        section_symbols_[section] = builder_.add_symbol("", {.info = symbol_info(STB_LOCAL, STT_SECTION)}, section);
     }
     // The patch's other objects find what is fresh by its name.
     for (u32 index = file_.first_global(); index < file_.symbols().size(); index++) {
@@ -123,14 +140,18 @@ class PatchObjectMaker {
       if (piece.is_writable && file_.symbols()[index].binding() != STB_GLOBAL && binding.has_unlisted_users &&
           file_.symbols()[index].visibility() == STV_DEFAULT)
         imports_.require_unique(binding, object_.describe(piece));
-      globals_[binding.key] = builder_.add_symbol(
-          shared_name(binding), {.info = symbol_info(STB_GLOBAL, STT_NOTYPE), .other = STV_HIDDEN, .value = static_cast<u64>(in_patch(landing).offset)},
-          piece.section != 0 ? piece.section : made_.zeroed_data);
+      globals_[binding.key] = builder_.add_symbol(shared_name(binding),
+                                                  {.info = symbol_info(STB_GLOBAL, STT_NOTYPE),
+                                                   .other = STV_HIDDEN,
+                                                   .value = static_cast<u64>(in_patch(landing).offset)},
+                                                  piece.section != 0 ? piece.section : made_.zeroed_data);
     }
   }
 
   // No name of the linker's own can look like this.
-  static std::string shared_name(const Binding& binding) { return concat(kUnlisted, hex(binding.key.low), hex(binding.key.high)); }
+  static std::string shared_name(const Binding& binding) {
+    return concat(kUnlisted, hex(binding.key.low), hex(binding.key.high));
+  }
 
   void relocate(u32 section, u64 offset, u32 type, Destination destination, i64 bias = 0) {
     builder_[section].relocations.push_back({offset, type, destination.symbol, destination.offset - bias});
@@ -164,7 +185,8 @@ class PatchObjectMaker {
     const Piece& piece = object_.pieces()[index];
     const Decision& decision = replacement_.decisions[index];
     // A debugger may take this for the function, and call it.
-    if (!decision.is_in_patch && piece.is_code && is_kept(piece.section) && decision.old != nullptr && piece.extent.size >= kJumpSize)
+    if (!decision.is_in_patch && piece.is_code && is_kept(piece.section) && decision.old != nullptr &&
+        piece.extent.size >= kJumpSize)
       put_jump(piece.section, piece.extent, fixed(decision.old->address));
     if (!decision.is_in_patch) return;
     for (size_t i = 0; i < piece.links.size(); i++) {
@@ -192,17 +214,22 @@ class PatchObjectMaker {
     const bool stays = stays_in_patch(replacement_, piece, link, landing);
     if (stays && link.relocation == kNone) return;
     const Decision& target = replacement_.decisions[landing.piece];
-    const Destination destination = stays ? in_patch(landing) : fixed((target.old != nullptr ? target.old->address : target.found_at) + landing.offset);
-    relocate(piece.section, place, type, formula.term == Term::got_address ? glue_words({destination}) : destination, link.bias);
+    const Destination destination =
+        stays ? in_patch(landing)
+              : fixed((target.old != nullptr ? target.old->address : target.found_at) + landing.offset);
+    relocate(piece.section, place, type, formula.term == Term::got_address ? glue_words({destination}) : destination,
+             link.bias);
   }
 
   [[nodiscard]] bool is_weak(const Binding& binding) const {
-    return file_.symbols()[file_.first_global() + (&binding - object_.binding_of(file_.first_global()))].binding() == STB_WEAK;
+    return file_.symbols()[file_.first_global() + (&binding - object_.binding_of(file_.first_global()))].binding() ==
+           STB_WEAK;
   }
 
   Destination fresh_global(const Binding& binding) {
     const auto [entry, is_new] = globals_.try_emplace(binding.key);
-    if (is_new) entry->second = builder_.add_symbol(shared_name(binding), {.info = symbol_info(STB_GLOBAL, STT_NOTYPE)});
+    if (is_new)
+      entry->second = builder_.add_symbol(shared_name(binding), {.info = symbol_info(STB_GLOBAL, STT_NOTYPE)});
     return {entry->second};
   }
 
@@ -217,15 +244,19 @@ class PatchObjectMaker {
   std::optional<Destination> global_destination(const Link& link, Formula formula, const Meaning& meaning) {
     const Binding& binding = *link.global;
     const GlobalPlace* place = meaning.place;
-    const bool is_whole = formula.term == Term::got_address || (formula.base == Base::zero && size_of(formula.field) == sizeof(u64));
+    const bool is_whole =
+        formula.term == Term::got_address || (formula.base == Base::zero && size_of(formula.field) == sizeof(u64));
     if (meaning.is_fresh()) return fresh_global(binding);
     if (link.is_call() && !is_whole && place != nullptr && place->plt != 0) return fixed(plan_.bias + place->plt);
     // Another module may have taken the place of a library's definition.
-    const bool may_be_elsewhere = binding.origin == Origin::object && binding.is_preemptible && place != nullptr && is_whole;
+    const bool may_be_elsewhere =
+        binding.origin == Origin::object && binding.is_preemptible && place != nullptr && is_whole;
     if (meaning.address && !may_be_elsewhere) return fixed(*meaning.address);
-    if (binding.origin == Origin::object && !meaning.address) refuse("the running program lacks ", demangle(binding.name));
+    if (binding.origin == Origin::object && !meaning.address)
+      refuse("the running program lacks ", demangle(binding.name));
     if (binding.origin == Origin::linker) refuse("the running program lacks the linker's symbol ", binding.name);
-    if (binding.origin == Origin::missing && !binding.is_preemptible && (is_whole || formula.base == Base::zero)) return fixed(0);
+    if (binding.origin == Origin::missing && !binding.is_preemptible && (is_whole || formula.base == Base::zero))
+      return fixed(0);
 
     const Import& import = imports_.find(binding, is_weak(binding) || may_be_elsewhere);
     if (is_whole) return fixed(import.address != 0 ? import.address : meaning.address.value_or(0));
@@ -239,24 +270,31 @@ class PatchObjectMaker {
     const u64 place = piece.extent.offset + link.at;
     if (meaning.decision != nullptr && binding.type == STT_FUNC && link.global_offset != 0)
       refuse(object_.describe(piece), " refers to the middle of ", demangle(binding.name));
-    const bool is_noted = binding.is_preemptible || binding.origin == Origin::imported || binding.origin == Origin::missing;
+    const bool is_noted =
+        binding.is_preemptible || binding.origin == Origin::imported || binding.origin == Origin::missing;
     if (is_noted) made_.sites.push_back({piece.section, place, {binding.name, link.global_offset}});
     if (formula.term == Term::got_address && meaning.place != nullptr && meaning.place->got_address != 0)
       return relocate(piece.section, place, type, fixed(plan_.bias + meaning.place->got_address), link.bias);
     if (std::optional<Destination> destination = global_destination(link, formula, meaning)) {
       destination->offset += link.global_offset;
-      return relocate(piece.section, place, type, formula.term == Term::got_address ? glue_words({*destination}) : *destination, link.bias);
+      return relocate(piece.section, place, type,
+                      formula.term == Term::got_address ? glue_words({*destination}) : *destination, link.bias);
     }
 
     // The executable would have had its own copy of the data, but the library has been using the original.
     const Extent instruction{piece.extent.offset + link.instruction.offset, link.instruction.length};
     const Bytes original = file_.contents(piece.section).subspan(instruction.offset, instruction.size);
-    const std::vector<u8> code = instruction.size < kJumpSize ? std::vector<u8>{} : far_load_code(original, imports_.find(binding, is_weak(binding)).address + link.global_offset);
+    const std::vector<u8> code =
+        instruction.size < kJumpSize
+            ? std::vector<u8>{}
+            : far_load_code(original, imports_.find(binding, is_weak(binding)).address + link.global_offset);
     if (code.empty())
-      refuse(object_.describe(piece), " uses a library's ", demangle(binding.name), ", which is out of its reach; compile with -fPIC");
+      refuse(object_.describe(piece), " uses a library's ", demangle(binding.name),
+             ", which is out of its reach; compile with -fPIC");
     const Destination glue = glue_code(code);
     put_jump(piece.section, instruction, glue);
-    std::fill_n(&builder_[piece.section].content[instruction.offset + kJumpSize], instruction.size - kJumpSize, x86_64_arch().nop[0]);
+    std::fill_n(&builder_[piece.section].content[instruction.offset + kJumpSize], instruction.size - kJumpSize,
+                x86_64_arch().nop[0]);
     relocate(made_.glue_code, glue.offset + code.size() - (kJumpSize - 1), R_X86_64_PC32,
              {section_symbols_[piece.section], static_cast<i64>(instruction.end())}, kJumpSize - 1);
     made_.sites.back().site.instruction = instruction;
@@ -269,10 +307,14 @@ class PatchObjectMaker {
     std::optional<u64> offset;
     if (link.global != nullptr) {
       const Meaning meaning = plan_.meaning_of(*link.global);
-      const u64 entry = meaning.place == nullptr ? 0 : formula.term == Term::got_thread_offset ? meaning.place->got_thread_offset : meaning.place->got_module_and_offset;
+      const u64 entry = meaning.place == nullptr                  ? 0
+                        : formula.term == Term::got_thread_offset ? meaning.place->got_thread_offset
+                                                                  : meaning.place->got_module_and_offset;
       if (is_got_entry(formula.term) && entry != 0) return point_at(fixed(plan_.bias + entry));
-      if (link.global->origin != Origin::object || !meaning.address || (is_got_entry(formula.term) && link.global->is_preemptible))
-        refuse(object_.describe(piece), " uses the thread-local variable ", demangle(link.global->name), " in a way that is new to its module");
+      if (link.global->origin != Origin::object || !meaning.address ||
+          (is_got_entry(formula.term) && link.global->is_preemptible))
+        refuse(object_.describe(piece), " uses the thread-local variable ", demangle(link.global->name),
+               " in a way that is new to its module");
       offset = *meaning.address + link.global_offset;
     } else if (const Entity* variable = replacement_.decisions[link.landings[0].piece].old) {
       offset = variable->address + link.landings[0].offset;
@@ -282,7 +324,8 @@ class PatchObjectMaker {
       if (link.global == nullptr) made_.sites.push_back({piece.section, field, {"", static_cast<i64>(*offset)}});
       return point_at(glue_words({fixed(imports_.thread_offset(*offset))}));
     }
-    if (formula.term == Term::got_module_and_offset) return point_at(glue_words({fixed(imports_.module_number()), fixed(*offset)}));
+    if (formula.term == Term::got_module_and_offset)
+      return point_at(glue_words({fixed(imports_.module_number()), fixed(*offset)}));
     const u64 value = *offset - (formula.term == Term::thread_offset ? plan_.module.thread_pointer() : 0);
     std::ignore = store_field(&builder_[piece.section].content[field], formula.field, value);
   }
@@ -295,7 +338,8 @@ class PatchObjectMaker {
     };
     for (u32 index = 0; index < object_.frames().size(); index++) {
       const FrameRecord& record = object_.frames()[index];
-      if (record.function != 0 && is_in_patch(object_.landing_of(relocations_of(record)[0].symbol, relocations_of(record)[0].addend)))
+      if (record.function != 0 &&
+          is_in_patch(object_.landing_of(relocations_of(record)[0].symbol, relocations_of(record)[0].addend)))
         records.insert({record.cie, index});
     }
     for (const u32 index : records) {
@@ -305,11 +349,13 @@ class PatchObjectMaker {
         const Link link{.type = relocation.type, .global = personality};
         const Landing landing = object_.landing_of(relocation.symbol, relocation.addend);
         if (personality != nullptr) {
-          relocate(record.section, relocation.offset, link.type, global_destination(link, link.formula(), plan_.meaning_of(*personality)).value());
+          relocate(record.section, relocation.offset, link.type,
+                   global_destination(link, link.formula(), plan_.meaning_of(*personality)).value());
         } else if (is_in_patch(landing)) {
           relocate(record.section, relocation.offset, link.type, in_patch(landing));
         } else if (landing.piece != kNone && replacement_.decisions[landing.piece].old != nullptr) {
-          relocate(record.section, relocation.offset, link.type, fixed(replacement_.decisions[landing.piece].old->address));
+          relocate(record.section, relocation.offset, link.type,
+                   fixed(replacement_.decisions[landing.piece].old->address));
         } else {
           refuse("the unwind tables of ", object_.name(), " refer to something that has no name");
         }

@@ -45,9 +45,9 @@ struct PatchObject {
   // Its list of places has a word for each section. Those of the replacement have their old indices.
   u32 section_count = 0;
   u32 glue_code = 0;
-  u32 zeroed_data = 0;                  // Begins with `reserved` bytes.
-  std::map<u32, u64> common_offsets;    // By piece, in the zeroed data.
-  std::map<Hash, u64> stub_offsets;     // By import, in the glue code.
+  u32 zeroed_data = 0;                // Begins with `reserved` bytes.
+  std::map<u32, u64> common_offsets;  // By piece, in the zeroed data.
+  std::map<Hash, u64> stub_offsets;   // By import, in the glue code.
   std::vector<Site> sites;
 };
 

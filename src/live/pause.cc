@@ -92,7 +92,8 @@ bool Pause::interrupt(pid_t thread) {
     return ptrace(PTRACE_INTERRUPT, thread, nullptr, nullptr) == 0;
   const int cause = errno;
   const std::string state = process_file(thread, "stat");
-  if (cause == ESRCH || state.empty() || state.find(") Z ") != std::string::npos || state.find(") X ") != std::string::npos)
+  if (cause == ESRCH || state.empty() || state.find(") Z ") != std::string::npos ||
+      state.find(") X ") != std::string::npos)
     return false;
   if (const u64 tracer = process_status(thread, "TracerPid"))
     refuse("a debugger, process ", tracer, ", is attached to process ", process_.id(), "; detach it and link again");
@@ -136,9 +137,11 @@ void Pause::stop_all() {
 
 void Pause::divert(StoppedThread& thread, const RemoteCall& call) {
   const Registers resumed = thread.resumed();
-  DetourFrame frame{.function = call.function, .find_errno = call.find_errno, .flags = resumed.flags, .resume_at = resumed.rip};
+  DetourFrame frame{
+      .function = call.function, .find_errno = call.find_errno, .flags = resumed.flags, .resume_at = resumed.rip};
   std::memcpy(frame.general_registers, &resumed, sizeof frame.general_registers);
-  if (ptrace(PTRACE_GETSIGMASK, thread.id, sizeof(u64), &frame.blocked_signals) != 0) refuse_for_lack_of_access(process_.id());
+  if (ptrace(PTRACE_GETSIGMASK, thread.id, sizeof(u64), &frame.blocked_signals) != 0)
+    refuse_for_lack_of_access(process_.id());
 
   // Texts lie below the frame, and the function's stack below them.
   const u64 frame_address = resumed.rsp - kRedZoneSize - sizeof frame;

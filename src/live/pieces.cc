@@ -5,7 +5,6 @@
 #include "refusal.h"
 #include "reweld/base/demangle.h"
 
-
 namespace reweld {
 namespace {
 
@@ -32,8 +31,9 @@ void sort_relocations(ObjectFile& file, u32 section) {
 }
 
 // The relocations for each function that has an exception table, and for the table.
-std::vector<std::pair<Relocation, Relocation>> exception_tables_of(const ObjectFile& file, const std::vector<FrameRecord>& records) {
-std::vector<std::pair<Relocation, Relocation>> tables;
+std::vector<std::pair<Relocation, Relocation>> exception_tables_of(const ObjectFile& file,
+                                                                   const std::vector<FrameRecord>& records) {
+  std::vector<std::pair<Relocation, Relocation>> tables;
   for (const FrameRecord& record : records) {
     const std::span<const Relocation> own = file.relocations(record.section).subspan(record.first_relocation);
     if (record.function != 0 && record.relocation_count > 1) tables.emplace_back(own[0], own[1]);
@@ -81,7 +81,8 @@ NewObject::NewObject(HandedObject handed, std::string bytes, DebugFacts facts)
   for (u32 section = 1; section < file_.sections().size(); section++) {
     if (file_.section_name(section) == ".eh_frame") read_frame_records(file_, section, frames_);
   }
-  add_named_pieces(); for (const auto& [section, address] : addresses_) {
+  add_named_pieces();
+  for (const auto& [section, address] : addresses_) {
     if (is_code_section(file_.sections()[section])) fill_gaps(section, {});
   }
   for (Piece& piece : pieces_) {
@@ -161,8 +162,8 @@ void NewObject::add_named_piece(u32 index) {
   if (section != 0 && (symbol.value > header.size || symbol.size > header.size - symbol.value))
     file_.reject(name, " reaches beyond its section");
   piece.is_code = is_code_section(header);
-  piece.is_writable =
-      section == 0 || ((header.flags & SHF_WRITE) != 0 && !has_section_prefix(file_.section_name(section), ".data.rel.ro"));
+  piece.is_writable = section == 0 || ((header.flags & SHF_WRITE) != 0 &&
+                                       !has_section_prefix(file_.section_name(section), ".data.rel.ro"));
   const bool is_thread_local = symbol.type() == STT_TLS;
   piece.declaration = &facts_.declaration_at(
       section != 0 ? addresses_[section] + symbol.value : binding_of(index)->address, is_thread_local);
@@ -300,17 +301,20 @@ void NewObject::land(const Piece& piece, Link& link) const {
 
 void NewObject::add_rivals(u32 section, i64 offset, Link& link) const {
   const Instruction& instruction = link.instruction;
-  const bool is_indexed = instruction.displacement_at == link.at && instruction.length != 0 && instruction.distance_at == 0;
+  const bool is_indexed =
+      instruction.displacement_at == link.at && instruction.length != 0 && instruction.distance_at == 0;
   const Landing first = link.landings[0];
   const Piece& holder = pieces_[first.piece];
   // Unoptimised code goes only as far out as the source does.
-  const bool may_stray = facts_.is_optimised && instruction.length != 0 && (first.offset != 0 || holder.symbols.empty());
+  const bool may_stray =
+      facts_.is_optimised && instruction.length != 0 && (first.offset != 0 || holder.symbols.empty());
   const i64 behind = may_stray ? kPointerStray : 0;
   const i64 ahead = may_stray || (is_indexed && first.offset != 0) ? (is_indexed ? kIndexStray : kPointerStray) : 0;
 
   const std::map<u64, u32>& by_offset = by_offset_[section];
   auto rival = by_offset.upper_bound(std::max<i64>(offset - behind - 1, 0));
-  for (rival = std::prev(rival); rival != by_offset.end() && static_cast<i64>(rival->first) <= offset + ahead; ++rival) {
+  for (rival = std::prev(rival); rival != by_offset.end() && static_cast<i64>(rival->first) <= offset + ahead;
+       ++rival) {
     const Piece& piece = pieces_[rival->second];
     const i64 within = offset - static_cast<i64>(rival->first);
     const i64 beyond = within - static_cast<i64>(piece.extent.size);

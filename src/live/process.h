@@ -24,8 +24,6 @@ class Process {
   Process(pid_t id, std::vector<Mapping> mappings, ImageCache& images);
 
   [[nodiscard]] pid_t id() const { return id_; }
-  
-  
 
   [[nodiscard]] const std::vector<Mapping>& mappings() const { return mappings_; }
   void read_mappings() { mappings_ = mappings_of(id_); }

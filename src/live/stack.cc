@@ -22,9 +22,9 @@ constexpr u64 kLargestScan = 64 * kMiB;
 class Unwinder {
  public:
   Unwinder(const Process& process, const Registers& from)
-      : process_(process),
-        values_{from.rax, from.rdx, from.rcx, from.rbx, from.rsi, from.rdi, from.rbp, from.rsp, from.r8,
-                from.r9,  from.r10, from.r11, from.r12, from.r13, from.r14, from.r15, from.rip} {}
+      : process_(process), values_{from.rax, from.rdx, from.rcx, from.rbx, from.rsi, from.rdi,
+                                   from.rbp, from.rsp, from.r8,  from.r9,  from.r10, from.r11,
+                                   from.r12, from.r13, from.r14, from.r15, from.rip} {}
 
   Stack run() {
     while (values_[kReturnAddress] != 0) {
@@ -106,7 +106,8 @@ class Unwinder {
   void scan() {
     const u64 start = values_[kStackPointer];
     const Mapping* mapping = process_.mapping_at(start);
-    const std::vector<u8> words = process_.read(start, mapping != nullptr ? std::min(mapping->end - start, kLargestScan) : kMiB);
+    const std::vector<u8> words =
+        process_.read(start, mapping != nullptr ? std::min(mapping->end - start, kLargestScan) : kMiB);
     for (size_t at = 0; at + sizeof(u64) <= words.size(); at += sizeof(u64)) {
       const u64 word = load<u64>(&words[at]);
       const Mapping* target = process_.mapping_at(word);

@@ -8,11 +8,11 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <csignal>
 #include <cstdarg>
 #include <map>
 
-#include <algorithm>
 #include "reweld/base/mapped_file.h"
 #include "reweld/base/serialization.h"
 #include "reweld/elf/elf_file.h"

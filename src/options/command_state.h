@@ -2,9 +2,9 @@
 
 #include <optional>
 #include <string_view>
+#include <tuple>
 #include <vector>
 
-#include <tuple>
 #include "reweld/base/diagnostics.h"
 #include "reweld/options/option_table.h"
 #include "reweld/options/options.h"

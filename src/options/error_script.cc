@@ -1,9 +1,11 @@
-#include "reweld/options/error_script.h"
 #include <spawn.h>
 #include <sys/wait.h>
 #include <unistd.h>
+
 #include <array>
 #include <cstring>
+
+#include "reweld/options/error_script.h"
 
 namespace reweld {
 

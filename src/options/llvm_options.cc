@@ -1,6 +1,7 @@
 // lld has LLVM built in, and options of its own for it. LLVM's plugin knows the same settings by other names.
 
 #include <algorithm>
+
 #include "command_state.h"
 #include "reweld/base/files.h"
 

@@ -1,6 +1,7 @@
 // The options that change which file a name means.
 
 #include <algorithm>
+
 #include "command_state.h"
 #include "reweld/base/directories.h"
 #include "reweld/base/files.h"

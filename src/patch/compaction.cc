@@ -3,6 +3,7 @@
 
 #include <algorithm>
 #include <numeric>
+
 #include "chains.h"
 
 namespace reweld {

@@ -1,6 +1,7 @@
 // New runs for the dense sections, and for the chains with the help of chains.cc.
 
 #include <algorithm>
+
 #include "chains.h"
 #include "reweld/layout/steps.h"
 

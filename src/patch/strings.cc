@@ -2,6 +2,7 @@
 // gives its inputs private copies instead. But most of an object can be debug strings that the output has already.
 
 #include <algorithm>
+
 #include "chains.h"
 #include "reweld/layout/free_space.h"
 #include "reweld/layout/steps.h"

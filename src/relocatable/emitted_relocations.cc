@@ -3,6 +3,7 @@
 // output's addresses and symbols.
 
 #include <algorithm>
+
 #include "placed_relocations.h"
 #include "reweld/elf/object_builder.h"
 #include "reweld/layout/contents.h"

@@ -1,5 +1,6 @@
-#include "reweld/render/far_branches.h"
 #include <algorithm>
+
+#include "reweld/render/far_branches.h"
 
 namespace reweld {
 namespace {

@@ -1,7 +1,7 @@
 // One object's bytes: its sections, relocated, its frames, and its own GOT entries and dynamic relocations.
 #include <algorithm>
-
 #include <map>
+
 #include "reweld/layout/contents.h"
 #include "reweld/render/far_branches.h"
 #include "reweld/render/render.h"

@@ -48,7 +48,8 @@ void render_local_symbols(const Output& output, const OpenInput& input) {
     if (local.use == kNoUse && !entry.is_absolute()) {
       const Location location = placement.locate(input, input.object->section_of(local.index), entry.value);
       entry.section = header_index_of(layout, location.section);
-      entry.value = output.evaluator.symbol_value(location.address, entry.type() == STT_TLS && layout[location.section].is_thread_local());
+      entry.value = output.evaluator.symbol_value(
+          location.address, entry.type() == STT_TLS && layout[location.section].is_thread_local());
     }
     entry.name = raw(names.offset + name_offset);
     program.arch.elf_class.write(next_entry, entry);

@@ -1,6 +1,7 @@
 // What folding and ordering did.
 
 #include <map>
+
 #include "reweld/arrange/arrange.h"
 #include "reweld/arrange/sections.h"
 #include "reweld/layout/default_layout.h"

@@ -2,6 +2,7 @@
 
 #include <map>
 #include <set>
+
 #include "reweld/base/files.h"
 #include "reweld/base/terminal.h"
 #include "reweld/report/explanations.h"

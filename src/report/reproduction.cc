@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <set>
+
 #include "reweld/base/directories.h"
 #include "reweld/base/mapped_file.h"
 #include "reweld/base/tar_writer.h"

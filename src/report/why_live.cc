@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <deque>
+
 #include "reweld/arrange/sections.h"
 #include "reweld/report/explanations.h"
 #include "reweld/resolve/linker_symbols.h"

@@ -205,7 +205,7 @@ class Collector {
       for (ObjectMarker* marker : busy) std::ranges::copy(marker->take_reached(), std::back_inserter(reached));
       has_new_inputs = program_.previous != nullptr && open_dead_definers(reached);
     }
-if (!program_.keeps_state) return;
+    if (!program_.keeps_state) return;
     program_.workers.for_each(markers_.size(), [&](size_t i) {
       if (markers_[i]) markers_[i]->finish_edges();
     });
@@ -214,7 +214,8 @@ if (!program_.keeps_state) return;
   void start_markers() {
     claim_definitions(program_);
     program_.open.advance(program_, OpenInput::Stage::marked, [&](OpenInput& input) {
-      if (input.object) markers_[index_of(input.id)] = std::make_unique<ObjectMarker>(program_, input); });
+      if (input.object) markers_[index_of(input.id)] = std::make_unique<ObjectMarker>(program_, input);
+    });
     for (const auto& marker : markers_) {
       if (marker && marker->has_work()) busy_.push_back(marker.get());
     }
@@ -232,12 +233,12 @@ if (!program_.keeps_state) return;
     return has_opened;
   }
 
-void pass_on(SymbolId id) {
+  void pass_on(SymbolId id) {
     const Symbol& symbol = program_.symbols[id];
     if (const auto& marker = markers_[index_of(symbol.winner)]) {
       const bool was_idle = !marker->has_work();
-marker->mark_definition(symbol.definition.use);
-if (was_idle && marker->has_work()) busy_.push_back(marker.get());
+      marker->mark_definition(symbol.definition.use);
+      if (was_idle && marker->has_work()) busy_.push_back(marker.get());
     } else if (symbol.is(Trait::defined) && !symbol.live && program_.find_open(symbol.winner)->object) {
       give_up("a section came back to life after its object had been scanned");
     } else if (program_.previous != nullptr) {
@@ -256,7 +257,7 @@ if (was_idle && marker->has_work()) busy_.push_back(marker.get());
   Program& program_;
   std::vector<std::unique_ptr<ObjectMarker>> markers_;
   std::vector<ObjectMarker*> busy_;
-std::map<InputId, std::vector<SymbolId>> reached_while_closed_;
+  std::map<InputId, std::vector<SymbolId>> reached_while_closed_;
 };
 
 }  // namespace

@@ -6,6 +6,7 @@
 
 #include <algorithm>
 #include <map>
+
 #include "reweld/scan/steps.h"
 
 namespace reweld {

@@ -1,7 +1,8 @@
-#include "reweld/script/lists.h"
 #include <algorithm>
+
 #include "reweld/base/text.h"
 #include "reweld/script/grammar.h"
+#include "reweld/script/lists.h"
 #include "reweld/script/text_file.h"
 #include "reweld/script/values.h"
 

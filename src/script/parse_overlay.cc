@@ -2,6 +2,7 @@
 // in when it needs it, with the help of the symbols __load_start_NAME and __load_stop_NAME.
 
 #include <cctype>
+
 #include "reweld/script/grammar.h"
 
 namespace reweld {

@@ -2,9 +2,9 @@
 #include <elf.h>
 
 #include <algorithm>
-
 #include <array>
 #include <charconv>
+
 #include "reweld/base/files.h"
 #include "reweld/script/grammar.h"
 #include "reweld/script/values.h"

@@ -1,9 +1,9 @@
 #include "reweld/state/image_checksum.h"
 
 #include <algorithm>
+#include <array>
 #include <atomic>
 
-#include <array>
 #include "reweld/base/hash.h"
 
 namespace reweld {

@@ -4,9 +4,9 @@
 #include <unistd.h>
 
 #include <algorithm>
+#include <array>
 #include <cstring>
 
-#include <array>
 #include "reweld/base/error.h"
 #include "reweld/state/output_file.h"
 

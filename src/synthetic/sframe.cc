@@ -4,10 +4,11 @@
 // A patch needs no record of a closed input's functions, since the old table has them. It drops the entries that lie
 // in the old slots of the inputs that it replaces, and merges in the new ones.
 
-#include "reweld/elf/sframe.h"
 #include <algorithm>
 #include <numeric>
 #include <set>
+
+#include "reweld/elf/sframe.h"
 #include "sections.h"
 
 namespace reweld {

@@ -223,7 +223,7 @@ TEST_CASE("x86-64 relaxes APX code, and keeps its registers") {
 }
 
 TEST_CASE("x86-64 leaves APX code that it cannot relax") {
-  CHECK(on_x86_64(47, "48 0f 38 8b 0d @00 00 00 00") == "48 0f 38 8b 0d [gottpoff-4-P]");  // movrs
+  CHECK(on_x86_64(47, "48 0f 38 8b 0d @00 00 00 00") == "48 0f 38 8b 0d [gottpoff-4-P]");        // movrs
   CHECK(on_x86_64(50, "62 f4 fc 0c 01 0d @00 00 00 00") == "62 f4 fc 0c 01 0d [gottpoff-4-P]");  // It writes the slot.
   CHECK(on_x86_64(R_X86_64_GOTTPOFF, "d5 48 8b 05 @00 00 00 00") == "d5 48 8b 05 [gottpoff-4-P]");  // From clang 19.
 }

@@ -74,7 +74,7 @@ class TinyLink {
   struct PatchOf : PatchMode {
     explicit PatchOf(const TinyLink& link) : PatchMode(link.store_, Breadth::narrow), last{&link.store_, link.image} {}
     LastLink last_link() override { return last; }
-LastLink last;
+    LastLink last;
   };
 
   template <class BaseMode>

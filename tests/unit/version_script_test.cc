@@ -71,8 +71,10 @@ TEST_CASE("dynamic lists add up") {
 TEST_CASE("globs are found by either literal end, or by none") {
   SymbolPatterns patterns;
   u32 rank = 0;
-  for (const char* glob : {"open_*", "o*_file", "*[0-9]", "*_at\\*", "*mid*", "op*"}) patterns.add({Glob(glob)}, rank++);
-  for (const auto& [name, best] : {std::pair("open_file", 0U), {"old_file", 1U}, {"op7", 2U}, {"x_at*", 3U}, {"amidst", 4U}, {"op", 5U}})
+  for (const char* glob : {"open_*", "o*_file", "*[0-9]", "*_at\\*", "*mid*", "op*"})
+    patterns.add({Glob(glob)}, rank++);
+  for (const auto& [name, best] :
+       {std::pair("open_file", 0U), {"old_file", 1U}, {"op7", 2U}, {"x_at*", 3U}, {"amidst", 4U}, {"op", 5U}})
     CHECK_MESSAGE(patterns.best_rank(name) == best, name);
   CHECK_FALSE(patterns.matches("o"));
 }

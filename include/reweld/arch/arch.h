@@ -1,8 +1,8 @@
 #pragma once
 
 #include <string>
-
 #include <vector>
+
 #include "reweld/arch/errata.h"
 #include "reweld/arch/formula.h"
 #include "reweld/arch/properties.h"

@@ -3,6 +3,7 @@
 #include <optional>
 #include <span>
 #include <vector>
+
 #include "reweld/base/positions.h"
 #include "reweld/elf/object_file.h"
 

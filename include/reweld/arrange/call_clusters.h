@@ -2,6 +2,7 @@
 
 #include <span>
 #include <vector>
+
 #include "reweld/base/types.h"
 
 namespace reweld {

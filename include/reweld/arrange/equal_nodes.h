@@ -2,6 +2,7 @@
 
 #include <span>
 #include <vector>
+
 #include "reweld/base/hash.h"
 #include "reweld/base/parallel.h"
 

@@ -3,6 +3,7 @@
 #include <span>
 #include <string>
 #include <vector>
+
 #include "reweld/resolve/program.h"
 
 // Ways to find input sections across objects, for links that have all of them open.

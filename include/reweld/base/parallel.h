@@ -13,7 +13,7 @@ namespace reweld {
 class Workers {
  public:
   // 0 means one thread for each processor that this process may use, within its control group's quota and as far as
-// the build's jobserver allows.
+  // the build's jobserver allows.
   explicit Workers(unsigned count);
   Workers(const Workers&) = delete;
   ~Workers();

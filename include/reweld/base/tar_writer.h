@@ -1,6 +1,7 @@
 #pragma once
 
 #include <string>
+
 #include "reweld/base/files.h"
 
 namespace reweld {

@@ -2,6 +2,7 @@
 
 #include <string>
 #include <vector>
+
 #include "reweld/base/types.h"
 
 namespace reweld {

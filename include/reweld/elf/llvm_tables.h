@@ -2,6 +2,7 @@
 
 #include <optional>
 #include <vector>
+
 #include "reweld/elf/object_file.h"
 
 // What Clang tells the linker about an object, in sections that are never part of the output.

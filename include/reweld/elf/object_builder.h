@@ -1,10 +1,10 @@
 #pragma once
 
 #include <deque>
+#include <optional>
 #include <string>
 #include <vector>
 
-#include <optional>
 #include "reweld/elf/elf_file.h"
 
 namespace reweld {

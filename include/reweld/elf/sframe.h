@@ -5,6 +5,7 @@
 #include <span>
 #include <string>
 #include <vector>
+
 #include "reweld/elf/object_file.h"
 
 // .sframe lets a profiler or the kernel walk a stack without DWARF. Behind a header comes an index with an entry for

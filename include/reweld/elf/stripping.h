@@ -2,6 +2,7 @@
 
 #include <string>
 #include <vector>
+
 #include "reweld/base/types.h"
 
 // Takes parts out of a finished program or library.

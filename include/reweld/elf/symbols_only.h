@@ -2,6 +2,7 @@
 
 #include <string>
 #include <vector>
+
 #include "reweld/elf/object_builder.h"
 
 namespace reweld {

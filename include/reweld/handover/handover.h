@@ -37,7 +37,7 @@ class Handover {
   std::vector<u64> old_inodes_;  // Of the output and its images.
   Hash previous_digest_;
   std::optional<Baseline> baseline_;
-  
+
   std::optional<File> old_image_;
   std::vector<bool> was_open_;  // By input.
 };

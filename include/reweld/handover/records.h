@@ -110,7 +110,7 @@ struct LinkNews {
   Hash options;
   std::vector<LinkedObject> objects;
   std::vector<HandedObject> handed;
-  std::vector<u64> old_inodes;  // Of the files that the output has been.
+  std::vector<u64> old_inodes;     // Of the files that the output has been.
   std::vector<Baseline> baseline;  // One, if a process runs the output as it was before the link.
 
   static void fields(auto& self, auto& visit) {

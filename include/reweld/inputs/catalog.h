@@ -3,8 +3,8 @@
 #include <map>
 #include <memory>
 #include <optional>
-
 #include <set>
+
 #include "reweld/arch/arch.h"
 #include "reweld/base/mapped_file.h"
 #include "reweld/base/parallel.h"
@@ -86,7 +86,7 @@ struct Catalog {
   std::vector<InputFile> files;       // In link order.
   std::vector<std::string> listings;  // The scripts and thin archives that named some of them.
   std::map<std::string, std::string, std::less<>> library_names;  // For `library_for`.
-  std::set<std::string> missing_libraries;  // Dependent ones. That is an error only if their object is loaded.
+  std::set<std::string> missing_libraries;  // Dependent ones, which are an error only if a symbol is missing too.
 
   // The `needed_name` of the file that a library's DT_NEEDED entry means, or empty if there is none. As with GNU ld, a
   // file answers to its soname, to its path as given, to its file name if -l found it, and to any entry whose search

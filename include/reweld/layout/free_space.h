@@ -3,6 +3,7 @@
 #include <map>
 #include <optional>
 #include <set>
+
 #include "reweld/layout/output_section.h"
 
 namespace reweld {

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <algorithm>
+
 #include "reweld/base/time_trace.h"
 #include "reweld/layout/layout.h"
 

@@ -3,6 +3,7 @@
 #include <map>
 #include <span>
 #include <vector>
+
 #include "reweld/base/store.h"
 #include "reweld/layout/output_section.h"
 

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <optional>
+
 #include "reweld/layout/placement.h"
 
 // A branch that does not reach its target goes to a *thunk*, a few instructions that jump further. Thunks lie in

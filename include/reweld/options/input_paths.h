@@ -1,6 +1,7 @@
 #pragma once
 
 #include <string>
+
 #include "reweld/options/options.h"
 
 namespace reweld {

@@ -23,7 +23,7 @@ class PatchMode : public Mode {
 
  protected:
   [[nodiscard]] const Layout& old_layout() const { return before_; }
-  
+
  private:
   const Store& store_;
   Breadth breadth_;

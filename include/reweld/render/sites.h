@@ -1,6 +1,7 @@
 #pragma once
 
 #include <functional>
+
 #include "reweld/layout/placement.h"
 #include "reweld/scan/relocation_rule.h"
 

@@ -2,6 +2,7 @@
 
 #include <string>
 #include <vector>
+
 #include "reweld/layout/placement.h"
 
 // Answers to why the output is as it is. Each function does nothing unless the options ask for it.

@@ -3,8 +3,8 @@
 #include <array>
 #include <optional>
 #include <string_view>
-
 #include <vector>
+
 #include "reweld/options/options.h"
 
 namespace reweld {

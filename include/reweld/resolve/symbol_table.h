@@ -2,8 +2,8 @@
 
 #include <deque>
 #include <map>
-
 #include <mutex>
+
 #include "reweld/base/paged_vector.h"
 #include "reweld/resolve/symbol.h"
 

@@ -3,6 +3,7 @@
 #include <functional>
 #include <string>
 #include <vector>
+
 #include "reweld/script/layout_script.h"
 
 // The files that options name, other than scripts. Each has the limits of text_file.h.

@@ -1,5 +1,5 @@
-// The layout engine. Addresses may depend on sizes and symbols further on, and sizes on addresses: as that of the headers
-// does. So the plan is carried out again until nothing changes, and only the last pass's complaints count.
+// The layout engine. Addresses may depend on sizes and symbols further on, and sizes on addresses: as that of the
+// headers does. So the plan is carried out again until nothing changes, and only the last pass's complaints count.
 
 #include <algorithm>
 

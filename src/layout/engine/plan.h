@@ -2,9 +2,9 @@
 
 #include <deque>
 #include <list>
+#include <set>
 #include <variant>
 
-#include <set>
 #include "reweld/layout/steps.h"
 #include "reweld/script/layout_script.h"
 

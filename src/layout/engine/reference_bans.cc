@@ -1,6 +1,7 @@
 // Code in one overlay must not call into another, which is not in memory at the same time.
 
 #include <algorithm>
+
 #include "machine.h"
 
 namespace reweld {
