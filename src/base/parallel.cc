@@ -57,7 +57,8 @@ class Workers::Pool {
       const std::string_view cargos = environment_variable("CARGO_MAKEFLAGS");
       jobserver_ = Jobserver::named_in(cargos.empty() ? environment_variable("MAKEFLAGS") : cargos);
     }
-    while (threads_.size() < std::min(count, most_threads_)) threads_.emplace_back([this] { serve(); });
+    while (threads_.size() < std::min(count, most_threads_))
+      move_to_another_processor(threads_.emplace_back([this] { serve(); }));
   } catch (const std::system_error&) {
     most_threads_ = threads_.size();
   }

@@ -46,6 +46,14 @@ unsigned processors_in_affinity() {
   return sched_getaffinity(0, sizeof processors, &processors) == 0 ? CPU_COUNT(&processors) : 1;
 }
 
+void move_to_another_processor(std::thread& thread) {
+  cpu_set_t allowed;
+  if (sched_getaffinity(0, sizeof allowed, &allowed) != 0) return;
+  cpu_set_t others = allowed;
+  CPU_CLR(sched_getcpu(), &others);
+  for (const cpu_set_t& set : {others, allowed}) pthread_setaffinity_np(thread.native_handle(), sizeof set, &set);
+}
+
 std::optional<unsigned> processors_in_quota(std::string_view membership, const std::string& root) {
   std::optional<unsigned> least;
   for (const std::string_view line : split(membership, '\n')) {

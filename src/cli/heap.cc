@@ -1,11 +1,17 @@
+// `new` for a process that makes one link. With malloc, faults for small pages take a quarter of a small patch, and the
+// threads of a full link wait for each other as their heaps grow. Here each thread cuts blocks from huge pages of its
+// own, and uses again those that it frees. Debian has the allocators that would do this only as shared libraries, which
+// take too long to load.
 #include "reweld/cli/heap.h"
 
 #include <malloc.h>
 #include <sys/mman.h>
+#include <sys/resource.h>
 
 #include <algorithm>
 #include <array>
 #include <atomic>
+#include <bit>
 #include <cstdlib>
 #include <new>
 #include <utility>
@@ -29,37 +35,72 @@ namespace reweld {
 namespace {
 
 constexpr size_t kHugePageSize = 2 * kMiB;
-constexpr size_t kArenaSize = 16 * kMiB;
+// malloc takes the larger blocks, and gives them back to the kernel.
+constexpr size_t kLargestBlock = 4 * kMiB;
+// A block begins with the number of its size class, and what follows that is aligned.
+constexpr size_t kHeaderSize = sizeof(u64);
+constexpr size_t kGranule = alignof(std::max_align_t);
 
-std::array<u8, kArenaSize + kHugePageSize> arena;
-std::atomic<size_t> arena_used = arena.size();
+// Each doubling of the size has four classes.
+constexpr size_t class_of(size_t size) {
+  const size_t last_granule = (size - 1) / kGranule;
+  const size_t shift = std::bit_width(last_granule / 8);
+  return 4 * shift + (last_granule >> shift);
+}
 
-// The largest blocks that this thread has freed. Using them again saves clearing a huge page or two.
-constexpr size_t kSmallestReused = 2 * kKiB;
-thread_local std::array<MutableBytes, 32> freed;
+constexpr size_t size_of_class(size_t number) {
+  const size_t shift = std::max<size_t>(number / 4, 1) - 1;
+  return ((number - 4 * shift + 1) << shift) * kGranule;
+}
 
-size_t rounded_size(size_t size) { return align_up(size + 1, alignof(std::max_align_t)); }
+static_assert(size_of_class(class_of(kLargestBlock)) == kLargestBlock && size_of_class(class_of(129)) == 160);
 
-void* take_freed(size_t size) {
-  MutableBytes* best = nullptr;
-  for (MutableBytes& block : freed) {
-    if (block.size() >= size && (best == nullptr || block.size() < best->size())) best = &block;
+MutableBytes arena;
+std::atomic<size_t> arena_used = 0;
+
+struct ThreadHeap {
+  MutableBytes unused;
+  std::array<u8*, class_of(kLargestBlock) + 4> freed{};  // By class. Each leads to the next.
+
+  // Null once the arena is used up.
+  u8* allocate(size_t size) {
+    const size_t number = class_of(size + kHeaderSize);
+    // A somewhat larger block is better than clearing a new page.
+    for (u8*& first : std::span(freed).subspan(number, size < kKiB ? 1 : 4)) {
+      if (first != nullptr) return std::exchange(first, load<u8*>(first));
+    }
+    if (unused.size() < size_of_class(number) && !refill(size_of_class(number))) return nullptr;
+    u8* const block = std::exchange(unused, unused.subspan(size_of_class(number))).data();
+    store<u64>(block, number);
+    return block + kHeaderSize;
   }
-  return best == nullptr ? nullptr : std::exchange(*best, best->subspan(size)).data();
+
+  void free(u8* memory) { store(memory, std::exchange(freed[load<u64>(memory - kHeaderSize)], memory)); }
+
+  bool refill(size_t size) {
+    const size_t taken = align_up(size + kGranule, kHugePageSize);
+    const size_t start = arena_used.fetch_add(taken, std::memory_order_relaxed);
+    if (start + taken > arena.size()) return false;
+    const bool adjoins = unused.data() + unused.size() == &arena[start];
+    unused = {adjoins ? unused.data() : &arena[start + kGranule - kHeaderSize], &arena[start] + taken};
+    return true;
+  }
+};
+
+constinit thread_local ThreadHeap thread_heap;
+
+void ask_for_huge_pages(void* memory, size_t size) {
+  const size_t skipped = -reinterpret_cast<uintptr_t>(memory) % kHugePageSize;
+  madvise(static_cast<u8*>(memory) + skipped, (size - skipped) / kHugePageSize * kHugePageSize, MADV_HUGEPAGE);
 }
 
-void keep_freed(MutableBytes block) {
-  MutableBytes& smallest = *std::ranges::min_element(freed, {}, &MutableBytes::size);
-  if (smallest.size() < block.size()) smallest = block;
-}
-
-// Null once the arena is used up.
-void* take_from_arena(size_t size) {
-  if (size > kHugePageSize || arena_used.load(std::memory_order_relaxed) >= arena.size()) return nullptr;
-  const size_t rounded = rounded_size(size);
-  if (void* reused = size >= kSmallestReused ? take_freed(rounded) : nullptr) return reused;
-  const size_t start = arena_used.fetch_add(rounded, std::memory_order_relaxed);
-  return start + rounded <= arena.size() ? &arena[start] : nullptr;
+void* allocate(size_t size) {
+  if (arena.empty()) return std::malloc(size);
+  const bool is_large = size > kLargestBlock - kHeaderSize;
+  if (void* memory = is_large ? nullptr : thread_heap.allocate(size)) return memory;
+  void* const memory = std::malloc(size);
+  if (is_large && memory != nullptr) ask_for_huge_pages(memory, size);
+  return memory;
 }
 
 bool is_in_arena(const void* memory) {
@@ -69,32 +110,32 @@ bool is_in_arena(const void* memory) {
 }  // namespace
 
 void start_with_huge_pages() {
-  arena_used = -reinterpret_cast<uintptr_t>(arena.data()) % kHugePageSize;
-  madvise(&arena[arena_used], kArenaSize, MADV_HUGEPAGE);
   // LMDB frees its pages one by one, and giving each back to the kernel would take a tenth of a patch.
-  mallopt(M_TRIM_THRESHOLD, kArenaSize);
+  mallopt(M_TRIM_THRESHOLD, 16 * kMiB);
+  // Only address space, but `ulimit -v` counts that too.
+  rlimit address_space{};
+  getrlimit(RLIMIT_AS, &address_space);
+  const size_t size = std::min<u64>(4096 * kMiB, address_space.rlim_cur / 8 / kHugePageSize * kHugePageSize);
+  void* const start =
+      mmap(nullptr, size + kHugePageSize, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
+  if (start == MAP_FAILED) return;
+  arena = {static_cast<u8*>(start) + -reinterpret_cast<uintptr_t>(start) % kHugePageSize, size};
+  ask_for_huge_pages(arena.data(), size);
 }
 
 }  // namespace reweld
 
-void* operator new(size_t size, const std::nothrow_t& /*tag*/) noexcept {
-  void* const memory = reweld::take_from_arena(size);
-  return memory != nullptr ? memory : std::malloc(size);
-}
+void* operator new(size_t size, const std::nothrow_t& /*tag*/) noexcept { return reweld::allocate(size); }
 
 void* operator new(size_t size) {
-  void* const memory = operator new(size, std::nothrow);
+  void* const memory = reweld::allocate(size);
   return memory != nullptr ? memory : throw std::bad_alloc();
 }
 
 [[gnu::noinline]] void operator delete(void* memory) noexcept {
-  if (!reweld::is_in_arena(memory)) std::free(memory);
+  reweld::is_in_arena(memory) ? reweld::thread_heap.free(static_cast<reweld::u8*>(memory)) : std::free(memory);
 }
 
-void operator delete(void* memory, size_t size) noexcept {
-  using namespace reweld;
-  if (size >= kSmallestReused && is_in_arena(memory)) return keep_freed({static_cast<u8*>(memory), rounded_size(size)});
-  operator delete(memory);
-}
+void operator delete(void* memory, size_t /*size*/) noexcept { operator delete(memory); }
 
 #endif

@@ -4,10 +4,9 @@
 #include <algorithm>
 #include <map>
 #include <set>
-#include <unordered_map>
 
+#include "examiner.h"
 #include "library_path.h"
-#include "reweld/base/file_system.h"
 #include "reweld/base/text.h"
 #include "reweld/elf/archive.h"
 #include "reweld/elf/dependent_libraries.h"
@@ -25,26 +24,8 @@ constexpr unsigned kMaxNesting = 32;
 constexpr size_t kMaxListings = 100'000;
 constexpr u64 kParallelThreshold = 16 * kMiB;
 
-// File times come from a coarse clock, so a write within the same tick would leave the stamp as it is.
-bool is_old_enough(const FileStamp& stamp, i64 now) {
-  constexpr i64 kSecond = 1'000'000'000;
-  const bool whole_seconds = stamp.changed % kSecond == 0;
-  return now - stamp.changed > (whole_seconds ? 2 * kSecond : kSecond / 50);
-}
-
-// Some file systems report the modification time as the change time. There an edit that sets the time back leaves the
-// stamp as it is.
-bool has_true_change_time(const FileRecord& file) {
-  return file.stamp.changed > file.stamp.modified || !file_system_of(file.path).may_fake_change_times;
-}
-
 bool is_text(Bytes content) {
   return as_text(content.first(std::min<size_t>(content.size(), 256))).find('\0') == std::string_view::npos;
-}
-
-void add_member(FileRecord& file, std::string_view name, u64 offset, u64 size) {
-  file.members.push_back({{}, offset, size, static_cast<u32>(file.member_names.size()), static_cast<u32>(name.size())});
-  file.member_names += name;
 }
 
 // For the files that have no record from an earlier link.
@@ -79,37 +60,69 @@ void list_dependent_libraries(std::span<InputFile> files, const Workers& workers
 
 class Finder {
  public:
-  Finder(Options& options, CatalogRequest request) : options_(options), request_(std::move(request)) {
+  Finder(Options& options, CatalogRequest request)
+      : options_(options), hashes_contents_(request.hash_contents), examiner_(std::move(request)) {
     catalog_.arch = options.arch;
-    known_.reserve(request_.known.size());
-    for (FileRecord& record : request_.known) known_.emplace(record.stamp.inode, &record);
   }
 
   Catalog find(const Workers& workers) {
-    catalog_.files.reserve(options_.inputs.size());
-    for (const InputArgument& argument : std::vector(options_.inputs)) {
-      add(argument, 0);
-      arguments_done_++;
-    }
+    add_all(std::vector(options_.inputs), workers);
     if (catalog_.arch == nullptr) catalog_.arch = all_archs().front();
     if (!options_.page_size_from_option) options_.page_size = catalog_.arch->page_size;
     if (!options_.is_relocatable()) add_dependent_libraries(workers);
     add_needed_libraries(true);
     if (options_.unresolved_in_libraries != Reaction::ignore) add_needed_libraries(false);
     for (const auto& [index, name] : to_wrap_) wrap(catalog_.files[index], name);
-    if (request_.hash_contents) hash_new_members(workers);
+    if (hashes_contents_) hash_new_members(workers);
     return std::move(catalog_);
   }
 
  private:
   [[nodiscard]] std::string actual(std::string_view path) const { return actual_path(options_, path, arguments_done_); }
 
-  void add(const InputArgument& argument, unsigned depth) {
-    // GNU ld searches a group repeatedly, so all its files count as one position.
+  // Files are added in order, but threads may examine them beforehand.
+  void add_all(std::span<const InputArgument> arguments, const Workers& workers) {
+    constexpr size_t kBatch = 2048;
+    const bool looks_ahead = arguments.size() >= (examiner_.has_records() ? 1000 : 100);
+    catalog_.files.reserve(2 * arguments.size());
+    std::vector<std::optional<InputFile>> ahead(looks_ahead ? std::min(kBatch, arguments.size()) : 0);
+    for (; arguments_done_ < arguments.size(); arguments_done_++) {
+      if (looks_ahead && arguments_done_ % kBatch == 0) {
+        workers.for_each_in_batches<16>(std::min(kBatch, arguments.size() - arguments_done_), [&](size_t i) {
+          ahead[i] = examine_ahead(arguments[arguments_done_ + i], arguments_done_ + i);
+        });
+      }
+      const InputArgument& argument = arguments[arguments_done_];
+      if (std::optional<InputFile>* file = looks_ahead ? &ahead[arguments_done_ % kBatch] : nullptr; file && *file) {
+        count_position(argument);
+        add_file(std::move(**file), argument, 0);
+      } else {
+        add(argument, 0);
+      }
+    }
+  }
+
+  // Empty unless the argument is a plain file. What is wrong with one is found again when its turn comes.
+  [[nodiscard]] std::optional<InputFile> examine_ahead(const InputArgument& argument, size_t number) const try {
+    if (argument.kind != InputArgument::Kind::file || argument.binary || argument.symbols_only) return std::nullopt;
+    std::string path = actual_path(options_, argument.name, number);
+    const std::optional<FileStatus> status = status_of(path);
+    if (!status) return std::nullopt;
+    return examiner_.examine(std::move(path), *status);
+  } catch (const Error&) {
+    return std::nullopt;
+  }
+
+  // GNU ld searches a group repeatedly, so all its files count as one position.
+  void count_position(const InputArgument& argument) {
     const bool joins_previous =
         (argument.group != 0 && argument.group == previous_group_) || (argument.lazy && previous_lazy_);
     if (!joins_previous) position_++;
     std::tie(previous_group_, previous_lazy_) = std::pair(argument.group, argument.lazy);
+  }
+
+  void add(const InputArgument& argument, unsigned depth) {
+    count_position(argument);
     if (argument.kind == InputArgument::Kind::dependent_library) {
       if (!try_dependent_library(argument)) fail(describe_missing_library(argument.name, argument.named_by));
       return;
@@ -119,7 +132,7 @@ class Finder {
     const std::optional<FileStatus> status = status_of(path);
     if (!status) fail_with_errno("find", path);
     if (argument.binary || argument.symbols_only) return add_unwrapped(path, *status, argument);
-    add_file(examine(std::move(path), *status), argument, depth);
+    add_file(examiner_.examine(std::move(path), *status), argument, depth);
   }
 
   bool try_search(const InputArgument& argument, unsigned depth, std::string& skipped) {
@@ -129,7 +142,7 @@ class Finder {
       const auto [sought, is_new] = sought_.try_emplace(hash_text(path));
       const std::optional<FileStatus>& status = is_new ? sought->second = status_of(path) : sought->second;
       if (!status || status->directory) return false;
-      InputFile file = examine(std::move(path), *status);
+      InputFile file = examiner_.examine(std::move(path), *status);
       if (!suits_target(file)) {
         skipped += concat("\n>>> skipped ", file.path, ", which is not for ", catalog_.arch->name);
         return false;
@@ -172,50 +185,7 @@ class Finder {
     return !file.is_elf || catalog_.arch == nullptr || file.machine == catalog_.arch->elf_machine;
   }
 
-  InputFile examine(std::string path, const FileStatus& status) {
-    InputFile file;
-    // By inode, since libtool names one archive by several paths.
-    const auto known = known_.find(status.stamp.inode);
-    if (known != known_.end() && known->second->trusted && known->second->stamp == status.stamp) {
-      static_cast<FileRecord&>(file) = *known->second;
-      file.path = std::move(path);
-      return file;
-    }
-    if (!status.regular && !status.directory && path != "/dev/null") {
-      fail(path, ": is not a regular file");
-    }
-    file.path = std::move(path);
-    const i64 now = now_in_nanoseconds();
-    const Bytes content = file.mapping.emplace(file.path).bytes();
-    file.stamp = file.mapping->stamp();
-    file.trusted = request_.hash_contents && is_old_enough(file.stamp, now) && has_true_change_time(file);
-    file.format = format_of(content);
-    if (file.format == FileFormat::archive) {
-      list_members(file, content);
-    } else {
-      note_machine(file, content);
-      add_member(file, "", 0, content.size());
-    }
-    return file;
-  }
-
-  static void note_machine(FileRecord& file, Bytes content) {
-    if (file.is_elf || content.size() < sizeof(Elf32_Ehdr) || !as_text(content).starts_with(ELFMAG)) return;
-    file.is_elf = true;
-    file.machine = elf_machine_of(content);
-  }
-
-  // Archives may hold other things than objects, such as a Rust library's metadata.
-  static void list_members(InputFile& file, Bytes content) {
-    for (const ArchiveMember& member : read_archive(file.path, content)) {
-      const Bytes bytes = content.subspan(member.offset, member.size);
-      if (format_of(bytes) != FileFormat::object && format_of(bytes) != FileFormat::bitcode) continue;
-      note_machine(file, bytes);
-      add_member(file, member.name, member.offset, member.size);
-    }
-  }
-
-  void add_file(InputFile file, const InputArgument& argument, unsigned depth) {
+  void add_file(InputFile&& file, const InputArgument& argument, unsigned depth) {
     if (file.is_elf && catalog_.arch == nullptr) catalog_.arch = find_arch(file.machine);
     if (file.is_elf && (catalog_.arch == nullptr || !suits_target(file))) {
       fail(file.path, ": is for another machine than ",
@@ -238,7 +208,7 @@ class Finder {
     }
   }
 
-  void add_shared_library(InputFile file, const InputArgument& argument) {
+  void add_shared_library(InputFile&& file, const InputArgument& argument) {
     if (argument.static_only || options_.kind == OutputKind::relocatable) {
       fail(file.path, ": is a shared library, which a static link cannot use");
     }
@@ -291,7 +261,7 @@ class Finder {
     }
     const std::optional<FileStatus> status = status_of(name);
     if (!status || !status->regular) return false;
-    add_file(examine(name, *status), argument, 0);
+    add_file(examiner_.examine(name, *status), argument, 0);
     return true;
   }
 
@@ -319,7 +289,7 @@ class Finder {
       catalog_.library_names[name] = file.needed_name();
       return true;
     }
-    InputFile file = examine(path, *status);
+    InputFile file = examiner_.examine(path, *status);
     if (file.format != FileFormat::shared_library || !suits_target(file)) return false;
     file.indirect = !offered;
     file.found_by_search = true;
@@ -366,7 +336,7 @@ class Finder {
       const std::string path = actual(as_it_is ? std::string(member.name) : concat(directory, '/', member.name));
       const std::optional<FileStatus> status = status_of(path);
       if (!status) fail_with_errno("find", concat(path, ", a member of ", file.path));
-      InputFile part = examine(path, *status);
+      InputFile part = examiner_.examine(path, *status);
       if (part.format == FileFormat::unknown) fail(path, ": a member of ", file.path, " that is not an object");
       part.archive = file.path;
       add_file(std::move(part), argument, depth + 1);
@@ -383,13 +353,13 @@ class Finder {
     }
   }
 
-  void append(InputFile file) {
+  void append(InputFile&& file) {
     file.positions = {position_};
     catalog_.files.push_back(std::move(file));
   }
 
   // Resolution does not depend on where a library stands, so only its first mention counts.
-  void append_once(InputFile file) {
+  void append_once(InputFile&& file) {
     const Hash identity = file.format == FileFormat::shared_library ? hash_text(file.needed_name())
                                                                     : Hash{file.stamp.device, file.stamp.inode};
     const auto [first, is_new] = libraries_.try_emplace(identity, catalog_.files.size());
@@ -416,8 +386,8 @@ class Finder {
   }
 
   Options& options_;
-  CatalogRequest request_;
-  std::unordered_map<u64, const FileRecord*> known_;
+  bool hashes_contents_;
+  Examiner examiner_;
   std::map<Hash, std::optional<FileStatus>> sought_;
   SearchIndex search_index_;
   std::map<Hash, size_t> libraries_;

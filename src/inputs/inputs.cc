@@ -30,7 +30,8 @@ Inputs::Inputs(Catalog catalog, std::vector<Input> before, const Options& option
     : catalog_(std::move(catalog)), before_(std::move(before)) {
   std::vector<Input> now{{.kind = InputKind::linker, .loaded = true}};
   std::vector<Source> sources(1);
-  now.reserve(before_.size());
+  now.reserve(before_.size() + 1);
+  sources.reserve(now.capacity());
   for (u32 f = 0; f < catalog_.files.size(); f++) {
     const InputFile& file = catalog_.files[f];
     const Hash path = hash_text(file.path);
@@ -91,10 +92,6 @@ std::vector<std::string> Inputs::describe_missing_libraries() const {
     }
   }
   return texts;
-}
-
-void Inputs::let_go(InputId id) const {
-  if (file_of(id).made.empty()) file_of(id).mapping->let_go(content_of(id));
 }
 
 std::string Inputs::name_of(InputId id) const {

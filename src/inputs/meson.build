@@ -1,5 +1,6 @@
 sources = files(
   'catalog.cc',
+  'examiner.cc',
   'inputs.cc',
   'library_path.cc',
   'match_inputs.cc',

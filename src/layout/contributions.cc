@@ -188,17 +188,27 @@ SectionId named_section_for(const Program& program, const ObjectFile& object, u3
   return layout.add(std::move(made));
 }
 
-void assign_outputs(const Program& program, const OpenInput& input, InputPlacement& placed, Layout& layout,
-                    const AdmitSection& admit) {
+// The contributions that may have to create their output sections or widen them. Most are like one before.
+std::vector<Contribution*> demanding_contributions(const OpenInput& input, InputPlacement& placed) {
+  std::vector<Contribution*> found;
+  std::set<std::tuple<SectionId, u32, u64>> kinds;
   for (Contribution& contribution : placed.contributions) {
     if (contribution.content != Content::section && contribution.content != Content::pooled_section) continue;
-    const ObjectFile& object = *input.object;
-    if (contribution.output == SectionId::none)
-      contribution.output = named_section_for(program, object, contribution.index, layout);
-    OutputSection& output = layout[contribution.output];
-    const SectionHeader& header = object.sections()[contribution.index];
-    if (!output.present || !can_hold(output, header)) admit(output, header);
+    const SectionHeader& header = input.object->sections()[contribution.index];
+    if (contribution.output == SectionId::none ||
+        kinds.insert({contribution.output, u32{header.type}, u64{header.flags}}).second)
+      found.push_back(&contribution);
   }
+  return found;
+}
+
+void assign_output(const Program& program, const ObjectFile& object, Contribution& contribution, Layout& layout,
+                   const AdmitSection& admit) {
+  if (contribution.output == SectionId::none)
+    contribution.output = named_section_for(program, object, contribution.index, layout);
+  OutputSection& output = layout[contribution.output];
+  const SectionHeader& header = object.sections()[contribution.index];
+  if (!output.present || !can_hold(output, header)) admit(output, header);
 }
 
 }  // namespace
@@ -210,9 +220,16 @@ void list_contributions(const Program& program, Placement& placement, const Admi
   };
   const std::vector<const OpenInput*> all = program.rendered();
   const std::span inputs = std::span(all).subspan(1);
-  program.workers.for_each(inputs.size(), [&](size_t i) { list(*inputs[i]); });
+  std::vector<std::vector<Contribution*>> demanding(inputs.size());
+  program.workers.for_each(inputs.size(), [&](size_t i) {
+    list(*inputs[i]);
+    demanding[i] = demanding_contributions(*inputs[i], placement[inputs[i]->id]);
+  });
   if (program.options.is_relocatable()) return list(*all.front());  // The engine places all as orphans.
-  for (const OpenInput* input : inputs) assign_outputs(program, *input, placement[input->id], layout, admit);
+  for (size_t i = 0; i < inputs.size(); i++) {
+    for (Contribution* contribution : demanding[i])
+      assign_output(program, *inputs[i]->object, *contribution, layout, admit);
+  }
   // The linker comes last, because what it adds depends on which sections there are.
   list(*all.front());
 }

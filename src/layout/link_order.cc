@@ -96,8 +96,7 @@ LayoutKind layout_kind_of(const Program& program, bool padded) {
 }
 
 void pack_in_link_order(const Program& program, Placement& placement) {
-  append_slots(program, placement);
-  append_runs(program, placement);
+  program.workers.side_by_side({[&] { append_slots(program, placement); }, [&] { append_runs(program, placement); }});
 }
 
 }  // namespace reweld

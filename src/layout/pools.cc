@@ -150,7 +150,6 @@ class Merger {
       for_each_section([&](PooledSection& section, u32 rank) {
         section.pool = shares_[rank].pool;
         table_.enter(section, pools_[section.pool], rank, false);
-        section.build_index();
       });
     };
     workers_.side_by_side({enter_finished, enter_sections});
@@ -273,14 +272,6 @@ class Merger {
 };
 
 }  // namespace
-
-void PooledSection::build_index() {
-  first_in_block_.resize((bytes.size() + kBlock - 1) / kBlock);
-  u32 block = 0;
-  for (u32 piece = 0; piece + 1 < starts.size(); piece++) {
-    for (; block * kBlock < starts[piece + 1]; block++) first_in_block_[block] = piece;
-  }
-}
 
 void fill_pools(const Program& program, Placement& placement, std::span<const Bytes> existing, const PlacePool& place) {
   Merger(program, placement).merge(existing, place);

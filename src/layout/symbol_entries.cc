@@ -16,15 +16,39 @@ class EntryKeeper {
     const SymbolPlace old = layout_[id];
     SymbolPlace place = old;
     update_got(symbol, place);
-    update_name(symbol, place);
     const bool has_plt_entry = symbol.needs.has(Role::plt);
     if (has_plt_entry && symbol.is(Trait::indirect)) indirect_.try_emplace(id, 0);
     update_index(id, has_plt_entry && !symbol.is(Trait::indirect), place, &SymbolPlace::plt, layout_.plt_symbols);
-    update_index(id, symbol.is(Trait::listed), place, &SymbolPlace::symtab, layout_.symtab_symbols);
+    if (!symbol.is(Trait::listed)) remove_from_symtab(id, symbol, place);
     update_index(id, program_.is_dynamic && symbol.is(Trait::dynamic), place, &SymbolPlace::dynamic,
                  layout_.dynamic_symbols);
     layout_.symbols.set(index_of(id), place);
     note(id, place.got != old.got || place.got_entries != old.got_entries || place.plt != old.plt);
+  }
+
+  // A full link takes room for many names at once, so that threads can fill it. A patch looks for a hole for each.
+  void add_to_symtab(std::span<const SymbolId> ids) {
+    const size_t each = program_.previous == nullptr ? 4096 : 1;
+    const size_t first = layout_.symtab_symbols.size();
+    layout_.symtab_symbols.append(ids);
+    std::vector<SectionExtent> rooms((ids.size() + each - 1) / each);
+    const auto for_each_name = [&](auto visit) {
+      program_.workers.for_each(rooms.size(), [&](size_t room) {
+        u64 offset = 0;
+        for (size_t i = room * each; i < std::min(ids.size(), (room + 1) * each); i++) {
+          visit(i, rooms[room].offset + offset);
+          offset += program_.symbols[ids[i]].name_size + 1;
+        }
+        rooms[room].size = offset;
+      });
+    };
+    for_each_name([](size_t, SectionOffset) {});
+    for (SectionExtent& room : rooms) room = names_.allocate(room.size, 1, {});
+    for_each_name([&](size_t i, SectionOffset name) {
+      SymbolPlace& place = layout_.symbols.edit(index_of(ids[i]));
+      place.symtab = first + i + 1;
+      place.symtab_name = ShortOffset(name);
+    });
   }
 
   // IFUNCs stand last in the PLT, so that a resolver may call an import, and in the order of their definitions, so
@@ -85,10 +109,9 @@ class EntryKeeper {
     place.relocation_count = count;
   }
 
-  void update_name(const Symbol& symbol, SymbolPlace& place) {
-    const u64 size = symbol.name_size + 1;
-    place.symtab_name =
-        resize(names_, place.symtab_name, place.symtab != 0 ? size : 0, symbol.is(Trait::listed) ? size : 0);
+  void remove_from_symtab(SymbolId id, const Symbol& symbol, SymbolPlace& place) {
+    place.symtab_name = resize(names_, place.symtab_name, place.symtab != 0 ? symbol.name_size + 1 : 0, 0);
+    update_index(id, false, place, &SymbolPlace::symtab, layout_.symtab_symbols);
   }
 
   // These tables have no filler, so the last entry takes the place of one that goes.
@@ -125,7 +148,15 @@ class EntryKeeper {
 void update_symbol_entries(const Program& program, Placement& placement) {
   EntryKeeper keeper(program, placement);
   keeper.remove_indirect_plt_entries();
-  program.symbols.for_each_touched(Workers(1), [&](SymbolId id) { keeper.update(id); });
+  const SymbolTable& symbols = program.symbols;
+  // Most symbols of a full link have no entries yet, and need none but that in .symtab.
+  const auto may_change = [&](SymbolId id) {
+    return program.previous != nullptr || placement.layout[id] != SymbolPlace{} || symbols[id].is(Trait::dynamic) ||
+           symbols[id].needs.has_any(kGotNeeds | Role::plt);
+  };
+  for (const SymbolId id : symbols.touched_where(program.workers, may_change)) keeper.update(id);
+  keeper.add_to_symtab(symbols.touched_where(
+      program.workers, [&](SymbolId id) { return symbols[id].is(Trait::listed) && placement.layout[id].symtab == 0; }));
   keeper.append_indirect_plt_entries();
 }
 

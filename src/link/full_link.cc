@@ -177,12 +177,13 @@ class PaddedMode final : public WholeMode {
       Database database(state.database_path(), record_form_for(session_.report.bytes_loaded, program.symbols.size()));
       const auto write_image = [&] {
         const auto span = session_.trace.span("write output");
-        state.make_image(placement.layout.file_size, [&](MutableBytes bytes) {
+        const auto fill_file = [&](MutableBytes bytes) {
           Diagnostics unused;
           link_.rendering = render_into(bytes, render, unused);
           hash_pools(placement.layout, bytes);
           checksum = ImageChecksum(bytes, loaded_size_of(placement.layout), session_.workers);
-        });
+        };
+        state.make_image(placement.layout.file_size, fill_file, session_.workers);
       };
       const auto write_decisions = [&] {
         const auto span = session_.trace.span("write database");

@@ -37,6 +37,11 @@ void set_page_size(State& state, Value text) {
   state.options.*kField = size;
 }
 
+void set_max_page_size(State& state, Value text) {
+  set_page_size<&Options::page_size>(state, text);
+  state.options.page_size_from_option = true;
+}
+
 void set_boundary_visibility(State& state, Value name) {
   state.options.boundary_visibility = choose<u8>(
       name, {{"default", STV_DEFAULT}, {"protected", STV_PROTECTED}, {"hidden", STV_HIDDEN}, {"internal", STV_HIDDEN}});
@@ -101,7 +106,7 @@ constexpr OptionSpec kSupported[] = {
   {"nognustack", "", OptionRole::result, "Write no PT_GNU_STACK", set<&Options::stack_segment, false>},
   {"stack-size", "SIZE", OptionRole::result, "Set the size in PT_GNU_STACK",
    [](State& s, Value v) { s.options.stack_size = parse_unsigned(v); }},
-  {"max-page-size", "SIZE", OptionRole::result, "Align segments to SIZE", set_page_size<&Options::page_size>},
+  {"max-page-size", "SIZE", OptionRole::result, "Align segments to SIZE", set_max_page_size},
   {"common-page-size", "SIZE", OptionRole::result, "Set a script's COMMONPAGESIZE", set_page_size<&Options::common_page_size>},
   {"separate-code separate-loadable-segments", "", OptionRole::working, "Give code pages of its own",
    set<&State::separate_code, true>},

@@ -1,5 +1,7 @@
 // All that the open inputs contribute.
 
+#include <atomic>
+
 #include "reweld/layout/contents.h"
 #include "reweld/render/render.h"
 
@@ -38,9 +40,34 @@ RenderedInput render_input(const Output& output, const OpenInput& input, Problem
   render_copies(output, input);
   render_resolving_got_relocations(output, input);
   render_local_symbols(output, input);
-  if (input.object && output.image.is_whole()) output.program.inputs.let_go(input.id);
   return rendered;
 }
+
+// A full link gives back each file's pages once it is done with them. That lowers the peak of memory, and spares the
+// kernel work that it would do on one thread at exit. It goes by files because each time interrupts all other threads.
+class FileReleaser {
+ public:
+  FileReleaser(const Program& program, std::span<const OpenInput* const> to_render)
+      : inputs_(program.inputs), files_(inputs_.catalog().files), pending_(files_.size()) {
+    for (const OpenInput* input : to_render) {
+      if (input->object) pending_of(*input)++;
+    }
+    program.workers.for_each(files_.size(), [&](size_t i) {
+      if (pending_[i] == 0) files_[i].let_go();
+    });
+  }
+
+  void note_rendered(const OpenInput& input) {
+    if (input.object && --pending_of(input) == 0) inputs_.file_of(input.id).let_go();
+  }
+
+ private:
+  std::atomic<u32>& pending_of(const OpenInput& input) { return pending_[&inputs_.file_of(input.id) - files_.data()]; }
+
+  const Inputs& inputs_;
+  const std::vector<InputFile>& files_;
+  std::vector<std::atomic<u32>> pending_;
+};
 
 void render_linker_parts(const Output& output) {
   const std::string signature = linker_signature(output.layout);
@@ -58,12 +85,15 @@ Rendering render_inputs(const Output& output, Problems& problems) {
   Rendering rendering{std::vector<RenderedInput>(program.inputs.size())};
   const std::vector<const OpenInput*> inputs = program.rendered();
   std::vector<Image> staged(output.image.is_whole() || program.workers.count() == 1 ? 0 : inputs.size());
+  std::optional<FileReleaser> releaser;
+  if (output.image.is_whole()) releaser.emplace(program, inputs);
   program.workers.for_each(inputs.size(), [&](size_t i) {
     rendering.inputs[index_of(inputs[i]->id)] =
         staged.empty()
             ? render_input(output, *inputs[i], problems)
             : render_input({program, output.placement, output.old_layout, output.old_image, staged[i], rendering},
                            *inputs[i], problems);
+    if (releaser) releaser->note_rendered(*inputs[i]);
   });
   for (Image& part : staged) output.image.append(std::move(part));
   render_linker_parts(output);

@@ -4,6 +4,7 @@
 
 #include "reweld/layout/contents.h"
 #include "reweld/render/far_branches.h"
+#include "reweld/render/piece_index.h"
 #include "reweld/render/render.h"
 
 namespace reweld {
@@ -46,7 +47,7 @@ class ObjectRenderer {
   struct Local {
     Address address{};
     // A section symbol of a pooled section: the addend picks the piece, and `address` is the pool's.
-    const PooledSection* pieces = nullptr;
+    const PieceIndex* pieces = nullptr;
   };
 
   // A stretch of an input section, and where it is in the output.
@@ -80,7 +81,8 @@ class ObjectRenderer {
       const Contribution* contribution = placed_.of_section(section);
       if (symbol.type() == STT_SECTION && contribution != nullptr && contribution->content == Content::pooled_section) {
         const PooledSection& pieces = placed_.pooled[contribution->pooled];
-        locals_[i] = {layout_[contribution->output].address + layout_.pools[pieces.pool].extent.offset, &pieces};
+        locals_[i] = {layout_[contribution->output].address + layout_.pools[pieces.pool].extent.offset,
+                      &piece_indexes_.try_emplace(section, pieces).first->second};
       } else {
         locals_[i].address =
             section == 0 ? Address{symbol.value} : placement_.locate(input_, section, symbol.value).address;
@@ -320,7 +322,8 @@ class ObjectRenderer {
   ElfClass elf_class_;
 
   std::vector<Local> locals_;
-  std::vector<bool> is_self_contained_;  // By use.
+  std::map<u32, PieceIndex> piece_indexes_;  // By section.
+  std::vector<bool> is_self_contained_;      // By use.
   std::vector<Address> local_got_;
   RelocationSlot relocations_;
   RelocationSlot relative_relocations_;

@@ -131,7 +131,9 @@ void prepare_object(const Program& program, OpenInput& input, InputDemands& dema
   object.load_contents(program.arch.read_addend);
   if (!program.options.plugin.empty() && object.has_offload_code()) throw NeedsPlugin{object.name()};
   const InputFile& file = program.inputs.file_of(input.id);
-  demands = demands_of(program.arch, object, !file.made.empty() && file.mapping);
+  // An object that -r makes of a raw binary does declare its stack, or it would make that of every program executable.
+  const bool is_raw_binary = !file.made.empty() && file.mapping && !program.options.is_relocatable();
+  demands = demands_of(program.arch, object, is_raw_binary);
 
   input.states.assign(object.sections().size(), SectionState::ignored);
   discard_lost_groups(program, input);

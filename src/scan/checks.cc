@@ -33,9 +33,13 @@ struct LinkChecker {
       if (warning.input == InputId::none) return false;
       return program.find_open(warning.input) != nullptr || !program.inputs[warning.input].loaded;
     });
-    for (const OpenInput* input : program.rendered()) {
+    const std::vector<const OpenInput*> inputs = program.rendered();
+    std::vector<std::vector<SymbolId>> doubtful(inputs.size());
+    program.workers.for_each(inputs.size(), [&](size_t i) { doubtful[i] = symbols_to_warn_of(*inputs[i]); });
+    for (size_t i = 0; i < inputs.size(); i++) {
+      const OpenInput* input = inputs[i];
       if (!input->object) continue;
-      warn_about_object(*input);
+      warn_about_object(*input, doubtful[i]);
       check_control_flow_protection(input->id);
       if (options.is_shared_library()) refuse_early_initialisers(*input);
     }
@@ -73,7 +77,20 @@ struct LinkChecker {
     }
   }
 
-  void warn_about_object(const OpenInput& input) {
+  // Those that carry a warning, and those that are undefined.
+  [[nodiscard]] std::vector<SymbolId> symbols_to_warn_of(const OpenInput& input) const {
+    std::vector<SymbolId> ids;
+    for (const InputSymbol& target : input.symbols) {
+      if (target.use == kNoUse || !input.uses[target.use].roles.has(Role::used)) continue;
+      const Use& use = input.uses[target.use];
+      if ((target.traits.has(Trait::warns) && !use.roles.has_any(kDefinitions)) ||
+          (options.unresolved_in_objects == Reaction::warn && is_missing(program, use, target.traits)))
+        ids.push_back(use.symbol);
+    }
+    return ids;
+  }
+
+  void warn_about_object(const OpenInput& input, std::span<const SymbolId> doubtful) {
     const InputDemands& demands = program.inputs[input.id].demands;
     auto warn = [&](std::string text) { warnings.push_back({input.id, std::move(text)}); };
     if (!input.link_warning.empty()) warn(std::string(input.link_warning));
@@ -81,13 +98,10 @@ struct LinkChecker {
     if (demands.text_relocations && options.text_relocations == Reaction::warn) {
       warn("has a dynamic relocation in a read-only section (DT_TEXTREL); recompile with -fPIC");
     }
-    for (const InputSymbol& target : input.symbols) {
-      if (target.use == kNoUse || !input.uses[target.use].roles.has(Role::used)) continue;
-      const Use& use = input.uses[target.use];
-      if (target.traits.has(Trait::warns) && !use.roles.has_any(kDefinitions)) warn(warning_about(program, use.symbol));
-      if (options.unresolved_in_objects == Reaction::warn && is_missing(program, use, target.traits)) {
-        warn(concat("undefined symbol: ", program.readable(program.symbols.name(use.symbol))));
-      }
+    for (const SymbolId id : doubtful) {
+      warn(program.symbols[id].is(Trait::warns)
+               ? warning_about(program, id)
+               : concat("undefined symbol: ", program.readable(program.symbols.name(id))));
     }
   }
 
@@ -144,14 +158,15 @@ struct LinkChecker {
     }
   }
 
-  void check_library_reference(SymbolId id) {
+  [[nodiscard]] bool is_lacked_by_libraries(SymbolId id) const {
     const Symbol& symbol = program.symbols[id];
-    if (!symbol.is(Trait::seen_by_library) || symbol.traits.has_any({Trait::exported, Trait::imported}) ||
-        program.symbols.any_xref(id, [](const Xref& xref) {
-          return xref.roles.has_any({Role::shared, Role::out_of_reach});
-        })) {
-      return;
-    }
+    return symbol.is(Trait::seen_by_library) && !symbol.traits.has_any({Trait::exported, Trait::imported}) &&
+           !program.symbols.any_xref(id, [](const Xref& xref) {
+             return xref.roles.has_any({Role::shared, Role::out_of_reach});
+           });
+  }
+
+  void report_library_references(SymbolId id) {
     program.symbols.for_each_xref(id, [&](const Xref& xref) {
       if (!xref.roles.has(Role::strong_reference) || !program.is_loaded(xref) ||
           program.inputs[xref.input].kind != InputKind::shared_library)
@@ -166,11 +181,15 @@ struct LinkChecker {
 
   void check_library_references() {
     warn_of_missing_libraries();
-    auto check = [&](SymbolId id) { check_library_reference(id); };
+    const auto is_lacked = [&](SymbolId id) { return is_lacked_by_libraries(id); };
     // A warning does not record its symbol, so if there were any, every symbol is looked at again.
-    if (std::erase_if(warnings, [](const Warning& warning) { return warning.input == InputId::none; }) == 0)
-      return program.symbols.for_each_touched(Workers(1), check);
-    for (u32 index = 0; index < program.symbols.size(); index++) check(SymbolId{index});
+    if (std::erase_if(warnings, [](const Warning& warning) { return warning.input == InputId::none; }) == 0) {
+      for (const SymbolId id : program.symbols.touched_where(program.workers, is_lacked)) report_library_references(id);
+      return;
+    }
+    for (u32 index = 0; index < program.symbols.size(); index++) {
+      if (is_lacked(SymbolId{index})) report_library_references(SymbolId{index});
+    }
   }
 };
 

@@ -72,7 +72,9 @@ class Scanner {
     std::vector<bool> is_live(input_.frames.size());
     for (u32 i = 0; i < input_.frames.size(); i++) {
       const FrameRecord& record = input_.frames[i];
-      if (input_.is_live(record.function)) is_live[i] = is_live[record.cie] = true;
+      if (!input_.is_live(record.function)) continue;
+      is_live[i] = is_live[record.cie] = true;
+      input_.live_function_count++;
     }
     for (u32 i = 0; i < is_live.size(); i++) {
       if (is_live[i]) input_.live_frames.push_back(i);

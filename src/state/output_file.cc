@@ -28,6 +28,14 @@ std::optional<MappedFile> try_to_map_new_file(const File& file, u64 size) {
   }
 }
 
+// The kernel would mark all its pages as dirty on one thread.
+void unmap(std::optional<MappedFile>& mapping, const Workers& workers) {
+  constexpr u64 kShare = 8 * kMiB;
+  workers.for_each(mapping->bytes().size() / kShare,
+                   [&](size_t i) { mapping->let_go(mapping->bytes().subspan(i * kShare, kShare)); });
+  mapping.reset();
+}
+
 ZeroedMemory render_in_memory(u64 size, const Renderer& render) {
   ZeroedMemory memory(size);
   render(memory.bytes());
@@ -80,9 +88,10 @@ void reserve_space(const File& file, u64 size) {
   if (error != 0) fail_with_errno("write", file.path());
 }
 
-void fill_new_file(File file, u64 size, const Renderer& render) {
-  if (const std::optional<MappedFile> mapping = try_to_map_new_file(file, size)) {
+void fill_new_file(File file, u64 size, const Renderer& render, const Workers& workers) {
+  if (std::optional<MappedFile> mapping = try_to_map_new_file(file, size)) {
     render(mapping->writable_bytes());
+    unmap(mapping, workers);
   } else {
     file.write(render_in_memory(size, render).bytes());
   }
@@ -112,7 +121,7 @@ void write_output(const std::string& output, u64 size, bool executable, const Re
     return replace_by_copy(output, render_in_memory(size, render).bytes(), mode);
   }
   render(mapping->writable_bytes());
-  workers.side_by_side({[&] { remove_file(output); }, [&] { mapping.reset(); }});
+  workers.side_by_side({[&] { remove_file(output); }, [&] { unmap(mapping, workers); }});
   // Another link of the same output may get there first.
   while (linkat(AT_FDCWD, path_of_descriptor(*handle).c_str(), AT_FDCWD, output.c_str(), AT_SYMLINK_FOLLOW) != 0) {
     if (errno != EEXIST) fail_with_errno("create", output);

@@ -63,10 +63,10 @@ NewState::NewState(Destination destination)
       image_(destination.directory.path_of("new-image")),
       database_(destination.directory.path_of("new-database")) {}
 
-void NewState::make_image(u64 size, const Renderer& render) const {
+void NewState::make_image(u64 size, const Renderer& render, const Workers& workers) const {
   File file(image_.path(), O_RDWR | O_CREAT | O_EXCL, kProgramMode);
   set_attributes(file, attributes_of_new_program(destination_.output));
-  fill_new_file(std::move(file), size, render);
+  fill_new_file(std::move(file), size, render, workers);
 }
 
 Published NewState::publish(const ImageChecksum& checksum) const {

@@ -5,6 +5,35 @@
 namespace reweld {
 namespace {
 
+// An edit changes few elements of the lists of files and inputs, so only their pages have to be written.
+constexpr size_t kElementsPerPage = 32;
+
+template <class T>
+void save_list(Store& store, Table table, const std::vector<T>& list) {
+  RecordWriter writer;
+  for (size_t first = 0; first == 0 || first < list.size(); first += kElementsPerPage) {
+    writer.clear();
+    if (first == 0) writer(static_cast<u64>(list.size()));
+    for (size_t i = first; i < std::min(first + kElementsPerPage, list.size()); i++) writer(list[i]);
+    store.put({table, static_cast<u32>(first / kElementsPerPage)}, writer.bytes());
+  }
+}
+
+template <class T>
+std::vector<T> load_list(const Store& store, Table table) {
+  RecordReader reader(store.get({table}));
+  u64 count = 0;
+  reader(count);
+  std::vector<T> list;
+  list.reserve(count);
+  for (size_t i = 0; i < count; i++) {
+    if (i != 0 && i % kElementsPerPage == 0)
+      reader = RecordReader(store.get({table, static_cast<u32>(i / kElementsPerPage)}));
+    reader(list.emplace_back());
+  }
+  return list;
+}
+
 std::vector<Slot> slots_of(const InputPlacement& placed) {
   std::vector<Slot> slots;
   slots.reserve(placed.contributions.size());
@@ -28,26 +57,21 @@ void erase_outdated(Store& store, const Inputs& inputs, InputId id) {
 
 }  // namespace
 
-std::vector<FileRecord> load_catalog(const Store& store) {
-  std::vector<FileRecord> files;
-  RecordReader(store.get({Table::catalog}))(files);
-  return files;
-}
+std::vector<FileRecord> load_catalog(const Store& store) { return load_list<FileRecord>(store, Table::catalog); }
 
 ProgramRecord load_program(const Store& store) {
   ProgramRecord record;
   RecordReader(store.get({Table::program}))(record);
+  record.inputs = load_list<Input>(store, Table::inputs);
   return record;
 }
 
 void save_inputs(Store& store, const Program& program, const SymbolTable::Extent& after_full_link) {
-  RecordWriter catalog;
-  catalog(program.inputs.catalog().files);
-  store.put({Table::catalog}, catalog.bytes());
+  save_list(store, Table::catalog, program.inputs.catalog().files);
+  save_list(store, Table::inputs, program.inputs.rows());
   RecordWriter record;
   record(ProgramRecord{program.options.fingerprint, program.options.exports_fingerprint, program.arch.elf_machine,
-                       program.near_symbols, program.inputs.rows(), program.symbols.extent(), after_full_link,
-                       program.warnings});
+                       program.near_symbols, program.symbols.extent(), after_full_link, program.warnings});
   store.put({Table::program}, record.bytes());
 }
 

@@ -13,8 +13,7 @@ void count_frames(const Program& program, Placement& placement) {
   if (program.previous == nullptr) count = 0;
   for (const InputId id : replaced_inputs(program))
     count -= stored_record<FrameEntry>(program, Table::frames, id).size();
-  for (const OpenInput* input : program.rendered())
-    count += std::ranges::count_if(input->live_frames, [&](u32 index) { return input->frames[index].cie != index; });
+  for (const OpenInput* input : program.rendered()) count += input->live_function_count;
   placement.layout[SectionId::frame_index].size = kFrameIndexHeaderSize + count * sizeof(FrameEntry);
 }
 
@@ -33,12 +32,12 @@ void put_frame_entries(const Output& output, size_t position, std::span<const Fr
 
 std::vector<FrameEntry> new_frame_entries(const Output& output) {
   std::vector<FrameEntry> entries;
+  if (output.image.is_whole()) entries.reserve(output.layout.frame_count);
   for (const OpenInput* input : output.program.rendered()) {
     const std::vector<FrameEntry>& frames = output.rendering.inputs[index_of(input->id)].frames;
     entries.insert(entries.end(), frames.begin(), frames.end());
   }
-  // They are nearly in order, which a merge sort profits from.
-  std::ranges::stable_sort(entries);
+  if (!std::ranges::is_sorted(entries)) std::ranges::stable_sort(entries);  // It profits from what order there is.
   return entries;
 }
 

@@ -8,6 +8,18 @@
 namespace reweld {
 namespace {
 
+// Moves the relative relocations to the table's start, and returns the others.
+std::vector<Relocation> keep_relative(const Arch& arch, MutableBytes table) {
+  const u64 each = arch.elf_class.relocation_size();
+  std::vector<Relocation> others;
+  for (u64 at = 0; at < table.size(); at += each) {
+    const Relocation relocation = arch.elf_class.read_relocation(&table[at]);
+    relocation.type == arch.dynamic.relative ? arch.elf_class.write(&table[at - others.size() * each], relocation)
+                                             : others.push_back(relocation);
+  }
+  return others;
+}
+
 // The loader also remembers the symbol that it looked up last. Those that run a resolver stay in link order.
 void sort_dynamic_relocations(const Output& output) {
   if (output.layout.kind.padded) return;
@@ -15,12 +27,21 @@ void sort_dynamic_relocations(const Output& output) {
   const ElfClass elf_class = program.arch.elf_class;
   const u64 each = elf_class.relocation_size();
   const MutableBytes bytes = output.all_of(SectionId::dynamic_relocations);
+  constexpr u64 kBatch = 8192;
+  const u64 total = bytes.size() / each;
+  std::vector<std::vector<Relocation>> others_by_batch((total + kBatch - 1) / kBatch);
+  const auto batch = [&](size_t i) {
+    return bytes.subspan(i * kBatch * each, std::min(kBatch, total - i * kBatch) * each);
+  };
+  program.workers.for_each(others_by_batch.size(),
+                           [&](size_t i) { others_by_batch[i] = keep_relative(program.arch, batch(i)); });
   std::vector<Relocation> others;
   u64 count = 0;
-  for (u64 at = 0; at < bytes.size(); at += each) {
-    const Relocation relocation = elf_class.read_relocation(&bytes[at]);
-    relocation.type == program.arch.dynamic.relative ? elf_class.write(&bytes[count++ * each], relocation)
-                                                     : others.push_back(relocation);
+  for (size_t i = 0; i < others_by_batch.size(); i++) {
+    const u64 kept = batch(i).size() / each - others_by_batch[i].size();
+    std::memmove(&bytes[count * each], batch(i).data(), kept * each);
+    count += kept;
+    others.insert(others.end(), others_by_batch[i].begin(), others_by_batch[i].end());
   }
   std::ranges::stable_sort(others, {}, [&](const Relocation& relocation) -> u32 {
     const bool resolves =
@@ -48,10 +69,9 @@ u64 leading_relative_relocations(const Output& output) {
   const u64 each = arch.elf_class.relocation_size();
   if (output.layout.kind.padded) return output.layout[SectionId::relative_relocations].capacity / each;
   const MutableBytes bytes = output.all_of(SectionId::dynamic_relocations);
-  u64 count = 0;
-  while (count * each < bytes.size() &&
-         arch.elf_class.read_relocation(&bytes[count * each]).type == arch.dynamic.relative)
-    count++;
+  u64 count = bytes.size() / each;
+  while (count != 0 && arch.elf_class.read_relocation(&bytes[(count - 1) * each]).type != arch.dynamic.relative)
+    count--;
   return count;
 }
 

@@ -32,7 +32,7 @@ def files_in(directory):
 @pytest.mark.parametrize("flag", ["-v", "--version"])
 def test_the_version_is_what_build_tools_look_for(ws, flag):
     (line,) = ws.output_of(f"bin/ld {flag}").splitlines()[:1]
-    assert line.startswith("reweld v") and "GNU ld" in line
+    assert line.startswith("GNU ld") and "reweld v" in line
 
 
 @pytest.mark.parametrize("name", ["run", "watch", "status", "compact", "clean", "verify"])

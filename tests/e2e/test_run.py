@@ -36,7 +36,7 @@ def test_any_driver_links_with_reweld(main, driver):
     "ld", "/usr/bin/ld", "ld.bfd", "ld.gold", "ld.lld", "x86_64-linux-gnu-ld", "x86_64-linux-gnu-ld.bfd")])
 def test_every_name_of_the_native_linker_is_served(ws, name):
     ws.compile("f.c", "int f(void) { return 1; }", "-fPIC")
-    assert ws.output_of(f"{RUN} {name} --version").startswith("reweld")
+    assert "reweld v" in ws.output_of(f"{RUN} {name} --version")
     ws.run(f"{RUN} {name} -shared f.o -o out/app")
     ws.check_last_link(mode="full")
 

@@ -83,6 +83,7 @@ def test_nor_after_one_that_was_killed(project):
         project.write("p.h", SWAPPED)
         with Background(project, "run -- make", name="run") as run:
             watcher.wait_for_note("waiting for `make`")
+            watcher.wait_until(lambda: any("read line" in line for line in run.lines()))  # So a.o is new.
             run.stop(signal.SIGKILL)
         watcher.wait_for_note("because `make` failed")
     os.close(os.open(project / "gate", os.O_RDWR))  # For a shell that has outlived make.

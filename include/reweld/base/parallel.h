@@ -24,9 +24,8 @@ class Workers {
   void for_each(size_t count, const std::function<void(size_t)>& body) const;
 
   // For bodies too cheap to hand out one at a time.
-  template <class Body>
+  template <size_t kBatch = 4096, class Body>
   void for_each_in_batches(size_t count, Body body) const {
-    constexpr size_t kBatch = 4096;
     for_each((count + kBatch - 1) / kBatch, [&](size_t batch) {
       for (size_t i = batch * kBatch, end = std::min(count, i + kBatch); i < end; i++) body(i);
     });

@@ -2,6 +2,7 @@
 
 #include <optional>
 #include <string>
+#include <thread>
 
 #include "reweld/base/files.h"
 
@@ -9,6 +10,8 @@
 namespace reweld {
 
 unsigned processors_in_affinity();
+// The kernel may leave a new thread waiting behind its busy parent for tens of milliseconds.
+void move_to_another_processor(std::thread& thread);
 // The processors' worth of time that the control groups allow, rounded up. `membership` is what /proc/self/cgroup says,
 // and `root` where the groups are mounted.
 std::optional<unsigned> processors_in_quota(std::string_view membership, const std::string& root);

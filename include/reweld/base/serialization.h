@@ -15,6 +15,7 @@ class RecordWriter {
     (write(fields), ...);
   }
   [[nodiscard]] Bytes bytes() const { return as_bytes(text_); }
+  void clear() { text_.clear(); }
 
  private:
   template <class T>

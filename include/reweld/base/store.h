@@ -6,7 +6,6 @@ namespace reweld {
 
 enum class Table : u32 {
   // One record each.
-  catalog,
   program,
   layout,
   size_users,
@@ -24,6 +23,9 @@ enum class Table : u32 {
   runs,
   // One record for each island.
   thunks,
+  // Lists, a few elements in each record.
+  catalog,
+  inputs,
   // The pages of PagedVectors.
   symbols,
   symbol_index,

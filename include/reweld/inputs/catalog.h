@@ -71,6 +71,10 @@ struct InputFile : FileRecord {
   [[nodiscard]] Bytes content() const;
   [[nodiscard]] const SharedLibrary& shared_library() const;
 
+  // Gives back its pages. Reading them again is only slower.
+  void let_go() const {
+    if (mapping) mapping->let_go(mapping->bytes());
+  }
   [[nodiscard]] std::string name_of(const Member& member) const;
   // What the output's DT_NEEDED calls a shared library. No two in a catalog have the same.
   [[nodiscard]] std::string_view needed_name() const;

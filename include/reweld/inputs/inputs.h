@@ -63,8 +63,6 @@ class Inputs {
   [[nodiscard]] const InputFile& file_of(InputId id) const { return catalog_.files[sources_[index_of(id)].file]; }
   [[nodiscard]] const Member& member_of(InputId id) const { return file_of(id).members[sources_[index_of(id)].member]; }
   [[nodiscard]] Bytes content_of(InputId id) const;
-  // For a link that is done with the input. It lowers the peak of memory, and the kernel's work at exit.
-  void let_go(InputId id) const;
   [[nodiscard]] std::string name_of(InputId id) const;
   // An error for each library that a loaded object names, and that was not found.
   [[nodiscard]] std::vector<std::string> describe_missing_libraries() const;

@@ -56,8 +56,7 @@ struct Slot {
 };
 
 // A section cut into strings or constants, each of which is found in a pool.
-class PooledSection {
- public:
+struct PooledSection {
   u32 pool = 0;
   Bytes bytes;
   std::vector<u32> starts;   // Of the pieces, and then the end.
@@ -65,17 +64,10 @@ class PooledSection {
   std::vector<u32> owned;    // The pieces that were first seen here.
 
   [[nodiscard]] Bytes piece(u32 index) const { return bytes.subspan(starts[index], starts[index + 1] - starts[index]); }
-  void build_index();
   [[nodiscard]] u64 offset_in_pool(u64 offset) const {
-    const u64 within = std::min<u64>(offset, bytes.size() - 1);
-    u32 piece = first_in_block_[within / kBlock];
-    while (starts[piece + 1] <= within) piece++;
+    const size_t piece = std::upper_bound(starts.begin(), starts.end() - 1, offset) - starts.begin() - 1;
     return targets[piece] + (offset - starts[piece]);
   }
-
- private:
-  static constexpr u64 kBlock = 32;
-  std::vector<u32> first_in_block_;
 };
 
 struct InputPlacement {

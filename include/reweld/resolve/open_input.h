@@ -74,7 +74,8 @@ struct OpenInput {
   std::vector<SectionRef> twins;  // What stands for each folded section. Empty if there is none.
   std::vector<FrameRecord> frames;
   std::vector<u32> live_frames;
-  ObjectSframe sframe;  // Once it is scanned, of the live functions only.
+  u32 live_function_count = 0;  // Those of them that are no CIE.
+  ObjectSframe sframe;          // Once it is scanned, of the live functions only.
   // Under --gc-sections: the uses that its live sections lead to, and, if the link keeps state, their edges, sorted.
   std::vector<bool> keeps;
   std::vector<Edge> edges;

@@ -99,6 +99,26 @@ class SymbolTable {
     for (size_t done = 0; done != touched_.size();) visit(SymbolId{touched_[done++]});
   }
 
+  // In order.
+  template <class Predicate>
+  [[nodiscard]] std::vector<SymbolId> touched_where(const Workers& workers, Predicate predicate) const {
+    constexpr size_t kBatch = 4096;
+    std::ranges::sort(touched_);
+    const size_t count = attached_ ? touched_.size() : size();
+    std::vector<std::vector<SymbolId>> batches((count + kBatch - 1) / kBatch);
+    workers.for_each(batches.size(), [&](size_t batch) {
+      std::vector<SymbolId> ids;
+      for (size_t i = batch * kBatch; i < std::min(count, (batch + 1) * kBatch); i++) {
+        const SymbolId id = attached_ ? touched_[i] : static_cast<SymbolId>(i);
+        if (predicate(id)) ids.push_back(id);
+      }
+      batches[batch] = std::move(ids);
+    });
+    std::vector<SymbolId> found;
+    for (const std::vector<SymbolId>& ids : batches) found.insert(found.end(), ids.begin(), ids.end());
+    return found;
+  }
+
  private:
   struct alignas(8) Bucket {
     u32 tag;

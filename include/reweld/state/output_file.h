@@ -29,7 +29,7 @@ std::string temporary_beside(const std::string& output);
 
 // Takes the disk space for a file of this size, so that running out of it is an error now and never a signal later.
 void reserve_space(const File& file, u64 size);
-void fill_new_file(File file, u64 size, const Renderer& render);
+void fill_new_file(File file, u64 size, const Renderer& render, const Workers& workers);
 
 // A device or a pipe; or a symbolic link to an empty file, which is what /dev/stdout is when it is redirected.
 bool must_be_written_through(const std::string& output);

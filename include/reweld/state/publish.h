@@ -26,7 +26,7 @@ class NewState {
  public:
   explicit NewState(Destination destination);
 
-  void make_image(u64 size, const Renderer& render) const;
+  void make_image(u64 size, const Renderer& render, const Workers& workers) const;
   [[nodiscard]] const std::string& database_path() const { return database_.path(); }
   [[nodiscard]] Published publish(const ImageChecksum& checksum) const;
 

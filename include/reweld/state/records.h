@@ -10,13 +10,13 @@ struct ProgramRecord {
   Hash exports_fingerprint;
   u16 machine = 0;
   NearSymbols near_symbols{};
-  std::vector<Input> inputs;
   SymbolTable::Extent symbols;
   SymbolTable::Extent symbols_after_full_link;
   std::vector<Warning> warnings;
+  std::vector<Input> inputs;  // In records of their own.
 
   static void fields(auto& self, auto& visit) {
-    visit(self.fingerprint, self.exports_fingerprint, self.machine, self.near_symbols, self.inputs, self.symbols,
+    visit(self.fingerprint, self.exports_fingerprint, self.machine, self.near_symbols, self.symbols,
           self.symbols_after_full_link, self.warnings);
   }
 };
