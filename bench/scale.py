@@ -8,7 +8,8 @@ import sys
 from dataclasses import dataclass
 from pathlib import Path
 
-from bench.measure import CACHE, REWELD, empty_directory, format_size, format_time, output_of, table, time_link
+from bench.measure import (CACHE, REWELD, empty_directory, format_size, format_time, milliseconds, output_of, table,
+                           time_link)
 from tests.e2e.driver import linker_arguments
 
 NUMBER_PLACEHOLDER = 0x5EED5EED
@@ -17,6 +18,10 @@ MAIN = """
 int printf(const char *, ...), edited(void);
 long file00000_0(long steps, long sum);
 int main(void) { printf("%ld %d\\n", file00000_0(FILES, 0), edited()); }
+"""
+STAT_ALL = """
+#include <sys/stat.h>
+int main(int count, char **words) { struct stat facts; while (--count) stat(words[count], &facts); }
 """
 
 
@@ -42,6 +47,7 @@ class Result:
     full: float
     patch: float
     unchanged: float
+    stat: float
 
 
 def generate(directory: Path, files: int, functions: int, padding: int) -> list[str]:
@@ -79,9 +85,13 @@ def measure(files: int, functions: int, padding: int, rounds: int) -> Result:
         return elapsed
 
     full = statistics.median(link("full", 0) for _ in range(rounds))
-    patch = statistics.median(link("patched", version + 1) for version in range(rounds * 3))
+    (directory / "stat.c").write_text(STAT_ALL)
+    output_of(["gcc", "-O2", "stat.c", "-o", "stat"], directory)
+    turns = [(link("patched", version + 1), milliseconds([directory / "stat", *command[1:]], directory))
+             for version in range(rounds * 3)]
+    patch, stat = (statistics.median(times) for times in zip(*turns))
     unchanged = statistics.median(link("unchanged", rounds * 3) for _ in range(rounds * 3))
-    result = Result((directory / "out/program").stat().st_size, full, patch, unchanged)
+    result = Result((directory / "out/program").stat().st_size, full, patch, unchanged, stat)
     shutil.rmtree(directory)
     return result
 
@@ -101,9 +111,9 @@ def main() -> None:
          f"{large.patch / small.patch:.2f}"]]), flush=True)
 
     results = {files: measure(files, 5, 30, options.rounds) for files in options.inputs}
-    print(table(["Inputs", "Full link", "One-line edit", "Nothing changed", "The edit, per input"], [
+    print(table(["Inputs", "Full link", "One-line edit", "Nothing changed", "`stat` alone", "The edit against that"], [
         [f"{files:,}", format_time(result.full), format_time(result.patch), format_time(result.unchanged),
-         f"{result.patch * 1000 / files:.1f} µs"] for files, result in results.items()]))
+         format_time(result.stat), f"{result.patch / result.stat:.2f}×"] for files, result in results.items()]))
 
 
 if __name__ == "__main__":

@@ -112,11 +112,12 @@ def ahead_of_all_functions(text: str) -> str:
     return f"{head}{include}{first_line}\n{PRINT_AT_START}{rest}"
 
 
-def aarch64_configuration() -> str:
+def aarch64_configure() -> str:
+    """The top-level script does not pass CPPFLAGS on to those below it."""
     sysroot = output_of([Path(__file__).parents[1] / "scripts/aarch64-sysroot"]).strip()
-    return shlex.join([f"--host={AARCH64_TRIPLE}", "--without-zstd", "--without-xxhash",
-                       f"CPPFLAGS=-I{sysroot}/usr/include/{AARCH64_TRIPLE}",
-                       f"LDFLAGS=-L{sysroot}/usr/lib/{AARCH64_TRIPLE}"])
+    return (f"export CPPFLAGS={shlex.quote(f'-I{sysroot}/usr/include/{AARCH64_TRIPLE}')} && "
+            + shlex.join(["../gdb/configure", f"--host={AARCH64_TRIPLE}", "--without-zstd", "--without-xxhash",
+                          f"LDFLAGS=-L{sysroot}/usr/lib/{AARCH64_TRIPLE}"]))
 
 
 def prepare_gdb(root: Path, built_tree: Path | None, is_aarch64: bool) -> Workload:
@@ -126,8 +127,8 @@ def prepare_gdb(root: Path, built_tree: Path | None, is_aarch64: bool) -> Worklo
     if not (build / "gdb/gdb").exists():
         shell("tar xf /usr/src/gdb.tar.xz && mkdir -p build", root)
         features = "--disable-nls --disable-werror --disable-sim --disable-gdbserver --disable-source-highlight"
-        settings = f"{features} {aarch64_configuration()}" if is_aarch64 else features
-        shell(f"../gdb/configure {settings} --without-python --without-guile --without-debuginfod MAKEINFO=true "
+        configure = aarch64_configure() if is_aarch64 else "../gdb/configure"
+        shell(f"{configure} {features} --without-python --without-guile --without-debuginfod MAKEINFO=true "
               f"CFLAGS='-g -O0' CXXFLAGS='-g -O0' && make -j{os.cpu_count()} MAKEINFO=true all-gdb", build)
     log = output_of(["make", "V=1", "--what-if=gdb.o", "gdb"], build / "gdb")
     command = shlex.split(next(line for line in reversed(log.splitlines()) if " -o gdb " in line)

@@ -15,7 +15,9 @@ endforeach
 core = declare_dependency(link_with: layers, include_directories: headers, dependencies: libraries)
 
 subdir('preload')
-subdir('live')
+if get_option('live')
+  subdir('live')
+endif
 subdir('cli')
 cli = static_library('cli', sources, dependencies: core,
   cpp_args: '-DREWELD_LIBEXEC_FROM_BIN="@0@"'.format(libexec_from_bin))

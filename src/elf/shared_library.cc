@@ -10,7 +10,7 @@ SharedLibrary::SharedLibrary(std::string name, Bytes content) : ElfFile(std::mov
   if (const u32 index = find_section(SHT_DYNAMIC)) read_dynamic_section(index);
   if (const u32 index = find_section(SHT_GNU_verdef)) read_version_definitions(index);
   if (const u32 index = find_section(SHT_GNU_verneed)) read_version_needs(index);
-  if (const u32 index = find_section(SHT_DYNSYM)) read_dynamic_symbols(index);
+  if (const u32 index = find_section(SHT_DYNSYM)) symbol_table_ = read_symbols(index);
 }
 
 u32 SharedLibrary::find_section(u32 type) const {
@@ -77,9 +77,9 @@ void SharedLibrary::read_version_needs(u32 index) {
   }
 }
 
-void SharedLibrary::read_dynamic_symbols(u32 index) {
-  const std::span<const ElfSymbol> table = read_symbols(index);
-  const StringTable names = string_table(sections()[index].link);
+void SharedLibrary::list_symbols() const {
+  const std::span<const ElfSymbol> table = symbol_table_;
+  const StringTable names = string_table(sections()[find_section(SHT_DYNSYM)].link);
   const Bytes version_of = stored_bytes(find_section(SHT_GNU_versym));
   std::unordered_map<u64, u32> first_at_address;
   symbols_.reserve(table.size());
@@ -112,12 +112,13 @@ void SharedLibrary::read_dynamic_symbols(u32 index) {
     }
     symbols_.push_back(symbol);
   }
+  symbol_table_ = {};
 }
 
 Hash SharedLibrary::interface_hash() const {
   RecordWriter writer;
   writer(soname_, needed_, auditors_, versions_);
-  for (const LibrarySymbol& symbol : symbols_) {
+  for (const LibrarySymbol& symbol : symbols()) {
     writer(hash_text(symbol.name), symbol.size, symbol.alignment, symbol.first_alias, symbol.version, symbol.type,
            symbol.marks, symbol.defined, symbol.weak, symbol.is_default_version, symbol.read_only, symbol.initialised,
            symbol.is_protected);

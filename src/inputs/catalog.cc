@@ -428,12 +428,12 @@ std::string_view Catalog::library_for(std::string_view needed) const {
   return found == library_names.end() ? std::string_view() : found->second;
 }
 
-void Catalog::check_unchanged() const {
-  for (const InputFile& file : files) {
-    if (!file.mapping) continue;
-    const std::optional<FileStatus> status = status_of(file.path);
-    if (!status || status->stamp != file.stamp) throw InputChanged{file.path};
-  }
+void Catalog::check_unchanged(const Workers& workers) const {
+  workers.for_each_in_batches<32>(files.size(), [&](size_t i) {
+    if (!files[i].mapping) return;
+    const std::optional<FileStatus> status = status_of(files[i].path);
+    if (!status || status->stamp != files[i].stamp) throw InputChanged{files[i].path};
+  });
 }
 
 std::string describe_missing_library(std::string_view name, std::string_view object) {

@@ -11,7 +11,7 @@
 namespace reweld {
 namespace {
 
-constexpr u32 kShards = 32;
+constexpr u32 kShards = 64;
 constexpr u32 kNoOwner = UINT32_MAX;
 
 // Numbers the distinct pieces whose hashes fall to it.
@@ -96,26 +96,35 @@ class PieceTable {
 
   // Sorted by shard, so that each lock is taken once.
   void look_up(std::vector<Hash>& batch, PooledSection& section, u32 rank) {
-    std::array<u32, kShards + 1> ends{};
-    for (const Hash hash : batch) ends[shard_of(hash) + 1]++;
-    std::partial_sum(ends.begin(), ends.end(), ends.begin());
+    std::array<u32, kShards + 1> starts{};
+    for (const Hash hash : batch) starts[shard_of(hash)]++;
+    std::partial_sum(starts.begin(), starts.end(), starts.begin());
     std::array<u16, kBatch> order;
-    for (u32 i = 0; i < batch.size(); i++) order[ends[shard_of(batch[i])]++] = i;
-
+    for (u32 i = batch.size(); i-- != 0;) order[--starts[shard_of(batch[i])]] = i;
     const size_t first = section.targets.size();
     section.targets.resize(first + batch.size());
     std::array<bool, kBatch> is_claimed;
-    for (u32 s = 0, at = 0; s < kShards; s++) {
-      if (at == ends[s]) continue;
+    const auto enter_into = [&](u32 s) {
       Shard& shard = shards_[s];
-      const std::lock_guard lock(shard.mutex);
-      for (u32 ahead = at; ahead < ends[s]; ahead++) shard.prefetch(batch[order[ahead]]);
-      for (; at < ends[s]; at++) {
-        const u32 number = shard.number_of(batch[order[at]]);
-        section.targets[first + order[at]] = number * kShards + s;
-        is_claimed[order[at]] = rank < shard.values[number];
-        if (is_claimed[order[at]]) shard.values[number] = rank;
+      const std::span<const u16> pieces(order.data() + starts[s], order.data() + starts[s + 1]);
+      for (const u16 piece : pieces) shard.prefetch(batch[piece]);
+      for (const u16 piece : pieces) {
+        const u32 number = shard.number_of(batch[piece]);
+        section.targets[first + piece] = number * kShards + s;
+        is_claimed[piece] = rank < shard.values[number];
+        if (is_claimed[piece]) shard.values[number] = rank;
       }
+    };
+    // A thread that waited for each lock would trail another through all the shards.
+    std::vector<u32> busy;
+    for (u32 s = 0; s < kShards; s++) {
+      if (starts[s] == starts[s + 1]) continue;
+      const std::unique_lock lock(shards_[s].mutex, std::try_to_lock);
+      lock ? enter_into(s) : busy.push_back(s);
+    }
+    for (const u32 s : busy) {
+      const std::lock_guard lock(shards_[s].mutex);
+      enter_into(s);
     }
     for (u32 i = 0; i < batch.size(); i++) {
       if (is_claimed[i]) section.owned.push_back(first + i);

@@ -92,7 +92,7 @@ void write_without_state(const WholeLink& link, u64 size, const Renderer& fill_f
   const auto span = session.trace.span("write output");
   const Renderer fill_and_check = [&](MutableBytes bytes) {
     fill_file(bytes);
-    link.program.inputs.catalog().check_unchanged();
+    link.program.inputs.catalog().check_unchanged(session.workers);
   };
   write_output(session.options().output, size, !session.options().is_relocatable(), fill_and_check, session.workers);
 }
@@ -195,7 +195,7 @@ class PaddedMode final : public WholeMode {
       database.commit();
     }
     link_.describe_layout();
-    program.inputs.catalog().check_unchanged();
+    program.inputs.catalog().check_unchanged(session_.workers);
     session_.note_unsaved_state(state.publish(checksum).why_unsaved);
   }
 

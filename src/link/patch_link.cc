@@ -102,7 +102,7 @@ class PatchLink final : public PatchMode {
   void publish(LinkMode mode, u64 file_size) {
     const auto span = session_.trace.span("publish");
     session_.announce(program_);
-    program_.inputs.catalog().check_unchanged();
+    program_.inputs.catalog().check_unchanged(program_.workers);
     session_.report.mode = mode;
     try {
       const Published published = replace_output(mode, file_size);

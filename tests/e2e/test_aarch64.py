@@ -79,7 +79,8 @@ def test_new_constructor_shifts_the_others_without_reading_their_objects(arm):
 
     arm.compile("main.c", PRINT_ANSWER + constructor("second"))
     arm.set_answer(1)
-    arm.link("answer.o main.o", prints="second 1")
+    arm.compile("lead.c", "int lead;")  # If the first debug units moved, those behind them would have to.
+    arm.link("lead.o answer.o main.o", prints="second 1")
     arm.set_answer(2, constructor("first"))
     assert arm.relink(prints="first second 2").report["inputs_read"] == 1
 

@@ -32,7 +32,11 @@ class SharedLibrary final : public ElfFile {
   [[nodiscard]] const std::string& auditors() const { return auditors_; }
   // Those that it defines and those that it needs, by index.
   [[nodiscard]] const std::vector<std::string>& versions() const { return versions_; }
-  [[nodiscard]] const std::vector<LibrarySymbol>& symbols() const { return symbols_; }
+  // The first call lists them, and is not for several threads.
+  [[nodiscard]] const std::vector<LibrarySymbol>& symbols() const {
+    if (!symbol_table_.empty()) list_symbols();
+    return symbols_;
+  }
 
   // Covers all of the above but the run path, and so no code and no address.
   [[nodiscard]] Hash interface_hash() const;
@@ -43,14 +47,15 @@ class SharedLibrary final : public ElfFile {
   void name_version(u16 index, const StringTable& strings, u32 name);
   void read_version_definitions(u32 index);
   void read_version_needs(u32 index);
-  void read_dynamic_symbols(u32 index);
+  void list_symbols() const;
 
   std::string soname_;
   std::vector<std::string> needed_;
   std::string run_path_;
   std::string auditors_;
   std::vector<std::string> versions_;
-  std::vector<LibrarySymbol> symbols_;
+  mutable std::span<const ElfSymbol> symbol_table_;  // Until it is listed.
+  mutable std::vector<LibrarySymbol> symbols_;
 };
 
 }  // namespace reweld

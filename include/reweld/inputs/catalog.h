@@ -97,7 +97,7 @@ struct Catalog {
   // led to it.
   [[nodiscard]] std::string_view library_for(std::string_view needed) const;
   // Throws InputChanged unless every file that was opened still has its stamp.
-  void check_unchanged() const;
+  void check_unchanged(const Workers& workers) const;
 };
 
 struct CatalogRequest {
