@@ -143,7 +143,7 @@ Reference choose_code(std::span<const Relocation> relocations, size_t index, Byt
   return plain.term == Term::plt ? skip_branch(plain.field) : Reference{};
 }
 
-Reference decode(std::span<const Relocation> relocations, size_t index, Bytes code, Reach reach) {
+Reference decode(std::span<const Relocation> relocations, size_t index, Bytes code, const Reach& reach) {
   const Relocation& relocation = relocations[index];
   if (!is_known(kTypes, relocation.type)) return kUnsupported;
   Reference reference = choose_code(relocations, index, code, reach);

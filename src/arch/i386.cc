@@ -173,7 +173,7 @@ Reference relax_in_executable(const Reference& plain, u32 type, CodeAround code,
   }
 }
 
-Reference decode(std::span<const Relocation> relocations, size_t index, Bytes bytes, Reach reach) {
+Reference decode(std::span<const Relocation> relocations, size_t index, Bytes bytes, const Reach& reach) {
   const u32 type = relocations[index].type;
   if (!is_known(kTypes, type)) return {.fault = Fault::unknown_type};
   const CodeAround code(bytes, relocations[index].offset);

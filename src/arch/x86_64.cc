@@ -177,7 +177,7 @@ Reference relax_thread_local(Reference plain, u32 type, CodeAround code, Reach r
   }
 }
 
-Reference decode(std::span<const Relocation> relocations, size_t index, Bytes code, Reach reach) {
+Reference decode(std::span<const Relocation> relocations, size_t index, Bytes code, const Reach& reach) {
   const Relocation& relocation = relocations[index];
   const u32 type = relocation.type;
   if (!is_known(kTypes, type)) return {.fault = Fault::unknown_type};

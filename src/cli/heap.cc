@@ -6,12 +6,14 @@
 
 #include <malloc.h>
 #include <sys/mman.h>
+#include <sys/prctl.h>
 #include <sys/resource.h>
 
 #include <algorithm>
 #include <array>
 #include <atomic>
 #include <bit>
+#include <chrono>
 #include <cstdlib>
 #include <new>
 #include <utility>
@@ -58,6 +60,14 @@ static_assert(size_of_class(class_of(kLargestBlock)) == kLargestBlock && size_of
 MutableBytes arena;
 std::atomic<size_t> arena_used = 0;
 
+// A huge page may first have to be compacted, or fetched from a hypervisor that took it back. Then small ones are
+// several times quicker.
+void touch_new_page(volatile u8& first_byte) {
+  const auto start = std::chrono::steady_clock::now();
+  first_byte = 0;
+  if (std::chrono::steady_clock::now() - start > std::chrono::milliseconds(1)) prctl(PR_SET_THP_DISABLE, 1, 0, 0, 0);
+}
+
 struct ThreadHeap {
   MutableBytes unused;
   std::array<u8*, class_of(kLargestBlock) + 4> freed{};  // By class. Each leads to the next.
@@ -81,6 +91,7 @@ struct ThreadHeap {
     const size_t taken = align_up(size + kGranule, kHugePageSize);
     const size_t start = arena_used.fetch_add(taken, std::memory_order_relaxed);
     if (start + taken > arena.size()) return false;
+    touch_new_page(arena[start]);
     const bool adjoins = unused.data() + unused.size() == &arena[start];
     unused = {adjoins ? unused.data() : &arena[start + kGranule - kHeaderSize], &arena[start] + taken};
     return true;

@@ -25,6 +25,7 @@ class ObjectRenderer {
         elf_class_(program_.arch.elf_class) {}
 
   RenderedInput render() {
+    for (const Use& use : input_.uses) layout_.symbols.prefetch(index_of(use.symbol));
     locate_locals();
     relocations_ = claim_relocations(Content::dynamic_relocations);
     resolving_relocations_ = claim_relocations(Content::resolving_relocations);

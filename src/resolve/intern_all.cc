@@ -126,13 +126,16 @@ void xref_symbols(UseList& list, ShardedInput& sharded, std::span<const Outcome>
   const std::vector<u32> xref_counts = std::move(sharded.xref_counts);
   const std::vector<UseList::Name> names = std::move(list.names);
   for (u32 i = 0; i < input.uses.size(); i++) {
-    Use& use = input.uses[i];
-    const Outcome outcome = outcomes[index_of(use.symbol)];
-    use.symbol = outcome.id;
+    const Outcome outcome = outcomes[index_of(input.uses[i].symbol)];
+    input.uses[i].symbol = outcome.id;
+    input.xref_positions[i] += outcome.first_xref;
+    symbols.prefetch(outcome.id);
+  }
+  for (u32 i = 0; i < input.uses.size(); i++) {
+    const Use& use = input.uses[i];
     // The repeated copies of inline functions are most of a C++ link's names, so those go by their hash alone.
     if (xref_counts[i] == 0 && !use.roles.has_any({Role::weak, Role::signature}))
       symbols.require_name(use.symbol, names[i].text);
-    input.xref_positions[i] += outcome.first_xref;
     symbols.set_xref(input.xref_positions[i], {input.id, use.roles, use.common});
   }
 }

@@ -176,6 +176,8 @@ bool is_missing(const Program& program, const Use& use, Traits traits) {
 void scan_relocations(const Program& program, Inputs& inputs, OpenInputs& open, SymbolTable& symbols,
                       Problems& problems) {
   open.advance(program, OpenInput::Stage::scanned, [&](OpenInput& input) {
+    for (const Use& use : input.uses) symbols.prefetch(use.symbol);
+    if (input.object) input.object->prefetch_sections();
     if (input.library == nullptr) note_live_definitions(program, input, symbols);
     if (input.object) Scanner(program, input, inputs[input.id].demands, problems).run(symbols);
   });

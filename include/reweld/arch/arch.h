@@ -120,7 +120,7 @@ struct Arch {
   AddendReader read_addend;  // Null if addends are explicit.
   std::string (*relocation_name)(u32 type);
   // The relocation at `index`, in an allocated section. Its offset is within `code`; its field may not be.
-  Reference (*decode)(std::span<const Relocation> relocations, size_t index, Bytes code, Reach reach);
+  Reference (*decode)(std::span<const Relocation> relocations, size_t index, Bytes code, const Reach& reach);
   // By type, what a relocation means when it is not relaxed, as in sections that are not loaded. Field::none past
   // type 0 means that it needs the GOT or is not supported. Those that count from their place are never relaxed.
   std::span<const Formula> plain_formulas;

@@ -41,6 +41,10 @@ class PagedVector {
   const T& operator[](size_t i) const { return store_ == nullptr ? flat()[i] : *stored_run(i, 1); }
   T& edit(size_t i) { return store_ == nullptr ? flat()[i] : own_page(i / kPerPage)[i % kPerPage]; }
 
+  // For loops that would otherwise wait for memory at each step.
+  void prefetch(size_t i) const {
+    if (store_ == nullptr) __builtin_prefetch(flat() + i);
+  }
   // Leaves the page alone if nothing changes.
   void set(size_t i, const T& value) {
     if (store_ == nullptr || !((*this)[i] == value)) edit(i) = value;

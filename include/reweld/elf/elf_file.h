@@ -39,6 +39,10 @@ class ElfFile {
   [[nodiscard]] ElfClass elf_class() const { return class_; }
   [[nodiscard]] const FileHeader& header() const { return header_; }
   [[nodiscard]] std::span<const SectionHeader> sections() const { return sections_; }
+  // For a step that visits the headers in no order.
+  void prefetch_sections() const {
+    for (const SectionHeader& section : sections_) __builtin_prefetch(&section);
+  }
   [[nodiscard]] u32 section_name_table() const {
     return header_.section_names == SHN_XINDEX ? sections_[0].link : header_.section_names;
   }

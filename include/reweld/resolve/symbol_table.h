@@ -32,6 +32,7 @@ class SymbolTable {
 
   [[nodiscard]] size_t size() const { return symbols_.size(); }
   const Symbol& operator[](SymbolId id) const { return symbols_[index_of(id)]; }
+  void prefetch(SymbolId id) const { symbols_.prefetch(index_of(id)); }
   [[nodiscard]] std::string_view name(SymbolId id) const;
   [[nodiscard]] std::optional<SymbolId> find(Hash name_hash) const;
   [[nodiscard]] std::optional<SymbolId> find(std::string_view name) const;
@@ -77,7 +78,7 @@ class SymbolTable {
   void make_room(const Extent& extent);
   void create(SymbolId id, const Symbol& symbol, std::string_view name) {
     symbols_.edit(index_of(id)) = symbol;
-    std::ranges::copy(name, &names_.edit(symbol.name_offset));
+    name.copy(&names_.edit(symbol.name_offset), name.size());
   }
   void set_xref(u32 position, const Xref& xref) { xrefs_.edit(position) = xref; }
   void index_all(const Workers& workers);

@@ -65,6 +65,7 @@ class RelocationRule {
            relocation.offset <= code_.size() - 4;
   }
 
+  [[nodiscard]] Reference decode(size_t index) const;
   [[nodiscard, gnu::noinline]] Action classify(size_t index) const;
   void choose_needs(Action& action, Traits traits) const;
   void refer_to_address(Action& action, Traits traits) const;
