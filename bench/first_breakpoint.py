@@ -37,9 +37,10 @@ def measure(workload: Workload, peers: dict[str, str], rounds: int) -> str:
     arguments, edit = workload.linker_arguments(), workload.edits[0]
     linkers: dict[str, str | Path] = {name: peers[name] for name in ("mold", "lld") if name in peers}
     linkers["reweld"] = REWELD
+    variants: list[list[str]] = [[], ["--gdb-index"]]
     commands: dict[str, Command] = {
         name + (f" `{flags[0]}`" if flags else ""): [linker, *arguments, *flags, "-o", scratch / f"{name}{len(flags)}"]
-        for name, linker in linkers.items() for flags in ([], ["--gdb-index"])}
+        for name, linker in linkers.items() for flags in variants}
     for command in commands.values():
         time_link(command, workload.directory)
 

@@ -151,7 +151,7 @@ class GdbIndex final : public DebugIndex {
       }
     }
     if (units.size() > kUnitMask) fail(".gdb_index would exceed its limit of ", kUnitMask, " units; link without it");
-    std::ranges::stable_partition(units, std::logical_not(), &IndexedUnit::is_type);
+    std::ranges::stable_sort(units, {}, &IndexedUnit::is_type);
   }
 
   void locate_open_units(const Placement& placement) {

@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "reweld/base/sorted.h"
+
 namespace reweld {
 namespace {
 
@@ -86,7 +88,7 @@ std::vector<std::string> Inputs::describe_missing_libraries() const {
     if ((*this)[id].kind != InputKind::object || !(*this)[id].loaded) continue;
     const u32 member = sources_[index_of(id)].member;
     for (const DependentLibrary& library :
-         std::ranges::equal_range(file_of(id).dependent_libraries, member, {}, &DependentLibrary::member)) {
+         with_key(file_of(id).dependent_libraries, member, &DependentLibrary::member)) {
       if (catalog_.missing_libraries.contains(library.name))
         texts.push_back(describe_missing_library(library.name, name_of(id)));
     }

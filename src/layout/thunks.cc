@@ -44,7 +44,8 @@ const Thunk* find_thunk(std::span<const Thunk> thunks, Hash key) {
 
 void update_island(Placement& placement, u32 island, std::vector<Thunk> wanted) {
   std::ranges::sort(wanted, {}, &Thunk::key);
-  wanted.erase(std::ranges::unique(wanted, {}, &Thunk::key).begin(), wanted.end());
+  const auto have_same_key = [](const Thunk& a, const Thunk& b) { return a.key == b.key; };
+  wanted.erase(std::unique(wanted.begin(), wanted.end(), have_same_key), wanted.end());
   const std::span<const Thunk> old = placement.layout.thunks.of(island);
   std::erase_if(wanted, [&](const Thunk& thunk) {
     const Thunk* found = find_thunk(old, thunk.key);

@@ -24,7 +24,7 @@ std::vector<u8> initial_value(const Plan& plan, const Entity& variable) {
   return bytes;
 }
 
-void expect_initial_value(Plan& plan, const Entity& variable, std::string reason) {
+void expect_initial_value(Plan& plan, const Entity& variable, const std::string& reason) {
   if (variable.kind == PieceKind::thread_variable) refuse(reason, ", and each thread has its own");
   plan.expectations.push_back(
       {variable.address, initial_value(plan, variable), reason + ", but the program has changed it"});

@@ -17,10 +17,6 @@ u64 read_field(const u8* from, Field field) {
   }
 }
 
-bool is_zero(Bytes bytes) {
-  return std::ranges::all_of(bytes, [](u8 byte) { return byte == 0; });
-}
-
 // Either may leave out zeros at its end.
 bool are_equal(Bytes first, Bytes second) {
   const size_t common = std::min(first.size(), second.size());
@@ -133,10 +129,23 @@ bool Comparer::is_global(const Link& link, FieldValue value) const {
   return meaning.address == start;
 }
 
+// A jump table is no use to any code but its own.
+bool Comparer::may_mean_literal(const Link& link) const {
+  const std::vector<Piece>& pieces = replacement_.object->pieces();
+  const Piece& target = pieces[link.landings[0].piece];
+  if (!target.is_anonymous() || target.is_writable) return false;
+  if (target.links.empty() || target.links[0].landings.empty()) return true;
+  const Landing entry = target.links[0].landings[0];
+  return !pieces[entry.piece].is_code || entry.offset == 0 || pieces[entry.piece].is_anonymous() ||
+         code_addresses_.contains(entry.piece);
+}
+
 Difference Comparer::compare_target(const Link& link, FieldValue value) {
   if (link.global != nullptr) return unless(is_global(link, value));
   Difference least = Difference::content;
   if (!value.symbol.empty()) return least;
+  // An edited literal leaves the address as it was, and so would pass for the unchanged end of the array before it.
+  if (may_mean_literal(link)) return compare_landing(link, link.landings[0], value.number);
   for (const Landing& landing : link.landings) least = std::min(least, compare_landing(link, landing, value.number));
   return least;
 }

@@ -19,12 +19,13 @@ class Comparer {
 
   Difference compare(u32 piece);
   // Whether the instructions are the same, registers and the places of local variables aside.
-  bool does_the_same(u32 piece, std::span<const Instruction> now, std::span<const Instruction> before);
+  bool does_the_same(u32 index, std::span<const Instruction> now, std::span<const Instruction> before);
 
  private:
   Difference compare_at(u32 index, u64 address, u64 size);
   Difference compare_link(const Piece& piece, const Link& link, u64 address, u8* bytes, const u8* old_bytes);
   Difference compare_field(const Link& link, Formula formula, u64 address, const u8* field);
+  [[nodiscard]] bool may_mean_literal(const Link& link) const;
   Difference compare_target(const Link& link, FieldValue value);
   Difference compare_landing(const Link& link, Landing landing, u64 value);
   [[nodiscard]] bool is_global(const Link& link, FieldValue value) const;

@@ -74,8 +74,19 @@ std::optional<Dwarf_Die> underlying(std::optional<Dwarf_Die> type) {
   return type;
 }
 
+// dwarf_decl_file takes the number 0 for no file, but in DWARF 5 clang means the main one by it.
+const char* source_file_of(Dwarf_Die& die) {
+  Dwarf_Attribute attribute;
+  Dwarf_Word number = 0;
+  Dwarf_Die unit;
+  Dwarf_Files* files = nullptr;
+  const bool is_known = dwarf_formudata(dwarf_attr_integrate(&die, DW_AT_decl_file, &attribute), &number) == 0 &&
+                        dwarf_getsrcfiles(dwarf_diecu(&die, &unit, nullptr, nullptr), &files, nullptr) == 0;
+  return is_known ? dwarf_filesrc(files, number, nullptr, nullptr) : nullptr;
+}
+
 std::string source_place_of(Dwarf_Die& die) {
-  const char* file = dwarf_decl_file(&die);
+  const char* file = source_file_of(die);
   int line = 0;
   return file != nullptr && dwarf_decl_line(&die, &line) == 0 ? concat(file_name_of(file), ':', line) : "";
 }
@@ -313,6 +324,7 @@ class UnitReader {
     }
     const bool has_flags = producer.starts_with("GNU ") && !detail.empty();
     const bool is_clang = producer.find("clang") != std::string_view::npos && dwarf_srclang(&unit_) != DW_LANG_Rust;
+    facts_.is_from_gcc = producer.starts_with("GNU C");
     facts_.is_optimised |= has_flags ? optimisation != "-O0" : !is_clang || has_call_sites_;
     if (has_flags ? detail == "-g1" : !has_types_)
       facts_.obstacle = "has no types in its debug information; compile it with -g, or with debug = 2 in Cargo";

@@ -34,6 +34,7 @@ struct DebugFacts {
   std::string source;    // Tells the object from the others of its program.
   std::string obstacle;  // Why changes to it cannot be checked, if so.
   bool is_optimised = false;
+  bool is_from_gcc = false;
   std::unordered_map<u64, Declaration> by_address;
   std::unordered_map<u64, Declaration> by_thread_offset;
   // By what a refusal calls them, as "the layout of struct account". Names need not be unique.

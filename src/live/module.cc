@@ -5,6 +5,7 @@
 #include <cctype>
 
 #include "refusal.h"
+#include "reweld/base/sorted.h"
 
 namespace reweld {
 namespace {
@@ -53,8 +54,7 @@ Module::Module(File file, Baseline baseline)
 }
 
 const GlobalPlace* Module::global(Hash name) const {
-  const auto found = std::ranges::equal_range(baseline_.globals, name.low, {},
-                                              [](const GlobalPlace& place) { return place.name.low; });
+  const auto found = with_key(baseline_.globals, name.low, [](const GlobalPlace& place) { return place.name.low; });
   const auto exact = std::ranges::find(found, name, &GlobalPlace::name);
   return exact == found.end() ? nullptr : &*exact;
 }

@@ -1,7 +1,6 @@
 #include "output.h"
 
 #include <algorithm>
-#include <ranges>
 
 #include "commit.h"
 #include "refusal.h"
@@ -88,7 +87,8 @@ std::optional<Instance> Output::instance_in(const Process& process) const {
   }
   if (!found) return found;
   // A fork has the patches that its parent had, and the newest one that it runs says which version that is.
-  for (const auto& [instance, update] : updates_ | std::views::reverse) {
+  for (auto newer = updates_.end(); newer != updates_.begin();) {
+    const auto& [instance, update] = *--newer;
     if (instance.module != found->module || instance.bias != found->bias || instance.patch == 0) continue;
     const Mapping* mapping = process.mapping_at(update.start);
     if (mapping != nullptr && file_name_of(mapping->path) == patch_name(instance.patch) &&

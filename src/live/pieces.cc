@@ -114,6 +114,8 @@ NewObject::NewObject(HandedObject handed, std::string bytes, DebugFacts facts)
 
   for (Piece& piece : pieces_) {
     if (!piece.is_code) link_data(piece);
+  }
+  for (Piece& piece : pieces_) {
     for (Link& link : piece.links) {
       land(piece, link);
       if (!link.landings.empty()) pieces_[link.landings[0].piece].referrers++;
@@ -260,6 +262,8 @@ void NewObject::link_code(Piece& piece) const {
 void NewObject::link_data(Piece& piece) const {
   for (const Relocation& relocation : relocations_of(piece))
     piece.links.push_back(make_link(piece, &relocation - file_.relocations(piece.section).data(), {}));
+  // gcc puts the initialiser of a local array among the variables if it holds pointers. All of those have symbols.
+  if (facts_.is_from_gcc && piece.symbols.empty() && !piece.links.empty()) piece.is_writable = false;
 }
 
 Landing NewObject::landing_at(u32 section, i64 offset) const {
@@ -323,8 +327,8 @@ void NewObject::add_rivals(u32 section, i64 offset, Link& link) const {
     if (piece.declaration->is_array && beyond <= behind && !(is_indexed && beyond >= 0))
       link.landings.push_back({rival->second, within});
   }
-  // Between variables there is only padding.
-  if (!holder.is_writable || !holder.symbols.empty()) return;
+  // Nameless zeros between variables are padding.
+  if (!holder.is_writable || !holder.symbols.empty() || !holder.links.empty() || !is_zero(bytes_of(holder))) return;
   const Landing before = landing_at(section, static_cast<i64>(holder.extent.offset) - 1);
   if (link.landings.size() == 1 && !pieces_[before.piece].is_anonymous())
     link.landings.push_back({before.piece, offset - static_cast<i64>(pieces_[before.piece].extent.offset)});

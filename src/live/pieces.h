@@ -59,6 +59,10 @@ struct Piece {
   [[nodiscard]] bool is_anonymous() const { return kind == PieceKind::anonymous; }
 };
 
+inline bool is_zero(Bytes bytes) {
+  return std::ranges::all_of(bytes, [](u8 byte) { return byte == 0; });
+}
+
 // An object that a link has handed over.
 class NewObject {
  public:
@@ -83,9 +87,9 @@ class NewObject {
 
  private:
   void add_named_pieces();
-  void add_named_piece(u32 symbol);
+  void add_named_piece(u32 index);
   void fill_gaps(u32 section, std::vector<u64> cuts);
-  [[nodiscard]] Link make_link(const Piece& piece, u32 relocation, const Instruction& instruction) const;
+  [[nodiscard]] Link make_link(const Piece& piece, u32 index, const Instruction& instruction) const;
   void link_code(Piece& piece) const;
   void link_data(Piece& piece) const;
   [[nodiscard]] std::span<const Relocation> relocations_of(const Piece& piece) const;

@@ -36,8 +36,8 @@ std::vector<UpdateReport> Updater::handle(const Mailbox& mailbox) {
       add_pending(output);
   }
   std::vector<UpdateReport> reports;
-  for (size_t done = 0; done < pending.size(); done++) {
-    const std::optional<UpdateReport> report = update(*pending[done], start);
+  for (size_t done = 0; done != pending.size();) {
+    const std::optional<UpdateReport> report = update(*pending[done++], start);
     if (report) reports.push_back(*report);
     if (!report || !report->reason.empty()) continue;
     for (const auto& [path, refusal] : refusals_) {

@@ -129,7 +129,8 @@ def test_every_field_gets_the_bits_that_gnu_ld_gives_it(arm):
     arm.compile("all.s", EVERY_RELOCATION)
     arm.write("script", """
         small = 0x1234; negative = -0x12345;
-        SECTIONS { .text 0x500ff0 : { *(.text) *(.text.near) } .data 0x7654000 : { *(.data) } .tdata : { *(.tdata) } }""")
+        SECTIONS { .text 0x500ff0 : { *(.text) *(.text.near) }
+                   .data 0x7654000 : { *(.data) } .tdata : { *(.tdata) } }""")
     arm.link("-nostdlib -static -Wl,--build-id=none -T script all.o", compare=False)
     ours, theirs = (arm.output_of(f"objdump -dz -j .text {side}/app").partition("<_start>:")[2].partition("\n\n")[0]
                     for side in ("out", "gnu"))

@@ -200,7 +200,8 @@ def test_split_unit_takes_its_names_from_the_object_if_its_file_is_not_at_hand(w
     assert "the .dwo file of shapes.o has come or gone" in done.stderr
     assert ws.link(f"shapes.o main.o {INDEX}", "second", reference=False, compare=False).stderr == ""
     ws.run("mv kept shapes.dwo")
-    assert "type = struct Era1" in answers(ws, "out/second", ["ptype Era1", "ptype geometry::Box<const char *, 3>"], "c++")
+    questions = ["ptype Era1", "ptype geometry::Box<const char *, 3>"]
+    assert "type = struct Era1" in answers(ws, "out/second", questions, "c++")
 
 
 def has_index(ws):

@@ -140,7 +140,8 @@ def test_constants_and_untouched_variables_take_new_values(ws, live):
     step = """
         #include <string.h>
         extern const int table[]; extern int tuning; extern const char *name; static const char text[] = "{}";
-        int count; int step(void) {{ const char *p = text; return ++count * 1000 + table[1] + tuning + strlen(name) * 100 + strlen(p); }}"""
+        int count; int step(void) {{ const char *p = text;
+            return ++count * 1000 + table[1] + tuning + strlen(name) * 100 + strlen(p); }}"""
     ws.compile("data.c", data.format(2, 30, "a"))
     ws.compile("step.c", step.format(""))
     live.start("main.o step.o data.o")
@@ -190,10 +191,12 @@ def test_a_library_that_was_opened_later(ws, live):
     live.link("-shared plugin.o", "plugin.so")
     ws.compile("step.c", """
         #include <dlfcn.h>
-        int step(void) { static int (*f)(void); if (!f) f = dlsym(dlopen("out/plugin.so", RTLD_LAZY), "plugin"); return f(); }""")
+        int step(void) { static int (*f)(void);
+            if (!f) f = dlsym(dlopen("out/plugin.so", RTLD_LAZY), "plugin"); return f(); }""")
     live.start("main.o step.o")
     live.answers(1)
-    ws.compile("plugin.c", 'int atoi(char *); static int count; int plugin(void) { return count += atoi("7"); }', "-fPIC")
+    ws.compile("plugin.c", 'int atoi(char *); static int count; int plugin(void) { return count += atoi("7"); }',
+               "-fPIC")
     live.update(arguments="-shared plugin.o", output="plugin.so")
     live.answers(8)
 
@@ -261,3 +264,52 @@ def test_random_edits_are_refused_or_behave_as_the_model_does(ws, seed):
     printed = ws.output_of(f"cd {shlex.quote(str(REPOSITORY))} && {sys.executable} -m tests.property.live "
                            f"--seed={seed} --steps=10")
     assert int(printed.splitlines()[-1].split()[0]) >= 5, printed
+
+
+@each_toolchain
+@pytest.mark.parametrize("neighbour", ["", "static volatile long before[4] = {1, 2, 3, 4};"], ids=["alone", "behind"])
+def test_initialiser_of_a_local_table_is_a_constant(ws, live, compiler, flags, link_flags, neighbour):
+    """gcc keeps it in .data without a name, where it may look like the end of a variable."""
+    use(ws, compiler, f"{flags} -fno-toplevel-reorder" if compiler == "gcc" else flags)
+    source = """
+        {neighbour} struct row {{ const char *name; long value; }};
+        int step(void) {{
+          static int calls; volatile int index = 20; struct row rows[] = {{ {rows} {{"last", {last}}} }};
+          return ++calls * 100 + rows[index].value {use}; }}"""
+
+    def compile_with(last):
+        rows = "".join(f'{{"row", {number + 1}}}, ' for number in range(20))
+        ws.compile("step.c", source.format(neighbour=neighbour, rows=rows, last=last,
+                                           use="* before[0]" if neighbour else ""))
+
+    compile_with(1)
+    live.start(f"main.o step.o {link_flags}")
+    live.answers(101)
+    compile_with(2)
+    live.update()
+    live.answers(202)
+
+
+@each_toolchain
+@pytest.mark.parametrize("body", ['return "{0}23"[index - 1] - 48;', 'return atoi("{0}");',
+                                  "int list[] = {{0, {0}, 3, 4, 5, 6, 7, 8, 9, 1, 2, 3, 4, 5, 6, 7, 8, 9, 1, 2, 3,"
+                                  " 4, 5, 6, 7, 8, 9, 1, 2, 3, 4, 5, 6, 7, 8, 9}}; return list[index];"],
+                         ids=["indexed", "passed", "copied"])
+def test_literal_that_begins_where_a_constant_array_ends(ws, live, compiler, flags, link_flags, body):
+    use(ws, compiler, f"{flags} -fno-toplevel-reorder -fno-merge-constants" if compiler == "gcc" else flags)
+    source = """
+        int atoi(const char *); volatile int index = 1; static const int before[8] = {{1, 100}};
+        __attribute__((noinline)) static int digit(void) {{ %s }}
+        int step(void) {{ return before[index] + digit(); }}""" % body
+    ws.compile("step.c", source.format(1), "-fno-builtin")
+    live.start(f"main.o step.o {link_flags}")
+    live.answers(101)
+    ws.compile("step.c", source.format(2), "-fno-builtin")
+    live.update()
+    live.answers(102)
+
+
+@needs("clang")
+def test_edits_to_constants_of_any_form_are_refused_or_run_as_after_a_restart(ws):
+    ws.env["REWELD"] = str(ws.reweld)
+    ws.run(f"cd {shlex.quote(str(REPOSITORY))} && {sys.executable} -m tests.property.live_forms --programs 6 --steps 8")

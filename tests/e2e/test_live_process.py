@@ -180,7 +180,8 @@ def test_forks_and_later_programs_are_updated_too(ws, live):
             if (has_child) { write(down[1], &c, 1); continue; }
             if (c == '\\n') { printf("%d\\n", step()); fflush(stdout); continue; }
             pipe(down);
-            if (fork()) has_child = 1; else { dup2(down[0], 0); close(down[1]); if (c == 'e') execl("out/app", "app", NULL); }
+            if (fork()) has_child = 1;
+            else { dup2(down[0], 0); close(down[1]); if (c == 'e') execl("out/app", "app", NULL); }
           } }""")
     live.answers(1)
     live.process.stdin.write(b"f")
@@ -233,7 +234,8 @@ def test_an_attached_debugger_is_named_and_linking_again_tries_again(ws, counter
 @pytest.mark.parametrize("call, count", [("pwrite64", count) for count in (9, 10, 11, 12)] +
                          [("ptrace", count) for count in (7, 20)])
 def test_killing_it_leaves_the_program_wholly_old_or_wholly_new(ws, live, call, count):
-    source = "int tuning = {0}; int a(void) {{ return {0}; }} int step(void) {{ return tuning * 100 + a() * 10 + {0}; }}"
+    source = ("int tuning = {0}; int a(void) {{ return {0}; }}"
+              " int step(void) {{ return tuning * 100 + a() * 10 + {0}; }}")
     ws.compile("step.c", source.format(1))
     live.start("main.o step.o")
     live.answers(111)

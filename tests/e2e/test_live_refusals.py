@@ -3,6 +3,7 @@
 import pytest
 
 from running import ONLY_ON_X86_64
+from workspace import needs
 
 pytestmark = ONLY_ON_X86_64
 
@@ -10,7 +11,8 @@ pytestmark = ONLY_ON_X86_64
 COUNT = "int count; int step(void) { return ++count; }"
 CXX_COUNT = 'int count; extern "C" int step()'
 REFUSED = {
-    "struct": ("step.c", "struct account { @ int balance; }; void *p; int use(void) { return ((struct account *)p)->balance; }"
+    "struct": ("step.c", "struct account { @ int balance; }; void *p;"
+               " int use(void) { return ((struct account *)p)->balance; }"
                + COUNT, "", "long id;", "the layout of struct account (step.c:1) changed"),
     "typedef": ("step.c", "typedef struct { @; } pair; int use(void *p) { return ((pair *)p)->a; }" + COUNT,
                 "int a, b", "int b, a", "the layout of pair"),
@@ -30,8 +32,10 @@ REFUSED = {
     "new-constructor": ("step.c", "@ void set_up(void) {}" + COUNT, "", "__attribute__((constructor))", "set_up"),
     "lost-constructor": ("step.c", "@ void set_up(void) {}" + COUNT, "__attribute__((constructor))", "", "removed"),
     "registry": ("step.c", '__attribute__((section("registry"))) int first @;' + COUNT, "", ", second", "second"),
-    "namesakes": ("step.c", "int f(void) { @ { static int n; return ++n; } }" + COUNT, "", "{ static int n; n++; }", "f::n"),
-    "labels": ("step.c", "int f(int n) { static void *to[] = {&&a, &&b}; goto *to[n]; a: return @; b: return 0; }" + COUNT,
+    "namesakes": ("step.c", "int f(void) { @ { static int n; return ++n; } }" + COUNT,
+                  "", "{ static int n; n++; }", "f::n"),
+    "labels": ("step.c",
+               "int f(int n) { static void *to[] = {&&a, &&b}; goto *to[n]; a: return @; b: return 0; }" + COUNT,
                "1", "2", "labels of f"),
     "array-end": ("step.c", "static int a[8] = {1}; @ static int b[8] = {2}; void use(int *p, int *q) {}"
                   "int count; int step(void) { use(a, a + 8); use(b, 0); return ++count; }",
@@ -40,7 +44,8 @@ REFUSED = {
                     "1", "2", "static initialiser"),
     "object": ("step.cc", "struct Config { int n; Config() : n(@) {} } config;" + CXX_COUNT + "{ return ++count; }",
                "1", "2", "Config::Config"),
-    "local-static": ("step.cc", "int f(int n) { return n; }" + CXX_COUNT + "{ static int base = f(@); return ++count; }",
+    "local-static": ("step.cc",
+                     "int f(int n) { return n; }" + CXX_COUNT + "{ static int base = f(@); return ++count; }",
                      "1", "2", "the initialiser of step::base"),
     "virtual": ("step.cc", "struct Shape { @ virtual int area() { return 1; } }; Shape *make() { return new Shape; }"
                 + CXX_COUNT + "{ return ++count; }", "", "virtual int sides() { return 3; }", "struct Shape"),
@@ -48,7 +53,8 @@ REFUSED = {
                 "void (*volatile kept)(void *) = call; return new F(f); }"
                 "void *make(int a, long b) { return keep([@] { return 1; }); }" + CXX_COUNT + "{ return ++count; }",
                 "a", "a, b", "the layout of a lambda or unnamed type in make"),
-    "lambdas": ("step.cc", "int (*kept)(); void make() { @ kept = [] { return 1; }; }" + CXX_COUNT + "{ return ++count; }",
+    "lambdas": ("step.cc",
+                "int (*kept)(); void make() { @ kept = [] { return 1; }; }" + CXX_COUNT + "{ return ++count; }",
                 "", "kept = [] { return 2; };", "closures"),
 }
 
@@ -82,7 +88,8 @@ def test_what_cannot_be_checked_names_the_flag(ws, live, before, after, reason):
 
 @pytest.mark.parametrize("before, after, reason", [
     ("-static", "-static", "link it dynamically"), ("-s", "-s", "leave out -s"), ("-Wl,-x", "-Wl,-x", "leave out -x"),
-    ("", "-Wl,--no-incremental", "kept no state"), ("-Wl,--no-incremental", "", "not from the previous incremental link"),
+    ("", "-Wl,--no-incremental", "kept no state"),
+    ("-Wl,--no-incremental", "", "not from the previous incremental link"),
     ("", "-Wl,--wrap=getpid", "options changed")])
 def test_links_that_cannot_be_followed(ws, live, before, after, reason):
     ws.compile("step.c", COUNT)
@@ -123,7 +130,8 @@ def test_an_optimised_frame_never_calls_what_it_was_not_compiled_for(ws, live):
     source = """
         #include <stdio.h>
         __attribute__((noinline)) static int step(int n) {{ {} }}
-        int main(void) {{ for (int n = 0, m; (m = getchar()) != EOF; fflush(stdout)) n = step(n) + m, printf("%d\\n", n); }}"""
+        int main(void) {{ for (int n = 0, m; (m = getchar()) != EOF; fflush(stdout))
+            n = step(n) + m, printf("%d\\n", n); }}"""
     ws.cflags = "-g -O2"
     live.start("main.o", main=source.format("return n + 1;"))
     live.answers(11)
@@ -162,3 +170,14 @@ def test_a_program_waits_for_its_library(ws, live):
     live.update(arguments=library, output="libget.so")
     assert live.next_report()["mode"] == "live"
     live.answers(20)
+
+
+@needs("clang")
+def test_clang_gives_the_source_line_too(ws, live):
+    ws.cc = "clang"
+    source = "\nstruct account {{ {0} int balance; }} kept; int step(void) {{ return ++kept.balance; }}"
+    ws.compile("step.c", source.format(""), "-gdwarf-5")
+    live.start("main.o step.o")
+    live.answers(1)
+    ws.compile("step.c", source.format("int owner;"), "-gdwarf-5")
+    live.refused("struct account (step.c:")

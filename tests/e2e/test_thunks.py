@@ -48,7 +48,8 @@ def test_calls_reach_a_section_at_a_distant_address(arm, flags):
         __attribute__((noinline)) static int near(int n) {{ return n + 1; }}
         {FAR} static int far(int n) {{ printf("far "); return near(n); }}
         int main(void) {{ printf("%d", far(1) + far(2)); }}""", "-O2")
-    arm.link(f"{flags} main.o -Wl,--section-start=.far=0x30000000", mode="one-shot", prints="far far 5", reference=False)
+    arm.link(f"{flags} main.o -Wl,--section-start=.far=0x30000000", mode="one-shot", prints="far far 5",
+             reference=False)
 
 
 EXIT = "mov x8, 93; svc 0"

@@ -115,7 +115,8 @@ def main() -> int:
         outcomes += session.outcomes
     for outcome, count in outcomes.most_common():
         print(f"{count:7}  {outcome}")
-    print(f"{outcomes['live']} of {outcomes.total()} updates went live; {failures} of {options.programs} programs failed")
+    print(f"{outcomes['live']} of {outcomes.total()} updates went live; "
+          f"{failures} of {options.programs} programs failed")
     return 1 if failures else 0
 
 

@@ -21,7 +21,8 @@ unsigned call_kept(int slot, function now, unsigned x) {
   return kept[slot](x) + (kept[slot] == now);
 }
 unsigned length(const char *text) { unsigned sum = 0; while (*text) sum = sum * 31 + *text++; return sum; }
-unsigned total(const unsigned *at, const unsigned *end) { unsigned sum = 0; while (at != end) sum += *at++; return sum; }
+unsigned total(const unsigned *at, const unsigned *end) {
+    unsigned sum = 0; while (at != end) sum += *at++; return sum; }
 static void *spin(void *unused) {
   for (unsigned last = 0, now, turn = 0;; last = now) {
     if ((now = ++turn % 2 ? version0() : version1()) < last) abort();

@@ -40,13 +40,14 @@ class Toolchain:
         variant = (seed // 10 + seed % 10 * 3 // 2) % 8
         # Only GNU as writes .sframe, and not for i386. Every other seed that can have it does.
         traces = ["-Wa,--gsframe"] if variant % 2 == 0 and seed % 4 == 0 else []
+        indexes = ["-Wl,--gdb-index"] if seed % 3 == 0 else []
         return Toolchain(
             kind=kind, compiler=["gcc", "clang"][variant % 2], machine=["-m64", "-m32"][seed % 2],
             optimisation=["-O0", "-O2"][variant // 2 % 2], collects=variant >= 4, debug=dice.choice(DEBUG_FLAGS),
             has_cxx=dice.random() < 0.5,
             extra_compile_flags=(*traces, *(flag for flag in ["-fno-plt", "-fPIC"] if dice.random() < 0.2)),
-            extra_link_flags=tuple(flag for flag in OPTIONAL_LINK_FLAGS
-                                   if dice.random() < 0.15 and not kind.startswith("static")))
+            extra_link_flags=(*indexes, *(flag for flag in OPTIONAL_LINK_FLAGS
+                                          if dice.random() < 0.15 and not kind.startswith("static"))))
 
     def for_aarch64(self, seed: int, has_gap: bool) -> "Toolchain":
         dice = random.Random(f"aarch64 {seed}")
@@ -78,7 +79,8 @@ class Toolchain:
     def compile_command(self, cxx: bool) -> list[str]:
         sections = ["-ffunction-sections", "-fdata-sections"] if self.collects else []
         headers = [I386_KERNEL_HEADERS] if self.machine == "-m32" else []
-        return [*self.driver(cxx), *headers, "-c", "-w", "-pipe", "-fno-builtin", self.optimisation, self.debug, *sections,
+        return [*self.driver(cxx), *headers, "-c", "-w", "-pipe", "-fno-builtin", self.optimisation, self.debug,
+                *sections,
                 *OUTPUT_KINDS[self.kind][0], *self.extra_compile_flags]
 
     def link_command(self) -> list[str]:
@@ -86,4 +88,5 @@ class Toolchain:
         return [*self.driver(self.has_cxx), *OUTPUT_KINDS[self.kind][1], *collection, *self.extra_link_flags]
 
     def __str__(self) -> str:
-        return f"{' '.join(self.compile_command(self.has_cxx))}; {' '.join(self.link_command()[len(self.driver(False)):])}"
+        link_flags = self.link_command()[len(self.driver(False)):]
+        return f"{' '.join(self.compile_command(self.has_cxx))}; {' '.join(link_flags)}"

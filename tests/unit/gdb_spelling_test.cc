@@ -28,7 +28,6 @@ TEST_CASE("names are spelled as gdb spells them") {
            {"B<const (anonymous namespace)::A*>", "B<(anonymous namespace)::A const*>"},
            {"V<-2, 3U, 5UL, (short int)4, (E)1, (& g)>", "V<-2, 3u, 5ul, (short)4, (E)1, &g>"},
            {"operator const char*", "operator char const*"}}) {
-    CAPTURE(written);
     CHECK(gdb_spellings_of(written) == std::pair<std::string, std::string>(expected, ""));
   }
 }

@@ -75,6 +75,6 @@ TEST_CASE("globs are found by either literal end, or by none") {
     patterns.add({Glob(glob)}, rank++);
   for (const auto& [name, best] :
        {std::pair("open_file", 0U), {"old_file", 1U}, {"op7", 2U}, {"x_at*", 3U}, {"amidst", 4U}, {"op", 5U}})
-    CHECK_MESSAGE(patterns.best_rank(name) == best, name);
+    CHECK(patterns.best_rank(name) == best);
   CHECK_FALSE(patterns.matches("o"));
 }

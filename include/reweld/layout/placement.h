@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "reweld/base/sorted.h"
 #include "reweld/base/time_trace.h"
 #include "reweld/layout/layout.h"
 
@@ -80,8 +81,7 @@ struct InputPlacement {
     return by_section[section] == 0 ? nullptr : &contributions[by_section[section] - 1];
   }
   [[nodiscard]] std::span<const Hazard> hazards_in(u32 section) const {
-    const auto found = std::ranges::equal_range(hazards, section, {}, &Hazard::section);
-    return {found.begin(), found.end()};
+    return with_key(hazards, section, &Hazard::section);
   }
   // For the kinds of content that an input has at most one of.
   [[nodiscard]] const Contribution* find(Content content) const;

@@ -1,0 +1,15 @@
+#pragma once
+
+#include <algorithm>
+#include <span>
+
+namespace reweld {
+
+// The elements with that key. clang 14 cannot compile std::ranges::equal_range with gcc's library.
+template <class Range, class Key, class KeyOf>
+auto with_key(const Range& sorted, const Key& key, KeyOf key_of) {
+  return std::span(std::ranges::lower_bound(sorted, key, {}, key_of),
+                   std::ranges::upper_bound(sorted, key, {}, key_of));
+}
+
+}  // namespace reweld
