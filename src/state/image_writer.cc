@@ -16,7 +16,7 @@ namespace {
 constexpr u64 kSmallestPage = 4096;
 
 constexpr u64 kPagesAtOnce = 8;
-constexpr size_t kGroupsPerTask = 256;
+constexpr size_t kGroupsPerTask = 32;
 
 std::vector<Extent> merged(std::vector<Extent> extents) {
   std::ranges::sort(extents);

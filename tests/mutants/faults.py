@@ -26,7 +26,7 @@ FAULTS = [
 
     Fault("render-symbol-size-lost", ".size = definition.size}", ".size = 0}"),
     Fault("render-imports-weak", "STB_GLOBAL : STB_WEAK, type)", "STB_WEAK : STB_WEAK, type)"),
-    Fault("render-frame-index-unsorted", "std::ranges::stable_sort(entries);", ""),
+    Fault("render-frame-index-unsorted", "std::ranges::stable_sort(entries);", ";"),
     Fault("render-hole-ends-frames", "Filler::frame: fill_with_cie", "Filler::frame: if (false) fill_with_cie"),
     Fault("render-dead-code-ends-ranges", "formula.field, tombstone)", "formula.field, 0)"),
 
