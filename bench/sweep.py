@@ -107,7 +107,7 @@ DIMENSIONS: dict[str, tuple[int, Callable[[Trial], None]]] = {
     "groups": (3000, lambda t: t.link_each('.section .text.N, "axG", @progbits, gN, comdat; ret')),
     "sections under -r": (3000, lambda t: t.link_each('.section .text.N, "ax"; call fM', "-r")),
     "emitted relocations": (9000, lambda t: t.link_each("call _start@PLT", "-q")),
-    "--wrap": (2000, lambda t: t.link_each(FUNCTION, *t.lines("--wrap=fN_x").split())),
+    "--wrap": (2000, lambda t: t.link_each("call fN@PLT", "-shared", *t.lines("--wrap=fN").split())),
     "--defsym": (2000, lambda t: t.link(t.lines("--defsym=aN=_start").split())),
     "PROVIDE": (4000, lambda t: t.link(t.write("script", t.lines("PROVIDE(romN = 1);")))),
     "output sections of a script": (1000, lambda t: t.link_each(

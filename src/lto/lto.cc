@@ -330,7 +330,7 @@ class Optimiser {
   // The compiler knows nothing of --wrap, so it must keep all three names of a wrapped symbol.
   [[nodiscard]] bool is_wrapping(std::string_view name) const {
     if (name.starts_with("__wrap_") || name.starts_with("__real_")) name.remove_prefix(std::strlen("__wrap_"));
-    return std::ranges::find(options_.wrapped, name) != options_.wrapped.end();
+    return std::ranges::binary_search(options_.wrapped, name);
   }
 
   Options options_;

@@ -138,6 +138,7 @@ void settle(CommandState& state) {
                         !options.wanted_definitions.empty() || options.keep_visible_symbols;
   if (options.is_relocatable() && !has_root) options.gc_sections = false;
   if (!options.define_commons && !options.is_shared_library()) fail("--no-define-common needs -shared");
+  std::ranges::sort(options.wrapped);  // Each reference is looked up among them.
   settle_outputs(state);
   settle_layout(state);
   pass_llvm_options(state);

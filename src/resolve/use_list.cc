@@ -97,7 +97,7 @@ class UseReader {
   }
 
   [[nodiscard]] bool is_wrapped(std::string_view name) const {
-    return std::ranges::find(options_.wrapped, name) != options_.wrapped.end();
+    return std::ranges::binary_search(options_.wrapped, name);
   }
 
   // What a reference to `name` means under --wrap.
