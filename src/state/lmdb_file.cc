@@ -33,10 +33,11 @@ LmdbFile::LmdbFile(std::string path, Origin origin) : path_(std::move(path)) {
     if (size_ == 0) throw UnusableState(kDamagedState);
     suspect_.emplace(Culprit::database, path_, stamp, Bytes{});
   }
-  // Only address space, but `ulimit -v` counts that too. No link adds more than this to what is there.
+  // Only address space, but `ulimit -v` counts that too, and qemu keeps a record of each page.
   rlimit address_space{};
   getrlimit(RLIMIT_AS, &address_space);
-  const u64 headroom = std::min<u64>(16384 * kMiB, align_up(address_space.rlim_cur / 8, kMiB));
+  const u64 most_added = origin == Origin::created ? 16384 * kMiB : 64 * kMiB + 8 * size_;
+  const u64 headroom = std::min<u64>(most_added, align_up(address_space.rlim_cur / 8, kMiB));
   int status = mdb_env_create(&environment_);
   // A failed assertion means damage. Raising the signal here keeps LMDB from printing its own message.
   if (status == 0 && suspect_) status = mdb_env_set_assert(environment_, [](MDB_env*, const char*) { raise(SIGABRT); });
