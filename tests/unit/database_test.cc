@@ -2,6 +2,7 @@
 
 #include <doctest/doctest.h>
 #include <fcntl.h>
+#include <unistd.h>
 
 #include <random>
 
@@ -94,7 +95,8 @@ TEST_CASE("no damage behind the header gives a wrong, missing or outdated record
       noticed += is_found_damaged(path, expected);
       file.write_at(at, as_bytes(good).subspan(at, bytes.size()));
     };
-    for (u64 page = 2 * kDiskPage; page < good.size(); page += kDiskPage) {
+    const u64 header_size = 2 * std::min<u64>(getpagesize(), 32 * kKiB);
+    for (u64 page = header_size; page < good.size(); page += kDiskPage) {
       try_damage(page, std::string(kDiskPage, '\0'));
       try_damage(page, good.substr(dice() % (good.size() / kDiskPage) * kDiskPage, kDiskPage));
       if (page < older.size()) try_damage(page, older.substr(page, kDiskPage));
