@@ -117,6 +117,7 @@ def aarch64_configure() -> str:
     sysroot = output_of([Path(__file__).parents[1] / "scripts/aarch64-sysroot"]).strip()
     return (f"export CPPFLAGS={shlex.quote(f'-I{sysroot}/usr/include/{AARCH64_TRIPLE}')} && "
             + shlex.join(["../gdb/configure", f"--host={AARCH64_TRIPLE}", "--without-zstd", "--without-xxhash",
+                          f"CC={AARCH64_TRIPLE}-gcc", f"CXX={AARCH64_TRIPLE}-g++",
                           f"LDFLAGS=-L{sysroot}/usr/lib/{AARCH64_TRIPLE}"]))
 
 
