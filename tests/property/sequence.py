@@ -96,10 +96,14 @@ class Sequence:
         launcher = ["./launcher"] if self.toolchain.kind == "shared" else []
         return self.execute(*emulator_for(self.directory / output), *launcher, output)
 
+    def link_with_gnu_ld(self, arguments: list[str]) -> subprocess.CompletedProcess[str]:
+        known = [word for word in arguments if word != "--gdb-index"]
+        return self.execute(self.toolchain.tool("ld.bfd"), *known, "-o", "gnu/app")
+
     def reference_for(self, program: Program, arguments: list[str]) -> Reference:
         key = replace(program, renames={})
         if key not in self.references:
-            link = self.execute(self.toolchain.tool("ld.bfd"), *arguments, "--strip-all", "-o", "gnu/app")
+            link = self.link_with_gnu_ld([*arguments, "--strip-all"])
             if GNU_LD_LIMITS.search(link.stderr):
                 link = self.execute(self.reweld, *arguments, "--no-incremental", "-o", "gnu/app")
                 (self.directory / "report.jsonl").unlink(missing_ok=True)
@@ -158,7 +162,7 @@ class Sequence:
         if not (self.directory / "out/app").exists():
             self.check_link(self.last_linked)
         arguments = self.prepare(self.last_linked)
-        self.execute(self.toolchain.tool("ld.bfd"), *arguments, "-o", "gnu/app")
+        self.link_with_gnu_ld(arguments)
         dwarfdump = f"llvm-dwarfdump {ALL_BUT_LOCATIONS if self.toolchain.compiler == 'gcc' else '--all'}"
         for tool in ("readelf --wide --all --debug-dump", dwarfdump, "eu-elflint --gnu-ld --quiet"):
             if tool.startswith("eu-") and "pack-relative-relocs" in arguments:
