@@ -19,7 +19,8 @@ GNU_LD = os.environ.get("GNU_LD", "ld.bfd")
 DEFAULTS = ["--enable-new-dtags", "-z", "separate-code"]
 # In GNU ld's map: an archive member, the file that it was loaded for, and the name.
 LOADED_MEMBER = re.compile(r"^(\S+\))\s+(\S+) \((\S+)\)$", re.M)
-WAYS_OF_WORKING = re.compile(r"--((no-)?(incremental|threads|warn-backrefs)|explain|error-limit|time-trace)(=.*)?")
+WAYS_OF_WORKING = re.compile(
+    r"--((no-)?(incremental|threads|warn-backrefs|gdb-index)|explain|error-limit|time-trace)(=.*)?")
 
 
 def differences_between(ours: Output, theirs: Output) -> list[Difference]:
