@@ -184,11 +184,11 @@ PltShape plt_shape(const GnuProperties& properties, Protections asked) {
           .authenticates = asked.plt_authentication ? 1U : 0U};
 }
 
-std::vector<i64> plt_tags(const PltShape& shape, bool has_variant_calls) {
-  std::vector<i64> tags;
-  if (shape.landing_pads != 0) tags.push_back(DT_AARCH64_BTI_PLT);
-  if (shape.authenticates != 0) tags.push_back(DT_AARCH64_PAC_PLT);
-  if (has_variant_calls) tags.push_back(DT_AARCH64_VARIANT_PCS);
+std::vector<DynamicEntry> plt_tags(const PltShape& shape, AddressRange /*called*/, bool has_variant_calls) {
+  std::vector<DynamicEntry> tags;
+  if (shape.landing_pads != 0) tags.push_back({DT_AARCH64_BTI_PLT});
+  if (shape.authenticates != 0) tags.push_back({DT_AARCH64_PAC_PLT});
+  if (has_variant_calls) tags.push_back({DT_AARCH64_VARIANT_PCS});
   return tags;
 }
 

@@ -64,14 +64,14 @@ i64 read_addend(u32 type, Bytes field) {
   return size == 2 ? load<i16>(field.data()) : load<i8>(field.data());
 }
 
-Reference relax_got_load(const Reference& plain, CodeAround code) {
+Reference relax_got_load(const Reference& plain, CodeAround code, Reach reach) {
   if (!is_bare_address(code[-1]) && !is_based_address(code[-1])) return plain;
   if (code[-2] == kMove) return {.formula = word(Term::address, plain.formula.base), .rewrite = load_address_instead};
   const auto operation = static_cast<Indirect>(register_of(code[-1]));
   if (code[-2] != 0xff || (operation != Indirect::call && operation != Indirect::jump)) return plain;
-  return {.formula = word(Term::address, Base::place),
-          .addend = kPcBias,
-          .rewrite = operation == Indirect::call ? call_directly : jump_directly};
+  const Formula branch = word(Term::address, Base::place);
+  if (operation == Indirect::call) return call_directly(branch, reach.call_padding);
+  return {.formula = branch, .addend = kPcBias, .rewrite = jump_directly};
 }
 
 // Without a base register the instruction wants the entry's address, not its offset within the GOT.
@@ -80,7 +80,7 @@ Reference refer_to_got(Reference plain, u32 type, CodeAround code, Reach reach) 
     if (reach.position_independent) return {.fault = Fault::needs_got_register};
     plain.formula.base = Base::zero;
   }
-  return type == R_386_GOT32X && reach.direct && plain.addend == 0 ? relax_got_load(plain, code) : plain;
+  return type == R_386_GOT32X && reach.direct && plain.addend == 0 ? relax_got_load(plain, code, reach) : plain;
 }
 
 // op slot, %reg -> op $constant, %reg
@@ -204,6 +204,11 @@ void put_self_contained_jump(u8* to, u64 address, const PltEntry& plt) {
   store<u32>(to + 8, plt.got_slot - (address + 5));
 }
 
+PltShape plt_shape(const GnuProperties& properties, Protections asked) {
+  if (asked.plt_retpolines) fail("-z retpolineplt is not supported for i386; -z now with -fno-plt needs no PLT");
+  return x86_plt_shape(properties, asked);
+}
+
 // Fills an entry with no-ops, and returns the size of the `endbr32` that it begins with, if any.
 u64 begin_entry(u8* entry, const PltEntry& plt) {
   std::fill_n(entry, kPltEntrySize, 0x90);
@@ -269,7 +274,7 @@ constexpr Arch kArch{
     .property_types = kX86Properties,
     .force_protections = force_x86_protections,
     .missing_protection = missing_x86_protection,
-    .plt_shape = x86_plt_shape,
+    .plt_shape = plt_shape,
     .write_plt_header = write_plt_header,
     .write_plt_entry = write_plt_entry,
     .instruction_levels = x86_instruction_levels,

@@ -8,6 +8,7 @@
 //   local exec       has that offset as a constant.
 // An executable always uses the last two: local exec for its own variables, and initial exec for imported ones.
 #include "reweld/arch/relocation_types.h"
+#include "x86_64_plt.h"
 #include "x86_apx.h"
 #include "x86_code.h"
 #include "x86_split_stack.h"
@@ -70,16 +71,23 @@ constexpr Formula kPcRelative{Term::address, Base::place, Field::signed32};
 constexpr Formula kLocalExec{Term::thread_offset, Base::zero, Field::signed32};
 constexpr Formula kInitialExec{Term::got_thread_offset, Base::place, Field::signed32};
 
-Reference relax_got_load(const Reference& plain, CodeAround code) {
-  Reference relaxed{.formula = kPcRelative, .addend = kPcBias};
-  if (code[-2] == kMove) relaxed.rewrite = load_address_instead;
-  if (code.has(-2, {0xff, 0x15})) relaxed.rewrite = call_directly;
-  if (code.has(-2, {0xff, 0x25})) relaxed.rewrite = jump_directly;
-  return relaxed.rewrite != nullptr ? relaxed : plain;
+Reference relax_move_from_got(const Reference& plain, CodeAround code) {
+  return code[-2] == kMove ? Reference{.formula = kPcRelative, .addend = kPcBias, .rewrite = load_address_instead}
+                           : plain;
 }
 
-Reference relax_got_load_with_rex2(const Reference& plain, CodeAround code) {
-  return has_rex2(code) && code[-2] == kMove ? relax_got_load(plain, code) : plain;
+// Only the later types promise that the relocation is in an instruction. rustc still emits the plain one.
+Reference relax_got_load(const Reference& plain, u32 type, CodeAround code, Reach reach) {
+  switch (type) {
+    case R_X86_64_GOTPCREL: return reach.in_code && is_rip_relative(code) ? relax_move_from_got(plain, code) : plain;
+    case kCode4GotLoad: return has_rex2(code) ? relax_move_from_got(plain, code) : plain;
+    case R_X86_64_GOTPCRELX:
+    case R_X86_64_REX_GOTPCRELX:
+      if (code.has(-2, {0xff, 0x15})) return call_directly(kPcRelative, reach.call_padding);
+      if (code.has(-2, {0xff, 0x25})) return {.formula = kPcRelative, .addend = kPcBias, .rewrite = jump_directly};
+      return relax_move_from_got(plain, code);
+    default: return plain;
+  }
 }
 
 bool has_wide_rex(CodeAround code) { return (code[-3] == 0x48 || code[-3] == 0x4c) && is_rip_relative(code); }
@@ -182,61 +190,14 @@ Reference decode(std::span<const Relocation> relocations, size_t index, Bytes co
   const u32 type = relocation.type;
   if (!is_known(kTypes, type)) return {.fault = Fault::unknown_type};
   const Reference plain{.formula = kTypes[type].formula, .addend = relocation.addend};
-  if (type == R_X86_64_GOTPCRELX || type == R_X86_64_REX_GOTPCRELX) {
-    return reach.direct && plain.addend == kPcBias ? relax_got_load(plain, {code, relocation.offset}) : plain;
-  }
-  if (type == kCode4GotLoad) {
-    return reach.direct && plain.addend == kPcBias ? relax_got_load_with_rex2(plain, {code, relocation.offset}) : plain;
-  }
+  if (plain.formula.term == Term::got_address && reach.direct && plain.addend == kPcBias)
+    return relax_got_load(plain, type, {code, relocation.offset}, reach);
   if (type == R_X86_64_PC32 && is_branch_to_import({code, relocation.offset}, reach))
     return {.formula = kTypes[R_X86_64_PLT32].formula, .addend = plain.addend};
   if (reach.executable && (is_thread_local(plain.formula.term) || type == R_X86_64_TLSDESC_CALL)) {
     return relax_thread_local(plain, type, {code, relocation.offset}, reach);
   }
   return plain;
-}
-
-void write_plt_header(u8* to, const PltEntry& plt) {
-  // push link_map(%rip); jmp *resolver(%rip); nop
-  put_code(to, {0xff, 0x35, 0, 0, 0, 0, 0xff, 0x25, 0, 0, 0, 0, 0x0f, 0x1f, 0x40, 0});
-  put_displacement(to, plt.header, 6, plt.got_base + 8);
-  put_displacement(to, plt.header, 12, plt.got_base + 16);
-}
-
-u64 write_plt_entry(u8* entry, u8* call_entry, const PltEntry& plt) {
-  if (!plt.landing_pads) {
-    // jmp *slot(%rip); push $index; jmp header
-    put_code(entry, {0xff, 0x25, 0, 0, 0, 0, 0x68, 0, 0, 0, 0, 0xe9, 0, 0, 0, 0});
-    put_displacement(entry, plt.entry, 6, plt.got_slot);
-    store(entry + 7, plt.index);
-    put_displacement(entry, plt.entry, 16, plt.header);
-    return plt.entry + 6;
-  }
-  // endbr64; push $index; jmp header; nop
-  put_code(entry, {0xf3, 0x0f, 0x1e, 0xfa, 0x68, 0, 0, 0, 0, 0xe9, 0, 0, 0, 0, 0x66, 0x90});
-  store(entry + 5, plt.index);
-  put_displacement(entry, plt.entry, 14, plt.header);
-  // endbr64; jmp *slot(%rip); nop
-  put_code(call_entry, {0xf3, 0x0f, 0x1e, 0xfa, 0xff, 0x25, 0, 0, 0, 0, 0x66, 0x0f, 0x1f, 0x44, 0, 0});
-  put_displacement(call_entry, plt.call_entry, 10, plt.got_slot);
-  return plt.entry;
-}
-
-// Each row is an offset, 3 for "the caller's frame is this far from %rsp", and that distance, which a push adds to.
-PltStackRows plt_stack_rows(const PltShape& shape) {
-  static constexpr std::array<u8, 6> kHeader{0, 3, 16, 6, 3, 24};
-  static constexpr std::array<u8, 6> kEntry{0, 3, 8, 11, 3, 16};
-  static constexpr std::array<u8, 6> kEntryWithLandingPad{0, 3, 8, 9, 3, 16};
-  static constexpr std::array<u8, 3> kCallEntry{0, 3, 8};
-  auto repeated = [](Bytes rows) {
-    return SframeFunction{.rows = rows,
-                          .row_count = static_cast<u32>(rows.size() / 3),
-                          .info = SframeFunction::kRepeats,
-                          .block_size = kPltEntrySize};
-  };
-  return {{.rows = kHeader, .row_count = 2},
-          repeated(shape.landing_pads != 0 ? kEntryWithLandingPad : kEntry),
-          repeated(kCallEntry)};
 }
 
 constexpr Arch kArch{
@@ -263,7 +224,7 @@ constexpr Arch kArch{
                 .thread_offset = R_X86_64_TPOFF64,
                 .negated_thread_offset = R_X86_64_NONE,
                 .descriptor = R_X86_64_TLSDESC},
-    .loader_versions = {.descriptors = "GLIBC_ABI_GNU2_TLS"},
+    .loader_versions = {.descriptors = "GLIBC_ABI_GNU2_TLS", .marked_plt = "GLIBC_2.36"},
     .large_flag = kSectionLarge,
     .large_common = kLargeCommon,
     .trap = "\xcc",
@@ -277,12 +238,13 @@ constexpr Arch kArch{
     .property_types = kX86Properties,
     .force_protections = force_x86_protections,
     .missing_protection = missing_x86_protection,
-    .plt_shape = x86_plt_shape,
-    .write_plt_header = write_plt_header,
-    .write_plt_entry = write_plt_entry,
+    .plt_shape = x86_64::plt_shape,
+    .write_plt_header = x86_64::write_plt_header,
+    .write_plt_entry = x86_64::write_plt_entry,
+    .plt_tags = x86_64::plt_tags,
     .instruction_levels = x86_instruction_levels,
     .sframe_abi = {.id = 3, .return_address_offset = -8},
-    .plt_stack_rows = plt_stack_rows,
+    .plt_unwinding = x86_64::plt_unwinding,
     .enlarge_stack_check = enlarge_x86_64_stack_check,
 };
 

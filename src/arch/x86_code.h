@@ -36,10 +36,16 @@ inline constexpr auto kX86Properties = [] {
 inline constexpr size_t kX86Features = 1;  // Its position among those.
 inline constexpr size_t kX86NeededLevels = 3;
 inline constexpr size_t kX86UsedLevels = 5;
+inline constexpr u32 kControlFlowFeatures = GNU_PROPERTY_X86_FEATURE_1_IBT | GNU_PROPERTY_X86_FEATURE_1_SHSTK;
+inline constexpr u32 kAddressMasking48 = 4;  // GNU_PROPERTY_X86_FEATURE_1_LAM_U48
+inline constexpr u32 kAddressMasking57 = 8;
 
 inline void force_x86_protections(Protections asked, GnuProperties& properties) {
   if (asked.landing_pads) properties.add(kX86Features, GNU_PROPERTY_X86_FEATURE_1_IBT);
   if (asked.shadow_stack) properties.add(kX86Features, GNU_PROPERTY_X86_FEATURE_1_SHSTK);
+  if (asked.address_masking48) properties.add(kX86Features, kAddressMasking48 | kAddressMasking57);
+  if (asked.address_masking57) properties.add(kX86Features, kAddressMasking57);
+  if (asked.plt_retpolines) properties.values[kX86Features] &= ~kControlFlowFeatures;  // They would trip both.
   if (asked.instruction_level != 0) properties.add(kX86NeededLevels, 1U << (asked.instruction_level - 1));
 }
 
@@ -55,8 +61,7 @@ inline std::string x86_instruction_levels(const GnuProperties& properties, bool 
 }
 
 inline std::string_view missing_x86_protection(const GnuProperties& properties) {
-  constexpr u32 kBoth = GNU_PROPERTY_X86_FEATURE_1_IBT | GNU_PROPERTY_X86_FEATURE_1_SHSTK;
-  return (properties.values[kX86Features] & kBoth) == kBoth
+  return (properties.values[kX86Features] & kControlFlowFeatures) == kControlFlowFeatures
              ? ""
              : "is missing the IBT or SHSTK property; compile it with -fcf-protection";
 }
@@ -84,10 +89,19 @@ inline void put_nop(u8* to, u8* end) {
   end[-1] = 0x90;
 }
 
-// mov slot -> lea; call *slot -> addr32 call; jmp *slot -> nop; jmp
+// mov slot -> lea; jmp *slot -> nop; jmp
 inline void load_address_instead(u8* place) { place[-2] = kLoadAddress; }
-inline void call_directly(u8* place) { put_code(place - 2, {0x67, 0xe8}); }
 inline void jump_directly(u8* place) { put_code(place - 2, {0x90, 0xe9}); }
+
+// call *slot -> call, and a byte that does nothing.
+inline Reference call_directly(Formula formula, CallPadding padding) {
+  Reference call{.formula = formula, .padding_at = -2, .padding = padding.byte, .addend = kPcBias};
+  call.rewrite = [](u8* place) { place[-1] = 0xe8; };
+  if (!padding.is_behind) return call;
+  std::tie(call.shift, call.padding_at) = std::pair<i8, i8>(-1, 3);
+  call.rewrite = [](u8* place) { place[-2] = 0xe8; };
+  return call;
+}
 
 inline Reference remove_descriptor_call(CodeAround code) {
   if (!code.has(0, {0xff, 0x10})) return kUnexpectedCode;

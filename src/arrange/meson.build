@@ -6,4 +6,5 @@ sources = files(
   'ordering.cc',
   'sections.cc',
   'shapes.cc',
+  'unique_names.cc',
 )

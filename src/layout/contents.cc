@@ -34,7 +34,7 @@ void for_each_local_symbol(const Program& program, const OpenInput& input,
   if (input.object && options.discard_locals != DiscardLocals::all) {
     for (u32 i = 1; i < input.object->first_global(); i++) {
       if (is_listed(options, input, i) && !is_needless_marker(program, *input.object, i))
-        offer({input.object->symbol_name(i), i, kNoUse});
+        offer({input.local_name(i), i, kNoUse});
     }
   }
   for (u32 use = 0; use < input.uses.size(); use++) {

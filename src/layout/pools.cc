@@ -138,7 +138,11 @@ class PieceTable {
 class Merger {
  public:
   Merger(const Program& program, Placement& placement)
-      : workers_(program.workers), inputs_(program.rendered()), placement_(placement), pools_(placement.layout.pools) {
+      : workers_(program.workers),
+        inputs_(program.rendered()),
+        placement_(placement),
+        pools_(placement.layout.pools),
+        merges_tails_(program.options.arrangement.merge_string_tails && !placement.layout.kind.padded) {
     for (u32 i = 0; i < pools_.size(); i++) pool_indices_.emplace(kind_of(pools_[i]), i);
     for (const OpenInput* input : inputs_)
       first_ranks_.push_back(first_ranks_.back() + placement[input->id].pooled.size());
@@ -162,10 +166,8 @@ class Merger {
       });
     };
     workers_.side_by_side({enter_finished, enter_sections});
-    for_each_section([&](PooledSection& section, u32 rank) {
-      std::erase_if(section.owned, [&](u32 piece) { return table_.value_of(section.targets[piece]) != rank; });
-      shares_[rank].extent.size = lay_out_owned(section, 0, [](u32, u64) {});
-    });
+    keep_owned_pieces();
+    const std::vector<Tail> tails = merges_tails_ ? remove_tails() : std::vector<Tail>();
     append_shares(existing.size());
     if (place) finish_new_pools(existing.size(), place);
     for (u32 i = 0; i < finished.size(); i++) {
@@ -177,6 +179,7 @@ class Merger {
       lay_out_owned(section, start_of(shares_[rank].pool) + shares_[rank].extent.offset,
                     [&](u32 piece, u64 offset) { table_.value_of(section.targets[piece]) = offset; });
     });
+    for (const Tail& tail : tails) table_.value_of(tail.number) = table_.value_of(tail.host) + tail.offset;
     for_each_section([&](PooledSection& section, u32 /*rank*/) {
       for (u32& target : section.targets) target = table_.value_of(target);
     });
@@ -190,6 +193,13 @@ class Merger {
     Kind kind;
     u32 pool = 0;
     Extent extent;
+  };
+
+  // A string that is found at the end of another.
+  struct Tail {
+    u32 number;
+    u32 host;
+    u32 offset;
   };
 
   static Kind kind_of(const Pool& pool) { return {pool.section, pool.strings, pool.entry_size, pool.alignment}; }
@@ -220,6 +230,43 @@ class Merger {
       if (is_new) add_pool(share.kind);
       share.pool = found->second;
     }
+  }
+
+  // Sorted by their last letters, a string comes just behind those that end with it. So a host precedes its tails.
+  std::vector<Tail> remove_tails() {
+    std::vector<std::vector<std::pair<Bytes, u32>>> by_pool(pools_.size());
+    for (const OpenInput* input : inputs_) {
+      for (const PooledSection& section : placement_[input->id].pooled) {
+        if (!pools_[section.pool].strings) continue;
+        for (const u32 piece : section.owned)
+          by_pool[section.pool].emplace_back(section.piece(piece), section.targets[piece]);
+      }
+    }
+    workers_.for_each(by_pool.size(), [&](size_t pool) {
+      std::ranges::sort(by_pool[pool], [](const auto& a, const auto& b) {
+        return std::lexicographical_compare(b.first.rbegin(), b.first.rend(), a.first.rbegin(), a.first.rend());
+      });
+    });
+    std::vector<Tail> tails;
+    for (u32 pool = 0; pool < by_pool.size(); pool++) {
+      for (size_t i = 1; i < by_pool[pool].size(); i++) {
+        const auto& [host, host_number] = by_pool[pool][i - 1];
+        const auto& [text, number] = by_pool[pool][i];
+        const u32 offset = host.size() - text.size();
+        if (!as_text(host).ends_with(as_text(text)) || offset % pools_[pool].alignment != 0) continue;
+        tails.push_back({number, host_number, offset});
+        table_.value_of(number) = kNoOwner;
+      }
+    }
+    keep_owned_pieces();
+    return tails;
+  }
+
+  void keep_owned_pieces() {
+    for_each_section([&](PooledSection& section, u32 rank) {
+      std::erase_if(section.owned, [&](u32 piece) { return table_.value_of(section.targets[piece]) != rank; });
+      shares_[rank].extent.size = lay_out_owned(section, 0, [](u32, u64) {});
+    });
   }
 
   // Returns the end of the last piece.
@@ -274,6 +321,7 @@ class Merger {
   const std::vector<const OpenInput*> inputs_;
   Placement& placement_;
   std::vector<Pool>& pools_;
+  const bool merges_tails_;
   std::map<Kind, u32> pool_indices_;
   std::vector<u32> first_ranks_{1};  // By input. Rank 0 is that of finished pools.
   std::vector<Share> shares_;        // By rank.

@@ -126,6 +126,8 @@ ProgramHeader segment_spanning(u32 type, std::span<const OutputSection* const> s
   if (type != PT_LOAD) return segment;
   if (options.paging == Paging::paged) segment.alignment = std::max(segment.alignment, options.page_size);
   if (options.paging == Paging::unpaged_and_writable) segment.flags |= PF_W;
+  const auto is_code = [](const OutputSection* section) { return section->permissions() == (PF_R | PF_X); };
+  if (options.execute_only && std::ranges::all_of(sections, is_code)) segment.flags &= ~u32{PF_R};
   // At a fixed address a section may be aligned more strictly than its place in the file.
   while ((segment.address - segment.offset) % segment.alignment != 0) segment.alignment /= 2;
   return segment;
@@ -174,6 +176,7 @@ std::vector<ProgramHeader> program_headers(const Program& program, const Layout&
   if (options.relro && (options.paging == Paging::paged || options.has_own_layout()))
     add_relro(headers, sections, program, layout);
 
+  headers.resize(headers.size() + options.spare_program_headers);
   if (locates_headers)
     headers.front() = program_header_segment(program.arch.elf_class, layout[SectionId::file_header], headers.size());
   return headers;
@@ -181,11 +184,14 @@ std::vector<ProgramHeader> program_headers(const Program& program, const Layout&
 
 void check_segments(const Program& program, const Layout& layout, Warnings& warnings) {
   const Options& options = program.options;
-  if (!options.warn_writable_code.value_or(options.refuse_writable_code) || options.is_relocatable()) return;
-  const auto is_writable_code = [](const ProgramHeader& segment) {
-    return segment.type == PT_LOAD && segment.memory_size != 0 && (~segment.flags & (PF_W | PF_X)) == 0;
+  const auto has_load_with = [&](u32 flags) {
+    return !options.is_relocatable() && std::ranges::any_of(program_headers(program, layout), [&](const auto& segment) {
+      return segment.type == PT_LOAD && segment.memory_size != 0 && (segment.flags & flags) == flags;
+    });
   };
-  if (std::ranges::none_of(program_headers(program, layout), is_writable_code)) return;
+  if (options.execute_only && has_load_with(PF_R | PF_X))
+    fail("--execute-only needs segments that hold only code, but an option or a script puts data beside it");
+  if (!options.warn_writable_code.value_or(options.refuse_writable_code) || !has_load_with(PF_W | PF_X)) return;
   const std::string text = concat(options.output, " has a LOAD segment with RWX permissions");
   if (options.refuse_writable_code) fail(text, ", which --error-rwx-segments forbids");
   // A link that falls back to a compact layout comes here twice.

@@ -97,8 +97,9 @@ std::optional<Address> thunk_for(const Program& program, const Layout& layout, c
   if (thunk == nullptr || thunk->target != branch.target) return std::nullopt;
   const Address address = address_of_thunk(program, layout, *island, *thunk);
   const u64 distance = distance_between(address, destination_of_thunk(program, layout, *thunk));
-  if (program.options.is_position_independent() && distance > program.arch.thunks->position_independent_reach)
-    return std::nullopt;
+  // Further than that, the thunk reads an address that lies among its own instructions.
+  const bool may_hold_address = !program.options.is_position_independent() && !program.options.execute_only;
+  if (!may_hold_address && distance > program.arch.thunks->position_independent_reach) return std::nullopt;
   return address;
 }
 

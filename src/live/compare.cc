@@ -85,7 +85,7 @@ Difference Comparer::compare_link(const Piece& piece, const Link& link, u64 addr
   const bool was_relaxed = link.formula().term == Term::got_address && bytes[at - 2] != old_bytes[at - 2];
   const Reference reference = plan_.decode(*replacement_.object, piece, link, was_relaxed);
   if (reference.fault != Reference::Fault::none) return Difference::content;
-  if (reference.rewrite != nullptr) reference.rewrite(bytes + at);
+  reference.relax(bytes + at);
   const i64 field = at + reference.shift;
   copy_bytes(bytes + field, {old_bytes + field, size_of(reference.formula.field)});
   if (reference.formula.field == Field::none) return Difference::none;

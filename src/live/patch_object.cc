@@ -199,7 +199,7 @@ class PatchObjectMaker {
   void add_link(const Piece& piece, const Link& link, const Reference& reference) {
     const Formula formula = reference.formula;
     const u64 place = piece.extent.offset + link.at;
-    if (reference.rewrite != nullptr) reference.rewrite(&builder_[piece.section].content[place]);
+    reference.relax(&builder_[piece.section].content[place]);
     if (formula.field == Field::none && reference.fault == Reference::Fault::none) return;
     if (reference.fault != Reference::Fault::none || formula.base == Base::got || formula.term == Term::size ||
         formula.term == Term::got_base || formula.term == Term::got_descriptor) {

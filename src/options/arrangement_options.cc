@@ -12,6 +12,11 @@ void set_folding(CommandState& state, std::string_view mode) {
       choose<Folding>(mode, {{"none", Folding::none}, {"safe", Folding::safe}, {"all", Folding::all}});
 }
 
+// GNU ld takes any word, such as the compiler's own -Os.
+void set_level(CommandState& state, std::string_view level) {
+  state.options.arrangement.merge_string_tails = std::strtol(std::string(level).c_str(), nullptr, 0) >= 2;
+}
+
 // Only a one-shot link reads it.
 template <std::string Arrangement::*kFile>
 void name_order_file(CommandState& state, std::string_view name) {
@@ -34,6 +39,7 @@ void add_shuffle(CommandState& state, std::string_view setting) {
 
 // clang-format off
 constexpr OptionSpec kArrangement[] = {
+  {"-O", "N", OptionRole::working, "From 2 up, keep a string within another that ends with it", set_level},
   {"--icf", "MODE", OptionRole::working, "Fold identical sections: all, safe or none", set_folding},
   {"--no-icf", "", OptionRole::working, "Fold none", set<&Arrangement::folding, Folding::none>},
   {"--keep-unique", "SYMBOL", OptionRole::working, "Do not fold the section of SYMBOL",

@@ -119,6 +119,9 @@ void settle_layout(CommandState& state) {
   const Arch& arch = options.arch != nullptr ? *options.arch : *all_archs().front();
   if (state.explicit_addends == !arch.elf_class.has_addends())
     fail("-z ", *state.explicit_addends ? "rela" : "rel", " is not supported for ", arch.name);
+  const Protections& asked = options.protections;
+  if (asked.plt_retpolines && (asked.landing_pads || asked.plt_landing_pads || asked.shadow_stack))
+    fail("-z retpolineplt cannot be combined with -z ibt, -z ibtplt or -z shstk");
   for (const auto& [segment, address] : options.segment_starts) {
     if (!options.has_own_layout())
       options.section_starts.try_emplace(segment == "rodata-segment" ? ".rodata" : ".lrodata", address);

@@ -63,9 +63,13 @@ void leave_stack_to_inputs(State& state, Value /*value*/) {
   state.options.warn_executable_stack = false;
 }
 
-template <bool Protections::*kField>
-void protect(State& state, Value /*value*/) {
-  state.options.protections.*kField = true;
+void set_call_padding(State& state, Value form) {
+  const bool is_behind = form.starts_with("suffix-");
+  const Value byte = form.substr(form.find('-') + 1);
+  const u64 value = form == "prefix-addr" ? 0x67 : (byte == "nop" ? 0x90 : parse_unsigned(byte));
+  if ((!is_behind && !form.starts_with("prefix-")) || value > UINT8_MAX)
+    fail("expected prefix-addr, suffix-nop, prefix-BYTE or suffix-BYTE, but found '", form, "'");
+  state.options.call_padding = {static_cast<u8>(value), is_behind};
 }
 
 template <u8 kLevel>
@@ -100,6 +104,11 @@ constexpr OptionSpec kSupported[] = {
   {"undefs nodefs", "", OptionRole::result, "Accept unresolved symbols in objects",
    set<&State::report_unresolved_in_objects, false>},
   {"muldefs", "", OptionRole::result, "As --allow-multiple-definition", set<&Options::allow_multiple_definition, true>},
+  {"common", "", OptionRole::result, "With -r, give common symbols the type STT_COMMON",
+   set<&Options::common_type, u8{STT_COMMON}>},
+  {"nocommon", "", OptionRole::result, "Give them STT_OBJECT", set<&Options::common_type, u8{STT_OBJECT}>},
+  {"unique-symbol", "", OptionRole::result, "Number the local symbols of each name", set<&Options::unique_local_names, true>},
+  {"nounique-symbol", "", OptionRole::result, "Do not", set<&Options::unique_local_names, false>},
   {"execstack", "", OptionRole::result, "Make the stack executable", set<&Options::executable_stack, true>},
   {"noexecstack", "", OptionRole::result, "Do not, whatever inputs ask", set<&Options::executable_stack, false>},
   {"execstack-if-needed", "", OptionRole::result, "Do as they ask, without a warning", leave_stack_to_inputs},
@@ -153,9 +162,17 @@ constexpr OptionSpec kSupported[] = {
   {"nodump", "", OptionRole::result, "Set DF_1_NODUMP", add_flags<DF_1_NODUMP>},
   {"unique", "", OptionRole::result, "Set DF_GNU_1_UNIQUE", set<&Options::loaded_once, true>},
   {"nounique", "", OptionRole::result, "Do not", set<&Options::loaded_once, false>},
-  {"ibt force-ibt", "", OptionRole::result, "Mark the output as ready for IBT", protect<&Protections::landing_pads>},
-  {"ibtplt", "", OptionRole::result, "Write a PLT that is ready for IBT", protect<&Protections::plt_landing_pads>},
-  {"shstk", "", OptionRole::result, "Mark the output as ready for shadow stacks", protect<&Protections::shadow_stack>},
+  {"ibt force-ibt", "", OptionRole::result, "Mark the output as ready for IBT", set<&Protections::landing_pads, true>},
+  {"ibtplt", "", OptionRole::result, "Write a PLT that is ready for IBT", set<&Protections::plt_landing_pads, true>},
+  {"shstk", "", OptionRole::result, "Mark the output as ready for shadow stacks", set<&Protections::shadow_stack, true>},
+  {"retpolineplt", "", OptionRole::result, "Write a PLT without indirect jumps", set<&Protections::plt_retpolines, true>},
+  {"mark-plt", "", OptionRole::result, "Let the loader make the PLT's jumps direct", set<&Protections::marked_plt, true>},
+  {"nomark-plt", "", OptionRole::result, "Do not", set<&Protections::marked_plt, false>},
+  {"call-nop", "FORM", OptionRole::result, "Pad a relaxed call: prefix-addr, suffix-nop, prefix-BYTE or suffix-BYTE",
+   set_call_padding},
+  {"lam-u48", "", OptionRole::result, "Mark the output as ready for tags in pointers from bit 48",
+   set<&Protections::address_masking48, true>},
+  {"lam-u57", "", OptionRole::result, "Likewise from bit 57", set<&Protections::address_masking57, true>},
   {"x86-64-baseline", "", OptionRole::result, "Mark the output as needing that level of instructions", need_level<1>},
   {"x86-64-v2", "", OptionRole::result, "Likewise; the loader refuses it on an older processor", need_level<2>},
   {"x86-64-v3", "", OptionRole::result, "Likewise", need_level<3>},
@@ -163,25 +180,22 @@ constexpr OptionSpec kSupported[] = {
   {"isa-level-report", "WHICH", OptionRole::working, "Print the levels of each object: needed, used, all or none", set_level_report},
   {"force-bti", "", OptionRole::result, "Mark the output as ready for BTI, and warn of inputs that are not",
    force_branch_targets},
-  {"pac-plt", "", OptionRole::result, "Write a PLT that authenticates addresses", protect<&Protections::plt_authentication>},
+  {"pac-plt", "", OptionRole::result, "Write a PLT that authenticates addresses", set<&Protections::plt_authentication, true>},
   {"cet-report bti-report", "LEVEL", OptionRole::result, "Report inputs that lack those marks: none, warning or error", set_cet_report},
 };
 
 constexpr OptionSpec kIgnored[] = {
   {"combreloc nocombreloc lrodata-after-bss nolrodata-after-bss", "", OptionRole::ignored, "Only arranges the output"},
-  {"call-nop", "VALUE", OptionRole::ignored, "Only tunes the output"},
-  {"nounique-symbol nocommon noextern-protected-data nomark-plt nomemory-seal norewrite-endbr", "", OptionRole::ignored,
-   "Already so"},
-  {"common unique-symbol mark-plt bndplt", "", OptionRole::ignored,
-   "Only adds marks for other tools"},
+  {"noextern-protected-data nomemory-seal norewrite-endbr", "", OptionRole::ignored, "Already so"},
+  {"bndplt", "", OptionRole::ignored, "No supported kernel has MPX"},
   {"report-relative-reloc", "", OptionRole::ignored, "Only prints more"},
   {"lam-report lam-u48-report lam-u57-report", "LEVEL", OptionRole::ignored, "Only prints more"},
 };
 
 constexpr OptionSpec kRefused[] = {
-  {"lam-u48 lam-u57 memory-seal wxneeded", "", OptionRole::refused, "No loader on Linux reads this mark"},
-  {"retpolineplt ifunc-noplt", "", OptionRole::refused, "There is no such PLT; -z now with -fno-plt needs none"},
-  {"rewrite-endbr", "", OptionRole::refused, "Landing pads stay as they were compiled"},
+  {"memory-seal wxneeded", "", OptionRole::refused, "No loader on Linux reads this mark"},
+  {"ifunc-noplt", "", OptionRole::refused, "It is for FreeBSD's kernel"},
+  {"rewrite-endbr", "", OptionRole::refused, "Linux does not check a program's landing pads, so they stay as compiled"},
 };
 // clang-format on
 

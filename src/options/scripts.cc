@@ -43,6 +43,7 @@ class ScriptReader {
 
   ScriptReader(Options& options, const std::string& path, std::string_view text, InputArgument position, Origin origin)
       : options_(options), lexer_(path, text), position_(std::move(position)), origin_(origin) {
+    if (options.linker_version) lexer_.linker_version = concat("reweld " REWELD_VERSION, '\0');
     position_.named_by = path;
     position_.binary = false;
   }

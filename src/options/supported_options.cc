@@ -115,11 +115,14 @@ void set_hash_style(State& state, Value style) {
   state.options.sysv_hash = style == "sysv" || style == "both";
 }
 
+u32 number_up_to(u64 most, Value text) {
+  const u64 number = parse_unsigned(text);
+  if (number > most) fail("expected a number up to ", most);
+  return number;
+}
+
 void set_spare_tags(State& state, Value count) {
-  constexpr u64 kMostTags = 65536;
-  const u64 tags = parse_unsigned(count);
-  if (tags > kMostTags) fail("expected a number up to ", kMostTags);
-  state.options.spare_dynamic_tags = std::max<u64>(tags, 1) - 1;
+  state.options.spare_dynamic_tags = std::max<u32>(number_up_to(65536, count), 1) - 1;
 }
 
 // Distributions pass the JSON through a driver, which would split it at commas. What is no escape stays as it is.
@@ -356,6 +359,8 @@ constexpr OptionSpec kOutput[] = {
   {"--discard-sframe", "", OptionRole::result, "Write no .sframe", set<&Options::discard_sframe, true>},
   {"--eh-frame-hdr", "", OptionRole::result, "Index the unwind tables", set<&Options::eh_frame_header, true>},
   {"--no-eh-frame-hdr", "", OptionRole::result, "Do not index them", set<&Options::eh_frame_header, false>},
+  {"--ld-generated-unwind-info", "", OptionRole::result, "Write unwind tables for x86-64's PLT", set<&Options::plt_frames, true>},
+  {"--no-ld-generated-unwind-info", "", OptionRole::result, "Write none", set<&Options::plt_frames, false>},
   {"-s --strip-all", "", OptionRole::result, "Omit symbols and debug information", set<&Options::strip, Strip::all>},
   {"-S --strip-debug", "", OptionRole::result, "Omit debug information", strip_debug},
   {"-x --discard-all", "", OptionRole::result, "Omit local symbols", set<&Options::discard_locals, DiscardLocals::all>},
@@ -410,6 +415,8 @@ constexpr OptionSpec kSymbols[] = {
   {"-Bno-symbolic", "", OptionRole::result, "Let its definitions be interposed", set<&Options::symbolic, Symbolic::none>},
   {"--version-script", "FILE", OptionRole::script, "Choose exports and their versions", read_version_script},
   {"--default-symver", "", OptionRole::result, "Version other exports with the soname", set<&State::default_version, true>},
+  {"--default-imported-symver", "", OptionRole::result, "Version imports from a library without versions with its soname",
+   set<&Options::version_imports, true>},
   {"--undefined-version", "", OptionRole::result, "Let a version script name missing symbols",
    set<&Options::allow_undefined_version, true>},
   {"--no-undefined-version", "", OptionRole::result, "Report them", set<&Options::allow_undefined_version, false>},
@@ -447,6 +454,8 @@ constexpr OptionSpec kLayout[] = {
   {"--sort-section", "KEY", OptionRole::result, "Sort a script's patterns by name or alignment", set_section_order},
   {"--sort-common", "[=ORDER]", OptionRole::working, "Sort common symbols by descending or ascending alignment", sort_commons},
   {"--unique", "[=GLOB]", OptionRole::result, "Join no orphans, or no sections that match", separate_sections},
+  {"--enable-non-contiguous-regions", "", OptionRole::result, "Let a section that does not fit its region go to a later pattern",
+   set<&Options::spill_sections, true>},
   {"--check-sections", "", OptionRole::result, "Refuse sections that overlap", set<&Options::check_section_overlap, true>},
   {"--no-check-sections", "", OptionRole::result, "Accept them", set<&Options::check_section_overlap, false>},
 };
@@ -499,6 +508,9 @@ constexpr OptionSpec kFromNewerGnu[] = {
   {"--gnu-tls-tag", "", OptionRole::result, "Need GLIBC_ABI_GNU_TLS for ___tls_get_addr, even if libc lacks it",
    set<&Options::tag_thread_calls, true>},
   {"--no-gnu-tls-tag", "", OptionRole::result, "Never need it", set<&Options::tag_thread_calls, false>},
+  {"--enable-linker-version", "", OptionRole::search, "Let LINKER_VERSION in a script write the linker's name",
+   set<&Options::linker_version, true>},
+  {"--disable-linker-version", "", OptionRole::search, "Let it write nothing", set<&Options::linker_version, false>},
   {"--warn-execstack-objects", "", OptionRole::result, "Warn of an executable stack only if objects cause it",
    warn_of_executable_stack<false>},
   {"--error-execstack", "", OptionRole::result, "Make that warning an error", set<&Options::refuse_executable_stack, true>},
@@ -538,6 +550,14 @@ constexpr OptionSpec kFromLld[] = {
   {"--no-rosegment", "", OptionRole::working, "As -z noseparate-code, unless -z separate-code is given",
    set<&State::read_only_segment, false>},
   {"--rosegment", "", OptionRole::working, "Keep code apart, even under -z noseparate-code", set<&State::read_only_segment, true>},
+  {"--execute-only", "", OptionRole::result, "Make code unreadable", set<&Options::execute_only, true>},
+  {"--no-execute-only", "", OptionRole::result, "Do not", set<&Options::execute_only, false>},
+  {"--apply-dynamic-relocs", "", OptionRole::result, "Store each dynamic relocation's addend in its field",
+   set<&Options::store_dynamic_addends, true>},
+  {"--no-apply-dynamic-relocs", "", OptionRole::result, "Store none, even for relative ones",
+   set<&Options::store_dynamic_addends, false>},
+  {"--split-stack-adjust-size", "SIZE", OptionRole::result, "Let split stacks keep SIZE for ordinary code instead of 1 MiB",
+   [](State& s, Value v) { s.options.split_stack_extra = number_up_to(INT32_MAX, v); }},
   {"--image-base", "ADDRESS", OptionRole::result, "Start the image here",
    [](State& s, Value v) { s.options.image_base = parse_unsigned(v); }},
   {"--pack-dyn-relocs", "FORMAT", OptionRole::result, "relr is -z pack-relative-relocs; or none",
@@ -557,6 +577,8 @@ constexpr OptionSpec kFromMold[] = {
   {"--separate-debug-file", "[=FILE]", OptionRole::result, "Move symbols and debug information to FILE or OUTPUT.dbg",
    keep<&Options::debug_file>},
   {"--no-separate-debug-file", "", OptionRole::result, "Do not", [](State& s, Value) { s.options.debug_file.reset(); }},
+  {"--spare-program-headers", "N", OptionRole::result, "Add N null program headers, unless a script has PHDRS",
+   [](State& s, Value v) { s.options.spare_program_headers = number_up_to(1000, v); }},
   {"--perf", "", OptionRole::working, "As --explain", set<&Options::explain, true>},
   {"--no-build-id", "", OptionRole::result, "As --build-id=none", [](State& s, Value) { s.options.build_id = {}; }},
   {"--no-pic-executable", "", OptionRole::result, "As -no-pie", set_kind<OutputKind::executable>},

@@ -16,7 +16,6 @@ constexpr std::string_view kUseScript = "Use a linker script";
 
 // clang-format off
 constexpr OptionSpec kIgnoredGnu[] = {
-  {"-O", "N", OptionRole::ignored, kOptimises},
   {"--hash-size --max-cache-size", "N", OptionRole::ignored, kTunesLinker},
   {"--no-keep-memory --reduce-memory-overheads --map-whole-files --no-map-whole-files", "", OptionRole::ignored,
    kTunesLinker},
@@ -27,15 +26,14 @@ constexpr OptionSpec kIgnoredGnu[] = {
   {"-g -Qy -qmagic --traditional-format --embedded-relocs", "", OptionRole::ignored, kNoEffect},
   {"-G --gpsize -A --architecture -assert -fuse-ld -flto-partition", "VALUE", OptionRole::ignored, kNoEffect},
   {"-flto", "[=N]", OptionRole::ignored, kNoEffect},
-  {"--ld-generated-unwind-info --no-ld-generated-unwind-info --no-strip-discarded --ctf-variables --no-ctf-variables",
-   "", OptionRole::ignored, kForTools},
+  {"--no-strip-discarded --ctf-variables --no-ctf-variables", "", OptionRole::ignored, kForTools},
   {"--ctf-share-types", "VALUE", OptionRole::ignored, kForTools},
 };
 
 constexpr OptionSpec kIgnoredOthers[] = {
   {"--irpgo-profile --randomize-section-padding --icf-iterations", "VALUE", OptionRole::ignored, kOptimises},
   {"--branch-to-branch --no-branch-to-branch --optimize-bb-jumps --no-optimize-bb-jumps "
-   "--apply-dynamic-relocs --no-apply-dynamic-relocs --fat-lto-objects --no-fat-lto-objects --bp-*", "",
+   "--fat-lto-objects --no-fat-lto-objects --bp-*", "",
    OptionRole::ignored, kOptimises},
   {"--mmap-output-file --no-mmap-output-file --fork --no-fork -plugin-save-temps --quick-exit --no-quick-exit "
    "--detach --no-detach", "", OptionRole::ignored, kTunesLinker},
@@ -44,20 +42,17 @@ constexpr OptionSpec kIgnoredOthers[] = {
   {"--time-trace-granularity", "VALUE", OptionRole::ignored, kTunesLinker},
   {"--warn-ifunc-textrel --no-warn-ifunc-textrel --vs-diagnostics --verbose-bp-section-orderer --no-stats", "",
    OptionRole::ignored, kSaysMore},
-  {"--no-execute-only --no-xosegment --no-use-android-relr-tags --no-lto-* --lto-pgo-warn-mismatch", "",
+  {"--no-xosegment --no-use-android-relr-tags --no-lto-* --lto-pgo-warn-mismatch", "",
    OptionRole::ignored, kAlreadySo},
   {"--pic-veneer", "", OptionRole::ignored, "A thunk is position-independent wherever its target is within 4 GiB"},
   {"--stub-group-size", "N", OptionRole::ignored, "Only changes where thunks lie"},
   {"--pcrel-optimize --no-pcrel-optimize --toc-optimize --no-toc-optimize --relax-gp --no-relax-gp --no-power10-stubs "
    "--merge-exidx-entries --no-merge-exidx-entries", "", OptionRole::ignored, kNoEffect},
-  {"--enable-linker-version --disable-linker-version", "", OptionRole::ignored, kForTools},
 };
 
 constexpr OptionSpec kRefusedGnu[] = {
   {"-c --mri-script", "VALUE", OptionRole::refused, kUseScript},
   {"--split-by-file --split-by-reloc", "[=VALUE]", OptionRole::refused, kUseScript},
-  {"--enable-non-contiguous-regions", "", OptionRole::refused, "Assign each section to one region"},
-  {"--default-imported-symver", "", OptionRole::refused, "Imports get the versions that their libraries define"},
   {"-EB --accept-unknown-input-arch --force-exe-suffix", "", OptionRole::refused, kOtherTarget},
   {"-a -Y --out-implib --task-link --version-exports-section", "VALUE", OptionRole::refused, kOtherTarget},
 };
@@ -65,9 +60,9 @@ constexpr OptionSpec kRefusedGnu[] = {
 constexpr OptionSpec kRefusedOthers[] = {
   {"-C --directory", "DIR", OptionRole::refused, "Run the linker in that directory"},
   {"--run", "COMMAND", OptionRole::refused, "Use reweld run"},
-  {"--spare-program-headers", "N", OptionRole::refused, "List PT_NULL segments in a script's PHDRS"},
-  {"--android-* --use-android-relr-tags --be8 --cmse-implib --in-implib* --execute-only --xosegment --fix-cortex-a8 "
-   "--power10-stubs* --target1-* --target2* --split-stack-adjust-size*", "", OptionRole::refused, kOtherTarget},
+  {"--xosegment", "", OptionRole::refused, "Use --execute-only"},
+  {"--android-* --use-android-relr-tags --be8 --cmse-implib --in-implib* --fix-cortex-a8 --power10-stubs* --target1-* "
+   "--target2*", "", OptionRole::refused, kOtherTarget},
 };
 // clang-format on
 

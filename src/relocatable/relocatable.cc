@@ -106,7 +106,7 @@ class RelocatableWriter {
       if (object.symbols()[i].type() == STT_SECTION) {
         numbers[i] = sections_.start_of(input, object.section_of(i)).section;
       } else if (is_needed[i] || !is_dispensable(object.symbol_name(i))) {
-        numbers[i] = add_symbol(input, i, object.symbols()[i], object.symbol_name(i));
+        numbers[i] = add_symbol(input, i, object.symbols()[i], input.local_name(i));
       }
     }
   }
@@ -129,6 +129,8 @@ class RelocatableWriter {
         ElfSymbol symbol = object.symbols()[origin];
         symbol.other = other_of(program_.symbols[id]);
         if (symbol.is_common()) symbol.value = u64{1} << program_.symbols[id].common_alignment_log2;
+        if (symbol.is_common() && symbol.type() != STT_TLS)
+          symbol.info = symbol_info(symbol.binding(), program_.options.common_type.value_or(symbol.type()));
         numbers[origin] = symbol.is_common() && program_.options.allocate_commons
                               ? add_allocated(id, symbol)
                               : add_symbol(input, origin, symbol, name);

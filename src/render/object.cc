@@ -148,10 +148,13 @@ class ObjectRenderer {
                   {RelocationFault::overflow, input_.id, window.section, relocation, value, field});
   }
 
+  [[nodiscard]] u64 value_of(const Relocation& relocation, Formula formula, i64 addend, Address place) const {
+    return evaluator_.evaluate(formula, target_of(relocation.symbol, formula.term, addend), addend, place);
+  }
+
   // Returns the value stored.
   u64 store_relocation(const Window& window, const Relocation& relocation, u64 at, Formula formula, i64 addend) {
-    const Address address = layout_[window.output].address + window.offset + at;
-    const u64 value = evaluator_.evaluate(formula, target_of(relocation.symbol, formula.term, addend), addend, address);
+    const u64 value = value_of(relocation, formula, addend, layout_[window.output].address + window.offset + at);
     if (!store_field(window.bytes + at, formula.field, value)) [[unlikely]]
       handle_overflow(window, relocation, at, formula.field, value);
     record_site(input_.symbols[relocation.symbol].use, window.output, window.offset + at, formula, addend);
@@ -165,22 +168,27 @@ class ObjectRenderer {
 
   void apply(const Window& window, const Relocation& relocation, const Action& action) {
     const Reference& reference = action.reference;
-    if (reference.rewrite != nullptr) reference.rewrite(window.bytes + relocation.offset);
+    reference.relax(window.bytes + relocation.offset);
     if (reference.formula.field == Field::none) return;
     const u64 at = relocation.offset + reference.shift;
     const Address address = layout_[window.output].address + window.offset + at;
     const u32 use = input_.symbols[relocation.symbol].use;
     if (action.at_load == AtLoad::symbolic || action.at_load == AtLoad::resolving) {
-      std::ignore =
-          store_field(window.bytes + at, reference.formula.field, elf_class_.has_addends() ? 0 : reference.addend);
+      std::ignore = store_field(window.bytes + at, reference.formula.field,
+                                evaluator_.stores_addend(false) ? reference.addend : 0);
       const DynamicRelocationTypes& types = program_.arch.dynamic;
       u32 type = reference.formula.base == Base::place ? types.displacement : types.word;
       if (reference.formula.term == Term::size) type = relocation.type;
       return append(action.at_load == AtLoad::resolving ? resolving_relocations_ : relocations_,
                     {raw(address), type, layout_.dynamic_index(input_.uses[use].symbol), reference.addend});
     }
-    const u64 value = store_relocation(window, relocation, at, reference.formula, reference.addend);
-    if (action.at_load != AtLoad::relative) return;
+    if (action.at_load != AtLoad::relative) {
+      store_relocation(window, relocation, at, reference.formula, reference.addend);
+      return;
+    }
+    const u64 value = evaluator_.stores_addend(true)
+                          ? store_relocation(window, relocation, at, reference.formula, reference.addend)
+                          : value_of(relocation, reference.formula, reference.addend, address);
     RelocationSlot& slot = relative_relocations_.first != nullptr ? relative_relocations_ : relocations_;
     if (elf_class_.has_addends()) {
       const SectionOffset addend_offset =

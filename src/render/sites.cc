@@ -40,7 +40,7 @@ void Evaluator::write_got_entry(Term term, Traits traits, Address target, u32 dy
     if (word.value == GotWord::Value::module_offset) value = from(thread_block_, target);
     if (word.negated) value = -value;
     const u64 offset = i * elf_class.word_size();
-    elf_class.write_word(entry + offset, value);
+    elf_class.write_word(entry + offset, word.relocation == 0 || stores_addend(true) ? value : 0);
     if (word.relocation == 0) continue;
     elf_class.write(relocations, Relocation{raw(address + offset), word.relocation, word.symbolic ? dynamic_index : 0,
                                             static_cast<i64>(value)});

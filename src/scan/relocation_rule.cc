@@ -48,7 +48,8 @@ Reference RelocationRule::decode(size_t index) const {
                     .executable = !options_.is_shared_library(),
                     .position_independent = options_.is_position_independent(),
                     .in_code = (header_.flags & SHF_EXECINSTR) != 0,
-                    .absent = !traits.has_any({Trait::defined, Trait::preemptible})};
+                    .absent = !traits.has_any({Trait::defined, Trait::preemptible}),
+                    .call_padding = options_.call_padding};
   return arch_.decode(relocations_, index, code_, reach);
 }
 

@@ -12,9 +12,6 @@
 namespace reweld {
 namespace {
 
-// What __morestack_non_split provides.
-constexpr u32 kStackForOrdinaryCode = 1 * kMiB;
-
 class StackEnlarger {
  public:
   StackEnlarger(const Program& program, OpenInput& input, Problems& problems)
@@ -77,7 +74,8 @@ class StackEnlarger {
       if (function.requests.empty()) {
         if (function.is_of_large_model || object_.stack_checks() == StackChecks::in_all)
           complain(function, concat("it does not call ", kMoreStack, ", as under -mcmodel=large"));
-      } else if (enlarge == nullptr || !enlarge(object_.edit_contents(section).subspan(start), kStackForOrdinaryCode)) {
+      } else if (enlarge == nullptr ||
+                 !enlarge(object_.edit_contents(section).subspan(start), program_.options.split_stack_extra)) {
         complain(function, "it begins with no known check of the stack");
       } else if (!input_.symbols.back().traits.has_any({Trait::defined, Trait::imported})) {
         complain(function, concat(kMoreStackForOrdinaryCode, " is not defined"));

@@ -51,12 +51,12 @@ ScriptMatcher::ScriptMatcher(std::span<const OutputSectionRule* const> outputs) 
   }
 }
 
-const ScriptMatch* ScriptMatcher::match(const InputSectionInfo& info) const {
+const ScriptMatch* ScriptMatcher::match(const InputSectionInfo& info, const ScriptMatch* after) const {
   size_t best = patterns_.size();
   const auto improve = [&](const std::vector<u32>& positions) {
     for (const u32 position : positions) {
       if (position >= best) break;
-      if (takes(patterns_[position], info)) best = position;
+      if ((after == nullptr || &patterns_[position] > after) && takes(patterns_[position], info)) best = position;
     }
   };
   const auto named = info.name.size() <= longest_name_ ? by_name_.find(info.name) : by_name_.end();

@@ -151,6 +151,9 @@ std::string unescaped(std::string_view text) {
 }
 
 void parse_section_command(ScriptLexer& lexer, std::vector<SectionCommand>& commands) {
+  const auto add_bytes = [&](std::string_view bytes) {
+    for (const u8 byte : as_bytes(bytes)) commands.emplace_back(ScriptData{1, {.number = byte}, lexer.where()});
+  };
   if (std::optional<ScriptAssignment> assignment = try_parse_assignment(lexer)) {
     commands.emplace_back(std::move(*assignment));
   } else if (const std::optional<u8> size = accept_any_call(lexer, kDataSizes)) {
@@ -160,11 +163,12 @@ void parse_section_command(ScriptLexer& lexer, std::vector<SectionCommand>& comm
     commands.emplace_back(parse_fill(lexer));
     lexer.expect(')');
   } else if (lexer.accept("ASCIZ", Words::pattern)) {
-    for (const char byte : unescaped(lexer.take_name(Words::pattern, "a string").text) + '\0')
-      commands.emplace_back(ScriptData{1, {.number = static_cast<u8>(byte)}, lexer.where()});
+    add_bytes(unescaped(lexer.take_name(Words::pattern, "a string").text) + '\0');
+  } else if (lexer.accept("LINKER_VERSION", Words::pattern)) {
+    add_bytes(lexer.linker_version);
   } else if (lexer.accept("CREATE_OBJECT_SYMBOLS", Words::pattern)) {
     lexer.error("CREATE_OBJECT_SYMBOLS is not supported");
-  } else if (!lexer.accept("LINKER_VERSION", Words::pattern)) {  // .comment has that anyway.
+  } else {
     InputSectionRule rule = parse_input_section_rule(lexer);
     // CONSTRUCTORS, sorted or not, reads like a file's name, and means nothing in ELF.
     if (rule.files.file.pattern() != "CONSTRUCTORS") commands.emplace_back(std::move(rule));

@@ -50,6 +50,7 @@ void resolve(Program& program, Diagnostics& diagnostics, TimeTrace& trace) {
     find_needs(program, problems, trace);
     if (!program.has_input_before(OpenInput::Stage::scanned)) choose_table_entries(program, problems, trace);
   }
+  if (program.options.unique_local_names) number_local_symbols(program, program.open);
   // GNU ld ignores .deplibs, so a library that is named there and missing only helps to explain a failure.
   if (!problems.empty())
     std::ranges::move(program.inputs.describe_missing_libraries(), std::back_inserter(problems.others));

@@ -86,7 +86,9 @@ class EntryList {
     constexpr DynamicEntry kUnique{0x6ffffdf4, 1};  // DT_GNU_FLAGS_1 and DF_GNU_1_UNIQUE
     if (options_.loaded_once) entries_.push_back(kUnique);
     if (program_.arch.plt_tags == nullptr || layout_.plt_symbols.size() == 0) return;
-    for (const i64 tag : program_.arch.plt_tags(layout_.kind.plt, demands.variant_calls)) add(tag, 0);
+    const OutputSection& called = layout_[layout_.called_plt()];
+    std::ranges::copy(program_.arch.plt_tags(layout_.kind.plt, {called.address, called.size}, demands.variant_calls),
+                      std::back_inserter(entries_));
   }
 
   const Program& program_;

@@ -14,7 +14,8 @@ PltEntry plt_header_of(const Output& output) {
           .got_base = raw(output.layout[SectionId::plt_got].address),
           .position_independent = output.program.options.is_position_independent(),
           .landing_pads = output.layout.kind.plt.landing_pads != 0,
-          .authenticates = output.layout.kind.plt.authenticates != 0};
+          .authenticates = output.layout.kind.plt.authenticates != 0,
+          .retpolines = output.layout.kind.plt.retpolines != 0};
 }
 
 void write_plt_entry(const Output& output, SymbolId id) {
@@ -35,8 +36,9 @@ void write_plt_entry(const Output& output, SymbolId id) {
   const u64 unbound = arch.write_plt_entry(output.region(SectionId::plt, stub).data(), call_entry, plt);
   arch.elf_class.write_word(output.entry(SectionId::plt_got, shape.reserved_slots + index),
                             by_name ? unbound : raw(place.value));
+  const i64 jump = shape.is_marked != 0 ? static_cast<i64>(plt.call_entry + shape.jump_offset) : 0;
   arch.elf_class.write(output.entry(SectionId::plt_relocations, index),
-                       by_name ? Relocation{plt.got_slot, arch.dynamic.plt_entry, output.layout.dynamic_index(id)}
+                       by_name ? Relocation{plt.got_slot, arch.dynamic.plt_entry, output.layout.dynamic_index(id), jump}
                                : Relocation{plt.got_slot, arch.dynamic.indirect, 0, static_cast<i64>(place.value)});
 }
 

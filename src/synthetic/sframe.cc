@@ -21,16 +21,16 @@ i64 from_sframe(const Layout& layout, Address address) {
 std::vector<SframeEntry> plt_sframe_entries(const Program& program, const Layout& layout) {
   std::vector<SframeEntry> entries;
   const u64 count = layout.plt_symbols.size();
-  if (program.arch.plt_stack_rows == nullptr || count == 0) return entries;
   const PltShape& shape = layout.kind.plt;
-  const PltStackRows rows = program.arch.plt_stack_rows(shape);
+  const std::optional<PltUnwinding> rows = program.arch.plt_unwinding(shape);
+  if (!rows || count == 0 || !program.options.plt_frames) return entries;
   auto add = [&](SframeFunction function, Address start, u64 size) {
     function.size = size;
     if (size != 0) entries.push_back({from_sframe(layout, start), function});
   };
-  add(rows.header, layout[SectionId::plt].address, shape.header_size);
-  add(rows.entries, layout[SectionId::plt].address + shape.header_size, count * shape.entry_size);
-  add(rows.call_entries, layout[SectionId::plt_calls].address, count * shape.call_entry_size);
+  add(rows->header, layout[SectionId::plt].address, shape.header_size);
+  add(rows->entries, layout[SectionId::plt].address + shape.header_size, count * shape.entry_size);
+  add(rows->call_entries, layout[SectionId::plt_calls].address, count * shape.call_entry_size);
   return entries;
 }
 

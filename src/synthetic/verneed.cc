@@ -21,6 +21,7 @@ void need_loader_features(const Program& program, std::span<const DynamicSymbol>
       libc.versions[version];
   };
   need("GLIBC_ABI_DT_RELR", options.pack_relative_relocations, true);
+  need(target.marked_plt, options.protections.marked_plt, true);
   need(target.descriptors, program.demands().thread_descriptors, options.tag_thread_descriptors);
   need(target.thread_calls, std::ranges::count(symbols, target.thread_call, &DynamicSymbol::name) != 0,
        options.tag_thread_calls);
@@ -33,9 +34,12 @@ void need_versions(const Program& program, Placement& placement) {
     needed.push_back({id, static_cast<u32>(layout.library_names[needed.size()].value)});
   std::vector<std::pair<DynamicSymbol*, const u16*>> imports;
   for (DynamicSymbol& entry : placement.new_dynamic_symbols) {
-    if (entry.facts.library == InputId::none || entry.facts.version == 0) continue;
+    if (entry.facts.library == InputId::none) continue;
+    const InputFile& file = program.inputs.file_of(entry.facts.library);
+    if (entry.facts.version == 0 && !(program.options.version_imports && file.versions.empty())) continue;
     NeededLibrary& library = *std::ranges::find(needed, entry.facts.library, &NeededLibrary::id);
-    imports.emplace_back(&entry, &library.versions[program.inputs.file_of(library.id).versions[entry.facts.version]]);
+    const std::string_view version = entry.facts.version != 0 ? file.versions[entry.facts.version] : file.needed_name();
+    imports.emplace_back(&entry, &library.versions[version]);
   }
   for (NeededLibrary& library : needed) {
     if (program.inputs.file_of(library.id).soname.starts_with("libc.so."))

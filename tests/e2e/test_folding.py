@@ -185,3 +185,20 @@ def test_incremental_link_folds_nothing_and_patches(ws):
     assert groups_among(ws, "answer twin") == "answer twin"
     ws.set_answer(2, flags=SPLIT)
     ws.relink(prints="2", reference=False)
+
+
+def test_string_is_kept_within_one_that_ends_with_it(ws):
+    ws.compile("main.c", """#include <wchar.h>
+        extern const char *others[]; extern const wchar_t *wide;
+        int main(void) { printf("%s %s %s %s %ls %ls", "welding", others[0], others[1], others[2], L"rewelds", wide); }""",
+               "-Os")
+    ws.compile("others.c", '#include <wchar.h>\nconst char *others[] = {"ing", "rewelding", "weld"}; '
+               'const wchar_t *wide = L"elds";', "-Os")
+    counts = []
+    for level in (1, 2):
+        ws.link(f"main.o others.o -Wl,-O{level},--no-incremental", prints="welding ing rewelding weld rewelds elds",
+                reference=False)
+        image = (ws / "out/app").read_bytes()
+        counts.append((image.count(b"welding\0"), image.count("elds".encode("utf-32-le"))))
+    assert counts == [(2, 2), (1, 1)]
+    ws.link("main.o others.o -Wl,-O2", mode="full", prints="welding ing rewelding weld rewelds elds")

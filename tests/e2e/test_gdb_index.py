@@ -113,8 +113,7 @@ def test_rust_names_are_indexed(ws):
     """)
     ws.run("rustc -g -C panic=abort --crate-type lib --emit obj shop.rs")
     ws.compile("main.c", PRINT_ANSWER)
-    # GNU ld relaxes rustc's plain GOTPCREL. reweld relaxes only the marked ones, and so has one GOT entry more.
-    ws.link(f"main.o shop.o {INDEX}", mode="full", prints="5", reference=False, compare=False)
+    ws.link(f"main.o shop.o {INDEX}", mode="full", prints="5", reference=False)
     index = check_against_gdbs_own(ws)
     assert "shop::stock::Shelf<u32>" in index.names
     count = ws.symbols(flags="-C")["shop::stock::COUNT"]

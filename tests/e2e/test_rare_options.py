@@ -1,6 +1,7 @@
 """Options that few builds need, each compared with GNU ld where that has it."""
 
 import re
+import struct
 
 import pytest
 
@@ -221,3 +222,63 @@ def test_overflow_can_be_cut_off(ws):
 def test_constants_start_where_they_are_told(program):
     program.link("-no-pie main.o answer.o -Wl,-Trodata-segment=0x900000", mode="one-shot", prints="1", compare=False)
     assert program.symbols()["_IO_stdin_used"] == program.symbols("gnu/app")["_IO_stdin_used"] == 0x900000
+
+
+@pytest.mark.parametrize("flags", ["", "-r"])
+def test_local_symbols_are_numbered(ws, flags):
+    ws.compile("main.c", "static int twin(void) { return 0; } int main(void) { return twin(); }")
+    ws.compile("other.c", "static int twin(void) { return 1; } int other(void) { return twin(); }")
+    ws.link(f"{flags} main.o other.o -Wl,-z,unique-symbol", mode="one-shot", compare=False)
+    for directory in ("gnu", "out"):
+        assert [name for name in ws.symbols(f"{directory}/app") if "twin" in name] == ["twin.0", "twin.1"]
+
+
+@pytest.mark.parametrize("keyword, made_as, kind", [("common", "no", "COMMON"), ("nocommon", "yes", "OBJECT")])
+def test_type_of_common_symbols_is_chosen(ws, keyword, made_as, kind):
+    ws.compile("shared.c", "int shared;", f"-fcommon -Wa,--elf-stt-common={made_as}")
+    ws.link(f"-r shared.o -Wl,-z,{keyword}", "part.o")
+    for directory in ("gnu", "out"):
+        assert re.search(rf"{kind} .* COM shared", ws.output_of(f"readelf -s {directory}/part.o"))
+
+
+def test_imports_are_versioned_with_the_soname(program):
+    program.link("-shared -nostdlib answer.o -Wl,-soname,libanswer.so", "libanswer.so")
+    program.link("main.o {out}/libanswer.so -Wl,--default-imported-symver", compare=False)
+    for directory in ("gnu", "out"):
+        assert "answer@libanswer.so" in program.output_of(f"nm -D {directory}/app")
+
+
+def test_spare_program_headers_are_null(program):
+    for mode, value in (("full", 1), ("patched", 2)):
+        program.set_answer(value)
+        program.link("main.o answer.o -Wl,--spare-program-headers=3", mode=mode, prints=str(value), reference=False)
+        assert program.output_of("readelf -l out/app").count("  NULL ") == 3
+
+
+def test_code_is_made_unreadable(program):
+    for mode, value in (("full", 1), ("patched", 2)):
+        program.set_answer(value)
+        program.link("main.o answer.o -Wl,--execute-only", mode=mode, prints=str(value), reference=False)
+        assert re.findall(r"LOAD.* (...) 0x\w+$", program.output_of("readelf -lW out/app"), re.M).count("  E") == 1
+    program.env["REWELD_INCREMENTAL"] = "0"
+    assert "hold only code" in program.link_error("main.o answer.o -Wl,--execute-only,--no-rosegment", reference=False)
+
+
+@pytest.mark.parametrize("flag, has_address, addend", [("", True, 0), (",--apply-dynamic-relocs", True, 5),
+                                                       (",--no-apply-dynamic-relocs", False, 0)])
+def test_fields_of_dynamic_relocations_hold_what_was_asked(program, flag, has_address, addend):
+    program.compile("table.c", """extern char *environ[]; int answer(void);
+        __attribute__((section("pointers"))) void *table[] = {answer, (char *)environ + 5};""")
+    program.compile("main.c", 'extern int (*table[])(void); int main(void) { printf("%d", table[0]()); }')
+    for mode, padding in (("full", 1), ("patched", 4000)):
+        program.set_answer(1, f'__asm__(".zero {padding}");')
+        program.link(f"main.o answer.o table.o -Wl,-pie{flag}", mode=mode, prints="1", reference=False, compare=False)
+        program.run("objcopy -O binary -j pointers out/app table.bin")
+        assert struct.unpack("QQ", (program / "table.bin").read_bytes()[:16]) == (
+            program.symbols()["answer"] if has_address else 0, addend)
+
+
+@pytest.mark.parametrize("keyword", ["lam-u48", "lam-u57"])
+def test_output_is_marked_as_ready_for_tagged_pointers(program, keyword):
+    program.link(f"main.o answer.o -Wl,-z,{keyword}", prints="1")
+    assert keyword.upper().replace("-", "_") in program.output_of("readelf -n out/app")

@@ -295,3 +295,32 @@ def test_dynamic_relocations_are_gathered_by_the_names_of_their_sections(ws):
         .rela : { *(.rela.data*) *(.rela.got) } .dynsym : { *(.dynsym) } .dynstr : { *(.dynstr) } }""")
     ws.link("-shared -nostdlib -Wl,-Bsymbolic,-z,nocombreloc -T firmware.ld start.o", "firmware.so")
     assert re.findall(r"Relocation section '(.*)'", ws.output_of("readelf -r out/firmware.so")) == [".rela"]
+
+
+def test_sections_spill_into_a_later_region(ws):
+    ws.compile("start.s", START + "".join(f'.section .part.{name}, "a"\n{name}: .zero {size}\n'
+                                          for name, size in (("a", 40), ("b", 40), ("c", 8), ("d", 100))))
+    ws.write("script", """
+        MEMORY { rom : o = 0x10000, l = 4K  near : o = 0x20000, l = 64  middle : o = 0x30000, l = 64
+                 far : o = 0x40000, l = 4K  ram : o = 0x50000, l = 4K }
+        SECTIONS {
+          .text : { *(.text .rodata) } >rom
+          .near : { *(.part.*) } >near
+          .middle : { *(.part.*) } >middle
+          .far : { *(.part.*) } >far
+          .data : { *(.data .bss) } >ram
+        }""")
+    arguments = "-nostdlib -static start.o -Wl,-T,script,--build-id=none"
+    assert "overflows memory region near" in ws.link_error(arguments)
+    ws.link(f"{arguments},--enable-non-contiguous-regions", prints="")
+    for directory in ("gnu", "out"):
+        assert [ws.symbols(f"{directory}/app")[name] for name in "abcd"] == [0x20000, 0x30000, 0x30028, 0x40000]
+
+
+@pytest.mark.parametrize("flag, content", [("enable", rb"<reweld [\d.]+\0>"), ("disable", b"<>")])
+def test_linker_version_is_written_on_request(ws, flag, content):
+    ws.compile("start.s", START)
+    ws.write("script", "SECTIONS { .stamp : { BYTE(60) LINKER_VERSION; BYTE(62) } } INSERT AFTER .rodata;")
+    ws.link(f"-nostdlib -static start.o -Wl,-T,script,--{flag}-linker-version", prints="", reference=False)
+    ws.run("objcopy -O binary -j .stamp out/app stamp")
+    assert re.fullmatch(content, (ws / "stamp").read_bytes())

@@ -1,5 +1,7 @@
 """-fsplit-stack. GNU ld leaves such code as it is, so its programs overflow their stacks and are not run."""
 
+import re
+
 import pytest
 
 from workspace import PRINT_ANSWER, needs
@@ -57,3 +59,15 @@ def test_function_without_a_check_is_refused_unless_its_object_says_so(ws):
     assert "bare.o: bare calls puts" in ws.link_error("main.o bare.o", reference=False)
     ws.compile("bare.s", source + '.section .note.GNU-no-split-stack, ""', "-Wa,--noexecstack")
     ws.link("main.o bare.o")
+
+
+def test_room_for_ordinary_code_is_chosen(ws):
+    ws.compile("main.c", PRINT_ANSWER)
+    ws.compile("deep.c", DEEP)
+    ws.compile("answer.c", descent(3000), "-fsplit-stack")
+    asked = []
+    for size in (0x100000, 0x300000):
+        ws.link(f"main.o answer.o deep.o -fsplit-stack -Wl,--split-stack-adjust-size={size}", prints="300",
+                reference=False)
+        asked.append(int(re.search(r"lea +-(\w+)\(%rsp\),%r1[01]", code_of(ws, "down"))[1], 16))
+    assert asked[1] - asked[0] == 0x200000

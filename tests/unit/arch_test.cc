@@ -20,7 +20,7 @@ std::string relaxed(const Arch& arch, u32 type, i64 addend, std::string_view cod
   const Reference reference = arch.decode(std::array{Relocation{offset, type, 1, addend}}, 0, bytes, reach);
   if (reference.fault != Reference::Fault::none)
     return std::array{"", "unknown type", "unexpected code", "needs a register"}[index_of(reference.fault)];
-  if (reference.rewrite != nullptr) reference.rewrite(&bytes[offset]);
+  reference.relax(&bytes[offset]);
   std::string text = to_hex(bytes);
   if (const auto [term, base, field] = reference.formula; field != Field::none) {
     const std::array terms{"S",      "plt", "size",     "GOT",       "tpoff", "-tpoff",

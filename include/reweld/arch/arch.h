@@ -1,5 +1,6 @@
 #pragma once
 
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -13,6 +14,12 @@
 
 namespace reweld {
 
+// A direct call is a byte shorter than the call through the GOT that it replaces. -z call-nop chooses that byte.
+struct CallPadding {
+  u8 byte = 0x67;
+  bool is_behind = false;
+};
+
 // What a relocation's symbol allows, as far as the choice of instructions goes.
 struct Reach {
   bool preemptible = false;  // The dynamic loader decides what it is.
@@ -21,6 +28,7 @@ struct Reach {
   bool position_independent = false;
   bool in_code = false;
   bool absent = false;  // An undefined weak symbol that the loader will not look for either.
+  CallPadding call_padding;
 };
 
 // One relocation, with its instruction relaxed where that is possible.
@@ -31,9 +39,16 @@ struct Reference {
   i8 shift = 0;               // From the relocation's offset to the field, after the rewrite.
   bool absorbs_next = false;  // The next relocation belongs to a call that the rewrite removes.
   Fault fault = Fault::none;
+  i8 padding_at = 0;  // Unless it is 0, `padding` goes there after the rewrite.
+  u8 padding = 0;
   i64 addend = 0;
   // Changes the instruction around the relocation's offset. `decode` has checked that it lies within the section.
   void (*rewrite)(u8* place) = nullptr;
+
+  void relax(u8* place) const {
+    if (rewrite != nullptr) rewrite(place);
+    if (padding_at != 0) place[padding_at] = padding;
+  }
 };
 
 struct DynamicRelocationTypes {
@@ -49,6 +64,9 @@ struct PltShape {
   u32 reserved_slots = 0;   // The words at the start of .got.plt that belong to the loader.
   u32 landing_pads = 0;     // Non-zero if the entries are marked as targets of indirect branches.
   u32 authenticates = 0;    // Non-zero if they check a signature that the loader puts on each address.
+  u32 retpolines = 0;       // Non-zero if they jump by returning, which the processor does not predict from history.
+  u32 is_marked = 0;        // Non-zero if the loader is told where they are, so that it may make them direct.
+  u32 jump_offset = 0;      // Then that of the jump within an entry.
 };
 
 // The addresses that one PLT entry, or the header, is made from.
@@ -63,11 +81,14 @@ struct PltEntry {
   bool landing_pads;
   bool indirect = false;  // For an IFUNC of the output's own, which is never bound lazily.
   bool authenticates = false;
+  bool retpolines = false;
 };
 
-// What .sframe says of the PLT's parts, but for their sizes.
-struct PltStackRows {
-  SframeFunction header, entries, call_entries;
+// How an unwinder finds the caller from within the PLT.
+struct PltUnwinding {
+  SframeFunction header, entries, call_entries;  // Without their sizes.
+  // As DWARF's call frame instructions: the state right after a call, and how it changes within .plt.
+  Bytes after_call, within_plt;
 };
 
 // The versions by which glibc's older loaders refuse what they would get wrong. Empty if the target has none.
@@ -75,6 +96,7 @@ struct LoaderVersions {
   std::string_view descriptors;
   std::string_view thread_calls;
   std::string_view thread_call;  // The function whose import calls for `thread_calls`.
+  std::string_view marked_plt;
 };
 
 // What options ask for against the hijacking of control flow, and against running on too old a processor.
@@ -84,6 +106,10 @@ struct Protections {
   bool plt_landing_pads = false;
   bool branch_targets = false;  // As `landing_pads`, where the processor calls them so.
   bool plt_authentication = false;
+  bool plt_retpolines = false;
+  bool marked_plt = false;
+  bool address_masking48 = false;  // Mark the output as ready for tags in a pointer's bits from that one up.
+  bool address_masking57 = false;
   u8 instruction_level = 0;  // Mark the output as needing it. The first is 1.
 };
 
@@ -134,8 +160,8 @@ struct Arch {
   void (*write_plt_header)(u8* to, const PltEntry& plt);
   // Returns what the GOT slot holds until the symbol is bound. `call_entry` is null without a second table.
   u64 (*write_plt_entry)(u8* entry, u8* call_entry, const PltEntry& plt);
-  // The tags by which .dynamic describes the PLT.
-  std::vector<i64> (*plt_tags)(const PltShape& shape, bool has_variant_calls) = nullptr;
+  // What .dynamic says of the PLT. `called` is the table that calls go to.
+  std::vector<DynamicEntry> (*plt_tags)(const PltShape& shape, AddressRange called, bool has_variant_calls) = nullptr;
 
   u64 page_size = 4 * kKiB;  // The largest that a kernel may use.
   // _GLOBAL_OFFSET_TABLE_ is the start of .got, not of .got.plt, and the word there is the address of .dynamic.
@@ -152,7 +178,9 @@ struct Arch {
   // A line on the levels of instructions that an object needs, or else uses. Empty if it does not say.
   std::string (*instruction_levels)(const GnuProperties& properties, bool needed) = nullptr;
   SframeAbi sframe_abi;
-  PltStackRows (*plt_stack_rows)(const PltShape& shape) = nullptr;
+  std::optional<PltUnwinding> (*plt_unwinding)(const PltShape& shape) = [](const PltShape&) {
+    return std::optional<PltUnwinding>();
+  };
   // Makes a -fsplit-stack function ask for `extra` more bytes. False if it begins with no known check.
   bool (*enlarge_stack_check)(MutableBytes function, u32 extra) = nullptr;
 

@@ -8,6 +8,9 @@ namespace reweld {
 // --icf. Call it once the live sections are known, and before their relocations are scanned.
 void fold_identical_sections(const Program& program, OpenInputs& open);
 
+// -z unique-symbol. Call it once the live sections are known.
+void number_local_symbols(const Program& program, OpenInputs& open);
+
 // Gives contributions priorities above the default, as the options for ordering ask.
 Warnings order_sections(const Program& program, Placement& placement);
 

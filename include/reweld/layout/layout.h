@@ -192,7 +192,10 @@ class Layout {
   }
   [[nodiscard]] AddressRange thread_block() const;
   [[nodiscard]] u64 thread_alignment() const;
-  // The entry that calls go to.
+  // The table that calls go to, and the entry.
+  [[nodiscard]] SectionId called_plt() const {
+    return kind.plt.call_entry_size != 0 ? SectionId::plt_calls : SectionId::plt;
+  }
   [[nodiscard]] Address plt_address(u32 plt) const;
   [[nodiscard]] Address address_for_references(const Symbol& symbol, const SymbolPlace& place) const {
     return symbol.needs.has(Role::canonical_plt) ? plt_address(place.plt) : place.value;

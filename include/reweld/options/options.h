@@ -83,6 +83,7 @@ struct Arrangement {
   bool small_commons_first = false;
   bool keep_text_prefixes = false;
   bool separate_code = true;
+  bool merge_string_tails = false;
 };
 
 // Explanations of a link. A path of "-" is standard output.
@@ -136,12 +137,15 @@ struct Options {
   u32 dynamic_flags = 0;    // DF_* bits that -z keywords ask for.
   u32 dynamic_flags_1 = 0;  // DF_1_* likewise.
   u32 spare_dynamic_tags = 4;
+  u32 spare_program_headers = 0;
   bool gnu_hash = true;
   bool sysv_hash = true;
   BuildIdStyle build_id;
   std::string package_metadata;
   bool eh_frame_header = false;
+  bool plt_frames = true;  // --ld-generated-unwind-info
   bool discard_sframe = false;
+  bool linker_version = false;  // A script's LINKER_VERSION takes effect.
   Strip strip = Strip::nothing;
   DiscardLocals discard_locals = DiscardLocals::temporary;
   std::optional<SymbolPatterns> retained_symbols;  // Then .symtab lists no others.
@@ -166,6 +170,9 @@ struct Options {
   bool unique_binding = true;
   bool variables_displace_commons = true;  // --fortran-common
   bool define_commons = true;
+  std::optional<u8> common_type;  // For -r. Absent: as in the input.
+  bool unique_local_names = false;
+  bool version_imports = false;            // --default-imported-symver
   bool allow_repeated_addresses = true;    // Among those of --just-symbols.
   u8 boundary_visibility = STV_PROTECTED;  // Of __start_ and __stop_ symbols.
 
@@ -199,6 +206,12 @@ struct Options {
   std::optional<u64> common_page_size;
   std::map<std::string, u64> segment_starts;  // -Trodata-segment and -Tldata-segment, by SEGMENT_START's name.
   bool relax = true;
+  CallPadding call_padding;
+  u32 split_stack_extra = 1 * kMiB;  // What __morestack_non_split provides.
+  // Whether a field that the loader overwrites holds its addend. Absent: only for a relative relocation.
+  std::optional<bool> store_dynamic_addends;
+  bool execute_only = false;
+  bool spill_sections = false;  // --enable-non-contiguous-regions
   bool relro = true;
   bool bind_now = false;
   bool copy_relocations = true;

@@ -64,6 +64,10 @@ class Evaluator {
     return relative_to(formula.base, value, place, got_base_);
   }
 
+  // Whether a field that the loader overwrites holds the addend too. `usually` is what no option has said.
+  [[nodiscard]] bool stores_addend(bool usually) const {
+    return program_.options.store_dynamic_addends.value_or(usually) || !program_.arch.elf_class.has_addends();
+  }
   // Writes a GOT entry at `address`, and its dynamic relocations, past which it moves `relocations`.
   void write_got_entry(Term term, Traits traits, Address target, u32 dynamic_index, Address address, u8* entry,
                        u8*& relocations) const;

@@ -87,10 +87,14 @@ struct OpenInput {
   u64 relative_relocation_count = 0;   // Among those, in its sections.
   u64 resolving_relocation_count = 0;  // Besides those: the ones that run a resolver of the output.
   std::vector<CopiedData> copies;
+  std::vector<std::string> unique_names;  // By local symbol, under -z unique-symbol.
 
   [[nodiscard]] u32 use_of(u32 symbol) const {
     if (symbol >= object->first_global()) return symbol - object->first_global();
     return promoted_locals.empty() ? kNoUse : promoted_locals[symbol];
+  }
+  [[nodiscard]] std::string_view local_name(u32 symbol) const {
+    return unique_names.empty() ? object->symbol_name(symbol) : unique_names[symbol];
   }
   [[nodiscard]] u32 section_of(u32 use) const { return origins[use] == kNoUse ? 0 : object->section_of(origins[use]); }
   [[nodiscard]] bool is_live(u32 section) const { return states[section] == SectionState::live; }

@@ -57,6 +57,8 @@ class ScriptLexer {
   }
   [[noreturn]] void unexpected(std::string_view wanted);
 
+  std::string linker_version;  // The bytes that LINKER_VERSION stands for.
+
   // Held while the parser is inside a construct that may contain itself.
   class Nesting {
    public:

@@ -30,8 +30,8 @@ struct ScriptMatch {
 class ScriptMatcher {
  public:
   explicit ScriptMatcher(std::span<const OutputSectionRule* const> outputs);
-  // Null for an orphan.
-  [[nodiscard]] const ScriptMatch* match(const InputSectionInfo& info) const;
+  // Null for an orphan. With `after`, an earlier result, it finds the next one.
+  [[nodiscard]] const ScriptMatch* match(const InputSectionInfo& info, const ScriptMatch* after = nullptr) const;
 
  private:
   std::vector<ScriptMatch> patterns_;

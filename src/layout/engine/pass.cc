@@ -105,8 +105,21 @@ class Pass {
     return Address{std::exchange(location_, location_ + size)};
   }
 
-  void place(const Piece& piece, std::optional<u64> forced_alignment) {
+  // Of the output sections that have a piece, the first with room gets it, or else the last. As in GNU ld, a small
+  // piece does not overtake a large one.
+  bool claims(const Piece& piece, u64 alignment, const RegionState& region) {
+    if (claimed_.contains(piece.contribution)) return false;
+    const u64 end = align_up(location_, alignment) + piece.contribution->size;
+    is_full_ = is_full_ || (region.rule != nullptr && end - region.origin > region.length);
+    if (piece.may_spill && is_full_) return false;
+    claimed_.insert(piece.contribution);
+    piece.contribution->output = machine_.section;
+    return true;
+  }
+
+  void place(const Piece& piece, std::optional<u64> forced_alignment, const RegionState& region) {
     const u64 alignment = piece.is_void ? 1 : forced_alignment.value_or(piece.alignment);
+    if (options_.spill_sections && !piece.is_table() && !claims(piece, alignment, region)) return;
     if (piece.is_table()) {
       OutputSection& table = layout_[piece.usual_section];
       table.capacity = piece.is_void ? 0 : table.visible_size();
@@ -180,7 +193,7 @@ class Pass {
     return may_rise ? std::max<u64>(alignment, 64) : alignment;
   }
 
-  void fill_section(const PlannedSection& planned, std::optional<u64> forced_alignment) {
+  void fill_section(const PlannedSection& planned, std::optional<u64> forced_alignment, const RegionState& region) {
     const OutputSectionRule& rule = *planned.rule;
     OutputSection& output = layout_[planned.id];
     fill_ =
@@ -189,7 +202,7 @@ class Pass {
     machine_.is_inside = true;
     for (size_t i = 0; i < planned.pieces.size(); i++) {
       if (i < rule.commands.size()) std::visit([&](const auto& command) { carry_out(command); }, rule.commands[i]);
-      for (const Piece& piece : planned.pieces[i]) place(piece, forced_alignment);
+      for (const Piece& piece : planned.pieces[i]) place(piece, forced_alignment, region);
     }
     machine_.is_inside = false;
     output.size = output.capacity = location_ - raw(output.address);
@@ -222,8 +235,8 @@ class Pass {
 
     const u64 location_before = std::exchange(location_, raw(output.address));
     const SectionId section_before = std::exchange(machine_.section, planned.id);
-    has_assignments_ = false;
-    if (!planned.is_packed) fill_section(planned, forced_alignment);
+    has_assignments_ = is_full_ = false;
+    if (!planned.is_packed) fill_section(planned, forced_alignment, region);
     choose_load_address(planned, region, address.has_value(), own_alignment, raw(output.address) - start);
     if (!planned.is_usual) output.relro = planned.is_among_protected || machine_.data_segment.is_in_relro;
     // The header may claim no more than an address that the script gave.
@@ -292,8 +305,10 @@ class Pass {
   Layout& layout_;
   u64& location_;
   std::vector<bool> placed_pools_;
+  std::set<const Contribution*> claimed_;
   std::string fill_;
   bool has_assignments_ = false;  // In the current section.
+  bool is_full_ = false;          // Likewise.
   bool has_thread_block_ = false;
   bool is_in_zeros_ = false;
   std::pair<u64, bool> access_{0, false};

@@ -131,6 +131,23 @@ class Planner {
         script_.replaces_default_layout || layout_[default_output_of(object, section)].name != piece.info.name);
   }
 
+  // Merged strings stay in the section that has their pool.
+  void give_to_patterns(Piece piece, const ScriptMatch* match, const ScriptMatcher& matcher) {
+    const bool spills =
+        program_.options.spill_sections && !piece.is_table() && piece.contribution->content != Content::pooled_section;
+    while (match != nullptr) {
+      const ScriptMatch* next = spills ? match : nullptr;
+      while (next != nullptr && (next->output == match->output || next->output->discards()))
+        next = matcher.match(piece.info, next);
+      piece.pattern = match->pattern;
+      piece.may_spill = next != nullptr;
+      PlannedSection& section = *sections_by_rule_.at(match->output);
+      section.pieces[match->command].push_back(piece);
+      take_traits(section, piece);
+      match = next;
+    }
+  }
+
   void distribute_pieces() {
     const ScriptMatcher matcher(active_rules_);
     std::vector<const ScriptMatch*> matches(pieces_.size());
@@ -141,10 +158,7 @@ class Planner {
       if (matches[i] != nullptr && matches[i]->output->discards()) {
         discard(piece, *matches[i]->output);
       } else if (matches[i] != nullptr) {
-        piece.pattern = matches[i]->pattern;
-        PlannedSection& section = *sections_by_rule_.at(matches[i]->output);
-        section.pieces[matches[i]->command].push_back(piece);
-        take_traits(section, piece);
+        give_to_patterns(piece, matches[i], matcher);
       } else if (has_default_layout_) {
         PlannedSection& section = *usual_sections_.at(piece.usual_section);
         section.pieces.back().push_back(piece);
