@@ -110,6 +110,11 @@ void File::write_at(u64 offset, Bytes bytes) const {
 
 std::string read_file(const std::string& path) { return File(path, O_RDONLY).read_all(); }
 
+std::string read_file_if_any(const std::string& path) {
+  const std::optional<File> file = File::try_open(path, O_RDONLY);
+  return file ? file->read_all() : "";
+}
+
 void write_file(const std::string& path, std::string_view content) {
   File(path, O_WRONLY | O_CREAT | O_TRUNC).write(as_bytes(content));
 }

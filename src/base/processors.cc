@@ -14,11 +14,6 @@
 namespace reweld {
 namespace {
 
-std::string text_of(const std::string& path) {
-  const std::optional<File> file = File::try_open(path, O_RDONLY);
-  return file ? file->read_all() : "";
-}
-
 // 0 for "max", "-1" and nothing at all.
 u64 leading_number(std::string_view text) {
   u64 number = 0;
@@ -27,9 +22,9 @@ u64 leading_number(std::string_view text) {
 }
 
 std::optional<unsigned> quota_of_group(const std::string& directory, bool is_unified) {
-  const std::string quota = text_of(directory + (is_unified ? "/cpu.max" : "/cpu.cfs_quota_us"));
-  const u64 period =
-      leading_number(is_unified ? quota.substr(quota.find(' ') + 1) : text_of(directory + "/cpu.cfs_period_us"));
+  const std::string quota = read_file_if_any(directory + (is_unified ? "/cpu.max" : "/cpu.cfs_quota_us"));
+  const u64 period = leading_number(is_unified ? quota.substr(quota.find(' ') + 1)
+                                               : read_file_if_any(directory + "/cpu.cfs_period_us"));
   if (leading_number(quota) == 0 || period == 0) return std::nullopt;
   return (leading_number(quota) + period - 1) / period;
 }
@@ -73,7 +68,7 @@ std::optional<unsigned> processors_in_quota(std::string_view membership, const s
 }
 
 std::optional<unsigned> processors_in_quota() {
-  return processors_in_quota(text_of("/proc/self/cgroup"), "/sys/fs/cgroup");
+  return processors_in_quota(read_file_if_any("/proc/self/cgroup"), "/sys/fs/cgroup");
 }
 
 std::optional<Jobserver> Jobserver::named_in(std::string_view flags) {

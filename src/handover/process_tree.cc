@@ -45,9 +45,8 @@ Mapping parse_mapping(std::string_view line) {
 }  // namespace
 
 std::string process_file(pid_t process, std::string_view name) {
-  const std::optional<File> file = File::try_open(concat("/proc/", process, '/', name), O_RDONLY);
   try {
-    return file ? file->read_all() : "";
+    return read_file_if_any(concat("/proc/", process, '/', name));
   } catch (const Error&) {
     return "";  // The process has just ended.
   }

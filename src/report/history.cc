@@ -83,9 +83,7 @@ i64 time_of_last_link(const std::string& state_directory) {
 }
 
 std::vector<PastLink> read_history(const std::string& state_directory) {
-  const std::optional<File> file = File::try_open(history_file(state_directory), O_RDONLY);
-  if (!file) return {};
-  const std::string text = file->read_all();
+  const std::string text = read_file_if_any(history_file(state_directory));
   std::vector<PastLink> links;
   for (const std::string_view line : split(text, '\n')) {
     if (std::optional<PastLink> link = decode_link(line)) links.push_back(std::move(*link));

@@ -54,11 +54,6 @@ std::optional<RecordedCommand> decode(std::string_view text) {
   return command;
 }
 
-std::string text_or_nothing(const std::string& path) {
-  const std::optional<File> file = File::try_open(path, O_RDONLY);
-  return file ? file->read_all() : "";
-}
-
 // ext4 starts writing a file to disk when it is renamed over another, but not when the two are exchanged.
 void replace_file(const std::string& draft, const std::string& path) {
   if (renameat2(AT_FDCWD, draft.c_str(), AT_FDCWD, path.c_str(), RENAME_EXCHANGE) == 0) return;
@@ -87,13 +82,13 @@ void adopt_environment(const RecordedCommand& command) {
 }
 
 std::optional<RecordedCommand> read_recorded_command(const std::string& state_directory) {
-  return decode(text_or_nothing(concat(state_directory, '/', kCommandFileName)));
+  return decode(read_file_if_any(concat(state_directory, '/', kCommandFileName)));
 }
 
 void record_command(const std::string& state_directory, const RecordedCommand& command) {
   const std::string path = concat(state_directory, '/', kCommandFileName);
   const std::string text = encode(command);
-  if (text == text_or_nothing(path)) return;
+  if (text == read_file_if_any(path)) return;
   const Draft draft(path + ".new");
   try {
     write_file(draft.path(), text);

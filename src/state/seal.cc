@@ -27,9 +27,8 @@ SealHeader header_for(Bytes body) {
   FileStamp linker = stamp_of("/proc/self/exe");
   linker.changed = 0;  // A new hard link makes no other build.
   // After a crash of the machine, files that were never synced may hold anything.
-  const std::optional<File> boot = File::try_open("/proc/sys/kernel/random/boot_id", O_RDONLY);
-  return {hash_bytes(body), combine(hash_bytes(bytes_of(linker)), kFormatVersion),
-          hash_text(boot ? boot->read_all() : "")};
+  const std::string boot = read_file_if_any("/proc/sys/kernel/random/boot_id");
+  return {hash_bytes(body), combine(hash_bytes(bytes_of(linker)), kFormatVersion), hash_text(boot)};
 }
 
 void set_modification_time(const std::string& path, timespec time) {

@@ -67,6 +67,8 @@ class File {
 };
 
 std::string read_file(const std::string& path);
+// Empty if it cannot be opened.
+std::string read_file_if_any(const std::string& path);
 void write_file(const std::string& path, std::string_view content);
 // It need not exist.
 void remove_file(const std::string& path);
