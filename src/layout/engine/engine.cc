@@ -114,7 +114,7 @@ class Engine {
   // A section without a header borrows that of the one before it.
   [[nodiscard]] std::vector<SectionId> header_order() const {
     std::vector<SectionId> order;
-    if (!plan_.places_headers) order.push_back(SectionId::file_header);
+    if (!plan_.is_default) order.push_back(SectionId::file_header);
     for (const bool allocated : {true, false}) {
       for (const PlannedSection* planned : plan_.sections()) {
         if (layout_[planned->id].is_allocated() != allocated) continue;

@@ -19,7 +19,7 @@ class FileLayout {
         is_paged_(program.options.paging == Paging::paged) {}
 
   void run(const LayoutScript& script) {
-    if (!plan_.places_headers) {
+    if (!plan_.is_default) {
       headers_.flags = 0;
       headers_.address = headers_.load_address = {};
       headers_.capacity = headers_.size;
@@ -55,7 +55,7 @@ class FileLayout {
       if (takes_room(layout_, section) && section.takes_addresses()) sections.push_back(&section);
     }
     std::ranges::stable_sort(sections, {}, &OutputSection::load_address);
-    if (is_paged_ && !plan_.places_headers && !sections.empty() && load_headers(*sections.front(), needs_headers))
+    if (is_paged_ && !plan_.is_default && !sections.empty() && load_headers(*sections.front(), needs_headers))
       sections.insert(sections.begin(), &headers_);
     for (const Sections& load : group_into_loads(program_.options, sections)) place_load(load);
   }
@@ -65,7 +65,7 @@ class FileLayout {
     const OutputSection& first = *sections.front();
     u64 alignment = is_paged_ ? program_.options.page_size : 1;
     for (const OutputSection* section : sections) {
-      if (!is_paged_ || plan_.places_headers || program_.options.is_position_independent())
+      if (!is_paged_ || plan_.is_default || program_.options.is_position_independent())
         alignment = std::max(alignment, section->is_thread_local() ? layout_.thread_alignment() : section->alignment);
     }
     const FileOffset start = &first == &headers_ ? FileOffset{} : end_ + (raw(first.address) - raw(end_)) % alignment;
@@ -84,14 +84,14 @@ class FileLayout {
   [[nodiscard]] FileOffset offset_behind(const OutputSection& previous, const OutputSection& section) const {
     if (!previous.is_in_file()) return previous.offset;
     const u64 gap = section.address - (previous.address + previous.capacity);
-    return previous.offset + previous.capacity + (plan_.places_headers || gap <= program_.options.page_size ? gap : 0);
+    return previous.offset + previous.capacity + (plan_.is_default || gap <= program_.options.page_size ? gap : 0);
   }
 
   void put(OutputSection& section, FileOffset offset) {
     placed_.insert(&section);
     section.offset = offset;
     // The default layout leaves the padding before zeros in the file.
-    if (section.is_in_file() || plan_.places_headers)
+    if (section.is_in_file() || plan_.is_default)
       end_ = std::max(end_, offset + (section.is_in_file() ? section.capacity : 0));
   }
 

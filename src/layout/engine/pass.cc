@@ -47,7 +47,7 @@ class Pass {
     layout_.scripted.fills.clear();
     if (!options_.has_own_layout() && !options_.is_relocatable()) {
       const u64 base = options_.image_base.value_or(options_.is_position_independent() ? 0 : program_.arch.image_base);
-      move_to(base + (plan.places_headers ? 0 : layout_[SectionId::file_header].size));
+      move_to(base + (plan.is_default ? 0 : layout_[SectionId::file_header].size));
     }
     for (const Step& step : plan.steps) std::visit([&](const auto* command) { carry_out(*command); }, step);
   }

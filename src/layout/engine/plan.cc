@@ -23,7 +23,7 @@ class Planner {
     // section.
     if (!program_.options.chooses_addresses() && !is_relocatable_) {
       for (const Id id : default_order(layout_)) add_packed(id);
-      plan_.places_headers = true;
+      plan_.is_default = true;
       return std::move(plan_);
     }
     pieces_ = list_pieces(program_, placement_);

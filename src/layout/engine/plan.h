@@ -62,7 +62,9 @@ using Step = std::variant<const ScriptAssignment*, PlannedSection*>;
 struct Plan {
   std::list<Step> steps;
   std::vector<SectionId> discarded_tables;
-  bool places_headers = false;  // Otherwise they go in front of the first section, if there is room.
+  // The default layout, with no address chosen for it. It has a step for the headers, and keeps offsets in step with
+  // addresses. In any other plan the headers go in front of the first section, if there is room.
+  bool is_default = false;
 
   [[nodiscard]] std::vector<PlannedSection*> sections() const;
   // Neither adds a step.
