@@ -69,7 +69,7 @@ class GdbIndex final : public DebugIndex {
       warnings.push_back({InputId::linker, concat("gdb cannot index type units of both DWARF 4 and 5", kNotWritten)});
     now_.obstacles.clear();
     std::ranges::copy_if(before_.obstacles, std::back_inserter(now_.obstacles),
-                         [&](InputId id) { return id != InputId::linker && is_closed(id); });
+                         [&](InputId id) { return id != InputId::linker && program_.is_closed(id); });
     for (const Warning& warning : warnings) now_.obstacles.push_back(warning.input);
     std::ranges::sort(now_.obstacles);
     return warnings;
@@ -108,12 +108,9 @@ class GdbIndex final : public DebugIndex {
 
  private:
   [[nodiscard]] bool is_patch() const { return program_.previous != nullptr; }
-  [[nodiscard]] bool is_closed(InputId id) const {
-    return program_.inputs[id].loaded && program_.find_open(id) == nullptr;
-  }
 
   [[nodiscard]] bool has_changed() const {
-    const auto stays = [&](const IndexedUnit& unit) { return is_closed(unit.input); };
+    const auto stays = [&](const IndexedUnit& unit) { return program_.is_closed(unit.input); };
     return !std::ranges::all_of(before_.units, stays) || !std::ranges::all_of(now_.units, stays);
   }
 
@@ -128,7 +125,7 @@ class GdbIndex final : public DebugIndex {
     std::vector<IndexedUnit>& units = now_.units;
     units.clear();
     std::ranges::copy_if(before_.units, std::back_inserter(units), [&](const IndexedUnit& unit) {
-      return is_closed(unit.input) || unit.ordinal < inputs_[unit.input].contents.units.size();
+      return program_.is_closed(unit.input) || unit.ordinal < inputs_[unit.input].contents.units.size();
     });
     const UnitNumbers kept(program_, units);
     for (const OpenInput* input : program_.rendered()) {
@@ -169,7 +166,7 @@ class GdbIndex final : public DebugIndex {
     for (const Run& run : output.layout.runs(id)) shifts[run.input] = raw(run.extent.offset);
     for (const Run& run : output.old_layout.runs(id)) shifts[run.input] -= raw(run.extent.offset);
     for (IndexedUnit& unit : now_.units) {
-      if (unit.is_in_type_section && is_closed(unit.input)) unit.offset += shifts[unit.input];
+      if (unit.is_in_type_section && program_.is_closed(unit.input)) unit.offset += shifts[unit.input];
     }
   }
 
@@ -181,7 +178,7 @@ class GdbIndex final : public DebugIndex {
 
   [[nodiscard]] std::vector<bool> replaced_units() const {
     std::vector<bool> replaced;
-    for (const IndexedUnit& unit : before_.units) replaced.push_back(!is_closed(unit.input));
+    for (const IndexedUnit& unit : before_.units) replaced.push_back(!program_.is_closed(unit.input));
     return replaced;
   }
 
@@ -191,7 +188,7 @@ class GdbIndex final : public DebugIndex {
     GdbIndexEditor editor(*old_, before_.table, numbers.of(before_.units));
     for (u32 index = 0; index < program_.inputs.size(); index++) {
       const InputId id{index};
-      if (is_closed(id)) continue;
+      if (program_.is_closed(id)) continue;
       const std::span<const Listing> old = stored_record<Listing>(program_, Table::gdb_listings, id);
       const std::vector<NamedListing>& now = inputs_[id].listings;
       auto next = now.begin();
@@ -218,7 +215,7 @@ class GdbIndex final : public DebugIndex {
   [[nodiscard]] Renumbering numbers_of_closed_units() const {
     Renumbering numbers = UnitNumbers(program_, now_.units).of(before_.units);
     for (size_t i = 0; i < numbers.size(); i++) {
-      if (!is_closed(before_.units[i].input)) numbers[i] = kNoUnit;
+      if (!program_.is_closed(before_.units[i].input)) numbers[i] = kNoUnit;
     }
     return numbers;
   }

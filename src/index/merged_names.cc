@@ -103,7 +103,7 @@ class MergedNames final : public DebugIndex {
     for (const InputId id : program_.inputs.in_order()) {
       if (has_units(open_[index_of(id)])) {
         parts.push_back(&open_[index_of(id)]->part);
-      } else if (program_.inputs[id].loaded && program_.find_open(id) == nullptr && !record(id).empty()) {
+      } else if (program_.is_closed(id) && !record(id).empty()) {
         RecordReader(record(id))(closed_.emplace_back());
         parts.push_back(&closed_.back());
       }

@@ -70,18 +70,8 @@ void append_slots(const Program& program, Placement& placement) {
 
 void append_runs(const Program& program, Placement& placement) {
   Layout& layout = placement.layout;
-  const std::vector<const OpenInput*> inputs = program.rendered();
-  std::vector<Runs> runs(inputs.size());
-  program.workers.for_each(
-      inputs.size(), [&](size_t i) { runs[i] = form_runs(program, *inputs[i], placement[inputs[i]->id], layout); });
-  std::map<SectionId, RunList> run_lists;
-  for (const Runs& of_input : runs) {
-    for (const auto& [id, run] : of_input) {
-      run_lists[id].push_back(run);
-      layout[id].alignment = std::max(layout[id].alignment, u64{1} << run.alignment_log2);
-    }
-  }
-  for (auto& [id, run_list] : run_lists) {
+  for (auto& [id, run_list] : form_runs(program, placement)) {
+    for (const Run& run : run_list) layout[id].alignment = std::max(layout[id].alignment, u64{1} << run.alignment_log2);
     layout[id].size = pack_densely(program, run_list);
     layout.set_runs(id, std::move(run_list));
   }

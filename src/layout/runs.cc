@@ -100,10 +100,11 @@ void inspect_chain_end(Run& run, Bytes units, u64 offset_in_run, Filler filler, 
                    std::ranges::all_of(units.last(size), [](u8 byte) { return byte == 0; });
 }
 
-}  // namespace
+// By section and priority.
+using InputRuns = std::map<std::pair<SectionId, u32>, Run>;
 
-Runs form_runs(const Program& program, const OpenInput& input, InputPlacement& placed, const Layout& layout) {
-  std::map<std::pair<SectionId, u32>, Run> runs;
+InputRuns runs_of(const Program& program, const OpenInput& input, InputPlacement& placed, const Layout& layout) {
+  InputRuns runs;
   std::optional<PointedSections> pointed;
   const Contribution* line_header = nullptr;
   for (Contribution& contribution : placed.contributions) {
@@ -137,9 +138,22 @@ Runs form_runs(const Program& program, const OpenInput& input, InputPlacement& p
                         program.arch.elf_class);
     }
   }
-  Runs listed;
-  for (const auto& [key, run] : runs) listed.emplace_back(key.first, run);
-  return listed;
+  return runs;
+}
+
+}  // namespace
+
+NewRuns form_runs(const Program& program, Placement& placement) {
+  const std::vector<const OpenInput*> inputs = program.rendered();
+  std::vector<InputRuns> by_input(inputs.size());
+  program.workers.for_each(inputs.size(), [&](size_t i) {
+    by_input[i] = runs_of(program, *inputs[i], placement[inputs[i]->id], placement.layout);
+  });
+  NewRuns by_section;
+  for (const InputRuns& runs : by_input) {
+    for (const auto& [key, run] : runs) by_section[key.first].push_back(run);
+  }
+  return by_section;
 }
 
 u64 pack_densely(const Program& program, RunList& runs) {

@@ -259,7 +259,7 @@ void plan_chains(const Program& program, const Layout& before, const NewRuns& wa
     for (const SectionId id : group)
       std::ranges::copy(inputs_to_compact(before.runs(id)), std::inserter(evicted, evicted.end()));
     std::ranges::copy_if(evicted, std::back_inserter(plan.displaced),
-                         [&](InputId id) { return program.inputs[id].loaded && program.find_open(id) == nullptr; });
+                         [&](InputId id) { return program.is_closed(id); });
     const size_t displaced_count = plan.displaced.size();
     ChainPlanner(program, before, group, wanted, breadth).plan(evicted, plan);
     if (std::ranges::none_of(group, [&](SectionId id) { return is_wasteful(plan.runs[id]); })) continue;

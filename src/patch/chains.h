@@ -1,11 +1,9 @@
 #pragma once
 
+#include "reweld/layout/steps.h"
 #include "reweld/patch/patch.h"
 
 namespace reweld {
-
-// By section, in link order. Their offsets are yet to be chosen.
-using NewRuns = std::map<SectionId, RunList>;
 
 void plan_chains(const Program& program, const Layout& before, const NewRuns& wanted, Breadth breadth, RunPlan& plan);
 

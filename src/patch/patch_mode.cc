@@ -29,7 +29,7 @@ void adopt_runs(const Program& program, Layout& layout, SectionId id, RunList ru
 
 bool is_asked_by_closed_input(const Program& program, const Layout& layout, SectionId section, u64 flag) {
   auto asks = [&](InputId id) {
-    return program.inputs[id].loaded && program.find_open(id) == nullptr &&
+    return program.is_closed(id) &&
            std::ranges::any_of(stored_record<Slot>(program, Table::slots, id), [&](const Slot& slot) {
              return slot.output == section && (slot.permissions & flag) != 0;
            });

@@ -26,15 +26,11 @@ std::vector<InputId> repack(const Program& program, RunList& runs) {
 // The runs of the open inputs, by section. A section that only loses runs is there too.
 NewRuns form_new_runs(const Program& program, Placement& placement) {
   const Layout& layout = placement.layout;
-  NewRuns made;
+  NewRuns made = form_runs(program, placement);
   for (const InputId id : replaced_inputs(program)) {
     for (const Slot& slot : stored_record<Slot>(program, Table::slots, id)) {
       if (layout[slot.output].packing != Packing::slots) made[slot.output];
     }
-  }
-  for (const OpenInput* input : program.rendered()) {
-    for (const auto& [section, run] : form_runs(program, *input, placement[input->id], layout))
-      made[section].push_back(run);
   }
   return made;
 }
@@ -49,9 +45,8 @@ RunPlan plan_runs(const Program& program, Placement& placement, const Layout& be
       in_chains[section] = std::move(runs);
       continue;
     }
-    std::ranges::copy_if(before.runs(section), std::back_inserter(runs), [&](const Run& run) {
-      return program.inputs[run.input].loaded && program.find_open(run.input) == nullptr;
-    });
+    std::ranges::copy_if(before.runs(section), std::back_inserter(runs),
+                         [&](const Run& run) { return program.is_closed(run.input); });
     std::ranges::copy(repack(program, runs), std::back_inserter(plan.displaced));
     plan.runs[section] = std::move(runs);
   }

@@ -77,8 +77,7 @@ void place_in_slots(const Program& program, Placement& placement, Breadth breadt
   FreeSpaces spaces(layout);
   for (u32 index = 0; index < program.inputs.size(); index++) {
     const InputId id{index};
-    if (program.find_open(id) != nullptr || !program.inputs[id].loaded)
-      keep_fitting_slots(program, placement, spaces, id);
+    if (!program.is_closed(id)) keep_fitting_slots(program, placement, spaces, id);
   }
   for (const OpenInput* input : program.rendered()) {
     for (Contribution& contribution : placement[input->id].contributions) {

@@ -49,7 +49,7 @@ void pack(const Program& program, Placement& placement, Id id) {
     part.offset = space.allocate(part.size, part.alignment(), {}).offset;
     part.capacity = part.size;
   });
-  section.capacity = section.size + thread_reserve_of(program);
+  section.capacity = first_capacity_for(program, placement.layout, id);
 }
 
 }  // namespace
@@ -66,9 +66,8 @@ bool thread_block_suits(const Program& program, const Placement& placement, cons
 
 std::vector<InputId> closed_owners_of_thread_locals(const Program& program, const Layout& before) {
   std::vector<InputId> owners;
-  std::ranges::copy_if(program.inputs.in_order(), std::back_inserter(owners), [&](InputId id) {
-    return program.inputs[id].loaded && program.find_open(id) == nullptr && had_thread_locals(program, before, id);
-  });
+  std::ranges::copy_if(program.inputs.in_order(), std::back_inserter(owners),
+                       [&](InputId id) { return program.is_closed(id) && had_thread_locals(program, before, id); });
   return owners;
 }
 

@@ -71,7 +71,7 @@ class DeadSectionFinder {
   }
 
   void doubt_targets_of_lost_edges(InputId id) {
-    if (program_.inputs[id].loaded && program_.find_open(id) == nullptr) return;
+    if (program_.is_closed(id)) return;
     std::vector<Edge> lost;
     std::ranges::set_difference(stored_edges_of(id), edges_of(id), std::back_inserter(lost));
     for (const Edge& edge : lost) doubted_.push_back(Vertex::of(id, edge.to));

@@ -145,11 +145,7 @@ class RecordedMode final : public Mode {
   }
 
   void adopt_runs() {
-    std::map<SectionId, RunList> needed;
-    for (const OpenInput* input : program_.rendered()) {
-      for (const auto& [id, run] : form_runs(program_, *input, placement_[input->id], layout_))
-        needed[id].push_back(run);
-    }
+    NewRuns needed = form_runs(program_, placement_);
     for (const SectionId id : layout_.ids()) {
       const OutputSection& section = layout_[id];
       if (section.packing != Packing::dense && section.packing != Packing::chain) continue;

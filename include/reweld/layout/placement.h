@@ -121,7 +121,6 @@ struct Placement {
   std::vector<SymbolId> stale_symbols;
   std::vector<SymbolId> moved_symbols;
   std::vector<std::pair<u32, Thunk>> changed_thunks;  // With their islands.
-  std::vector<u32> new_dynamic_indices;               // By old index, if .dynsym changed.
 
   const InputPlacement& operator[](InputId id) const { return inputs[index_of(id)]; }
   InputPlacement& operator[](InputId id) { return inputs[index_of(id)]; }

@@ -19,9 +19,10 @@ using PlacePool = std::function<SectionOffset(const Pool& pool)>;
 void fill_pools(const Program& program, Placement& placement, std::span<const Bytes> existing,
                 const PlacePool& place = {});
 
-// An input's runs in dense sections and chains. Sets each contribution's offset to that within its run.
-using Runs = std::vector<std::pair<SectionId, Run>>;
-Runs form_runs(const Program& program, const OpenInput& input, InputPlacement& placed, const Layout& layout);
+// The open inputs' runs in dense sections and chains, in link order and without offsets yet. Sets each contribution's
+// offset to that within its run.
+using NewRuns = std::map<SectionId, RunList>;
+NewRuns form_runs(const Program& program, Placement& placement);
 // Sorts the runs into link order and sets their offsets. Returns the section's size.
 u64 pack_densely(const Program& program, RunList& runs);
 // Adds their runs' offsets to the contributions of the open inputs.

@@ -48,6 +48,8 @@ class Program {
   bool keeps_state = previous != nullptr;
 
   [[nodiscard]] const OpenInput* find_open(InputId id) const { return open.find(id); }
+  // It is in the output, and all that is known of it comes from the previous link.
+  [[nodiscard]] bool is_closed(InputId id) const { return inputs[id].loaded && find_open(id) == nullptr; }
   // The inputs that are open and loaded, in link order.
   [[nodiscard]] std::vector<const OpenInput*> rendered() const;
   [[nodiscard]] bool has_input_before(OpenInput::Stage stage) const;

@@ -96,7 +96,8 @@ class SymbolTable {
   void for_each_touched(const Workers& workers, Visit visit) const {
     if (!attached_) return workers.for_each_in_batches(size(), [&](size_t i) { visit(static_cast<SymbolId>(i)); });
     std::ranges::sort(touched_);  // Threads touch in any order.
-                                  // Visits may touch more.
+
+    // Visits may touch more.
     for (size_t done = 0; done != touched_.size();) visit(SymbolId{touched_[done++]});
   }
 
