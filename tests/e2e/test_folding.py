@@ -190,8 +190,9 @@ def test_incremental_link_folds_nothing_and_patches(ws):
 def test_string_is_kept_within_one_that_ends_with_it(ws):
     ws.compile("main.c", """#include <wchar.h>
         extern const char *others[]; extern const wchar_t *wide;
-        int main(void) { printf("%s %s %s %s %ls %ls", "welding", others[0], others[1], others[2], L"rewelds", wide); }""",
-               "-Os")
+        int main(void) {
+          printf("%s %s %s %s %ls %ls", "welding", others[0], others[1], others[2], L"rewelds", wide);
+        }""", "-Os")
     ws.compile("others.c", '#include <wchar.h>\nconst char *others[] = {"ing", "rewelding", "weld"}; '
                'const wchar_t *wide = L"elds";', "-Os")
     counts = []
