@@ -20,8 +20,8 @@ CHECKS = [
     "test_like_a_clean_link.py",
     "test_resolution.py",
     "test_versions.py",
-    "test_random_edits.py::test_random_edits_are_patched_correctly[4]",
-    "test_random_edits.py::test_random_edits_are_patched_correctly[0]",
+    "test_random_edits.py::test_random_edits_are_patched_correctly[--seed=4 --steps=25]",
+    "test_random_edits.py::test_random_edits_are_patched_correctly[--seed=0 --steps=25]",
 ]
 
 # How each judge words its complaint. The first that fits counts.
