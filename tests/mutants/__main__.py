@@ -58,7 +58,7 @@ def plant(faults: list[Fault], verbose: bool) -> int:
         if failure := first_failure(build(mutant)):
             judge = next(judge for judge, wording in JUDGES.items() if re.search(wording, failure))
             catches[judge] += 1
-            test = re.findall(r"(?m)^(?:FAILED|ERROR) .*?::(\S+)", failure)[0]
+            test = re.findall(r"(?m)^(?:FAILED|ERROR) .*?::(.+?)(?: - |$)", failure)[0]
             outcome = f"{judge}, in {test}"
         print(f"{fault.name:34}{outcome}", *([failure] if verbose and failure else []), sep="\n", flush=True)
     for judge, count in catches.most_common():
