@@ -8,7 +8,8 @@
 #include "reweld/watch/processes.h"
 
 // A process of the watcher's sits in the borrower's group and listens for Ctrl-C. If the program ends upon it, the user
-// meant to stop everything; if it goes on, as a debugger does, the key was for the program.
+// meant to stop everything; if it goes on, as a debugger does, the key was for the program. It also passes on
+// a hang-up, which the kernel sends to the foreground group alone.
 
 namespace reweld {
 namespace {
@@ -22,9 +23,9 @@ int listen_for_interrupts(pid_t watcher) {
   sigfillset(&signals);
   std::optional<std::chrono::steady_clock::time_point> interrupted;
   for (siginfo_t signal{}; signal.si_signo != question_signal() && getppid() == watcher;) {
-    if (sigwaitinfo(&signals, &signal) < 0) continue;
-    if ((signal.si_signo == SIGINT || signal.si_signo == SIGQUIT) && signal.si_code == SI_KERNEL)
-      interrupted = std::chrono::steady_clock::now();
+    if (sigwaitinfo(&signals, &signal) < 0 || signal.si_code != SI_KERNEL) continue;
+    if (signal.si_signo == SIGINT || signal.si_signo == SIGQUIT) interrupted = std::chrono::steady_clock::now();
+    if (signal.si_signo == SIGHUP) kill(watcher, SIGHUP);
   }
   return interrupted && std::chrono::steady_clock::now() < *interrupted + kTimeToObey ? 1 : 0;
 }
@@ -65,7 +66,8 @@ bool TerminalLoan::lend() {
 
 void TerminalLoan::take_back() {
   if (!std::exchange(is_lent_, false)) return;
-  tcsetpgrp(STDIN_FILENO, getpgrp());
+  // If the borrower had lent it on, the listener has heard nothing of its closing.
+  if (tcsetpgrp(STDIN_FILENO, getpgrp()) != 0) kill(getpid(), SIGHUP);
   tcgetattr(STDIN_FILENO, &borrowers_modes_.emplace());
   tcsetattr(STDIN_FILENO, TCSANOW, &own_modes_);
 }

@@ -107,6 +107,27 @@ def test_control_c_stops_the_watcher_after_the_program_has_ended(linked, screen)
     screen.interrupt_watcher()
 
 
+@pytest.mark.parametrize("script", [
+    "echo running; exec sleep 1000",
+    "trap '' HUP; echo running; exec sleep 1000",
+    "set -m; sh -c 'echo running; exec sleep 1000'; true",  # It passes the terminal on, as a debugger does.
+], ids=["obeys", "ignores", "lends"])
+def test_closing_the_terminal_ends_the_watcher_while_the_program_has_it(linked, script):
+    screen = Screen(linked)
+    try:
+        watch(linked, screen, f"echo $PPID > pids; echo $$ >> pids; {script}")
+        screen.shows("running")
+        watcher, program = log_lines(linked, "pids")
+        assert is_alive(watcher)
+    finally:
+        screen.close()
+    try:
+        wait_until(lambda: not is_alive(watcher) and not is_alive(program))
+    finally:
+        if is_alive(watcher):
+            os.kill(int(watcher), signal.SIGTERM)
+
+
 @needs("gdb")
 def test_a_debugger_keeps_control_c_and_is_restarted(linked, screen):
     watch(linked, screen, "exec gdb -nx -q -iex 'set style enabled off' -ex 'break answer' -ex run out/app")
