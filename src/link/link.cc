@@ -103,6 +103,7 @@ class Linker {
     if (reason.empty()) {
       link_with_state(findings.objection_to_state);
     } else if (bytecode) {
+      require_judged_inputs();
       link_one_shot(session_, optimise_inputs(options_, session_.workers, session_.diagnostics, session_.trace));
     } else {
       link_one_shot(session_, Inputs(find({}), {}, options_));
@@ -118,9 +119,14 @@ class Linker {
     if (!recorded || recorded->arguments != session_.invocation.arguments) throw CommandOutdated{};
   }
 
+  void require_judged_inputs() const {
+    if (session_.invocation.for_watcher && !session_.invocation.inputs_are_as_judged()) throw CommandOutdated{};
+  }
+
   Catalog find(CatalogRequest request) {
     const auto span = session_.trace.span("find inputs");
     Catalog catalog = find_inputs(options_, std::move(request), session_.workers);
+    require_judged_inputs();
     if (catalog.files.empty() && catalog.listings.empty()) fail("no input files");
     const std::optional<FileStatus> output = status_of(options_.output);
     session_.files = options_.files_read;

@@ -149,17 +149,16 @@ class Watcher {
       start_build();
       return std::nullopt;
     }
-    std::optional<KnownBuilds> builds;
     while (WatchedLink* link = graph_.next()) {
       if (*link->due > WatchClock::now()) return link->due;
-      if (!builds) builds = known_builds(true);
-      const BuildVerdict verdict = builds->on_link(*link);
+      const Hash judged = stamps_of_inputs(*link);
+      const BuildVerdict verdict = known_builds(true).on_link(*link);
       if (verdict.kind == BuildVerdict::Kind::under_way) return wait_for(verdict);
       link->is_held = verdict.kind == BuildVerdict::Kind::failed;
       if (verdict.kind != BuildVerdict::Kind::free) {
         hold_back(*link, verdict);
       } else if (inputs_are_ready(*link)) {
-        start_link(*link);
+        start_link(*link, judged);
       }
       if (relink_) return std::nullopt;
     }
@@ -266,14 +265,16 @@ class Watcher {
     return true;
   }
 
-  void start_link(WatchedLink& link) {
+  // `judged` has the inputs' stamps from before the builds were looked at.
+  void start_link(WatchedLink& link, Hash judged) {
     link.changed.clear();
     link.said_waiting = false;
     relink_is_awaited_ = std::exchange(link.awaited, false);
     // An output that someone deleted comes back only when an input is seen to change.
     if (!relink_is_awaited_ && !status_of(link.output)) return;
     if (relink_is_awaited_) begin_round();
-    relink_.emplace(link.output, link.command, Relink::Purpose::watch, log_.has_colour());
+    relink_.emplace(link.output, link.command, Relink::Purpose::watch, log_.has_colour(),
+                    [&] { return stamps_of_inputs(link) == judged; });
   }
 
   void finish_link(const std::string& output, const RelinkResult& result) {

@@ -1,5 +1,6 @@
 """The watcher never runs a program that no build would have made."""
 
+import fcntl
 import os
 import signal
 
@@ -99,6 +100,22 @@ def test_nor_with_what_the_compiler_of_a_killed_build_writes_later(project):
         watcher.wait_for_note("probe.so is not linked")  # So it has seen the build end.
         project.run("mv draft.o a.o")
         watcher.wait_for_note("app is not linked")
+    assert project.output_of("./app") == "2\n"
+
+
+def test_nor_with_what_a_failed_build_wrote_after_the_link_was_started(project):
+    lock = os.open(project / ".reweld/app", os.O_RDONLY)
+    fcntl.flock(lock, fcntl.LOCK_EX)  # The link waits for it before it reads any input.
+    project.run("touch b.o")
+    with watching(project, "", ".") as watcher:
+        try:
+            watcher.wait_until(watcher.children)
+            project.write("p.h", BREAKS_B)
+            project.run("bin/reweld run -- make", status=2)
+        finally:
+            os.close(lock)
+        watcher.wait_until(lambda: watcher.lines() or "app is not linked" in watcher.notes())
+        assert watcher.lines() == []
     assert project.output_of("./app") == "2\n"
 
 

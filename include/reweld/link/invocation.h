@@ -1,5 +1,6 @@
 #pragma once
 
+#include <functional>
 #include <memory>
 #include <optional>
 #include <string>
@@ -11,7 +12,7 @@
 
 namespace reweld {
 
-// Thrown at the watcher alone, when another link came between its reading the command and getting the lock.
+// Thrown at the watcher alone, when the command or an input has changed since it decided to link.
 struct CommandOutdated {};
 
 // One run of the linker, from its arguments to its messages, by a process that ends afterwards. Whatever goes wrong
@@ -27,6 +28,8 @@ struct Invocation {
   // The watcher's links replay a recorded command. Once such a link holds the lock it checks that `arguments` is still
   // what is recorded, leaves an up-to-date output alone, and dates a new one so that make still links it.
   bool for_watcher = false;
+  // Asked once the inputs are found. One that is newer than the watcher's decision may be from an unfinished build.
+  std::function<bool()> inputs_are_as_judged;
   std::vector<std::string> arguments;  // Expanded; recorded beside the state.
   Options options;
   Diagnostics diagnostics;

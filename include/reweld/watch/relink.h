@@ -1,5 +1,6 @@
 #pragma once
 
+#include <functional>
 #include <optional>
 #include <string>
 
@@ -13,7 +14,7 @@ namespace reweld {
 struct RelinkResult {
   std::optional<LinkReport> report;  // Empty if the link failed.
   std::string messages;
-  bool outdated = false;  // Nothing was done, because another link recorded a new command first.
+  bool outdated = false;  // Nothing was done, because the command or an input changed first.
 };
 
 // A recorded link, replayed in a child. Whatever it allocates goes with it, and an input that is truncated under its
@@ -22,7 +23,9 @@ class Relink {
  public:
   enum class Purpose : u8 { watch, compact };
 
-  Relink(std::string output, const RecordedCommand& command, Purpose purpose, bool colour);
+  // The watcher gives `inputs_are_as_judged`, which runs in the child.
+  Relink(std::string output, const RecordedCommand& command, Purpose purpose, bool colour,
+         const std::function<bool()>& inputs_are_as_judged = {});
   // Gives a link in progress time to finish, since a killed one may leave no output.
   ~Relink();
 
