@@ -59,8 +59,8 @@ TerminalLoan::~TerminalLoan() {
 bool TerminalLoan::lend() {
   if (!has_terminal()) return false;
   tcgetattr(STDIN_FILENO, &own_modes_);
-  if (borrowers_modes_) tcsetattr(STDIN_FILENO, TCSANOW, &*borrowers_modes_);
   is_lent_ = tcsetpgrp(STDIN_FILENO, group_) == 0;
+  if (is_lent_ && borrowers_modes_) tcsetattr(STDIN_FILENO, TCSANOW, &*borrowers_modes_);
   return is_lent_;
 }
 

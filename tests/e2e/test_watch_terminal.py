@@ -101,6 +101,13 @@ def test_control_c_stops_the_program_and_the_watcher(linked, screen, handler):
     assert not is_alive(log_lines(linked, "pids")[0])
 
 
+def test_control_c_is_not_lost_while_the_program_ends(linked, screen):
+    for _ in range(30):
+        watch(linked, screen, "echo ending")
+        screen.shows("ending")
+        screen.interrupt_watcher()
+
+
 def test_control_c_stops_the_watcher_after_the_program_has_ended(linked, screen):
     watch(linked, screen, "exit 3")
     screen.shows("ended with status 3")
