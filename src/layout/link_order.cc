@@ -78,11 +78,23 @@ void append_runs(const Program& program, Placement& placement) {
   settle_in_runs(program, placement, layout.ids());
 }
 
+// GNU ld, too, makes no .eh_frame for the sake of the PLT alone.
+bool has_frames_and_plt(const Program& program) {
+  if (std::ranges::all_of(program.rendered(), [](const OpenInput* input) { return input->live_frames.empty(); }))
+    return false;
+  for (u32 i = 0; i < program.symbols.size(); i++) {
+    if (program.symbols[SymbolId{i}].needs.has(Role::plt)) return true;
+  }
+  return false;
+}
+
 }  // namespace
 
 LayoutKind layout_kind_of(const Program& program, bool padded) {
-  return {padded, program.is_dynamic,
-          program.arch.plt_shape(program.demands().properties, program.options.protections)};
+  const Options& options = program.options;
+  const PltShape plt = program.arch.plt_shape(program.demands().properties, options.protections);
+  const bool may_describe_plt = options.plt_frames && !options.is_relocatable() && program.arch.plt_unwinding(plt);
+  return {padded, program.is_dynamic, may_describe_plt && (padded || has_frames_and_plt(program)), plt};
 }
 
 void pack_in_link_order(const Program& program, Placement& placement) {

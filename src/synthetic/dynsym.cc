@@ -61,7 +61,7 @@ void write_dynamic_symbol(const Output& output, SymbolId id) {
   ElfSymbol entry = symbol_table_entry(output, id);
   // Others must see the address that this output uses for its own IFUNC.
   if (entry.type() == STT_GNU_IFUNC && place.address != place.value) {
-    const SectionId plt = layout.kind.plt.call_entry_size != 0 ? SectionId::plt_calls : SectionId::plt;
+    const SectionId plt = layout.called_plt();
     entry = {0, symbol_info(entry.binding(), STT_FUNC), entry.other, layout[plt].header_index, raw(place.address), 0};
   }
   entry.name = layout.dynamic_places[place.dynamic - 1].name;

@@ -9,20 +9,8 @@ namespace {
 // Those of the PLT all have one size. Zeros are instructions that do nothing.
 constexpr u64 kPltRecordSize = 40;
 
-// GNU ld, too, makes no .eh_frame for the sake of the PLT alone.
-bool has_frames_and_plt(const Program& program) {
-  if (std::ranges::all_of(program.rendered(), [](const OpenInput* input) { return input->live_frames.empty(); }))
-    return false;
-  for (u32 i = 0; i < program.symbols.size(); i++) {
-    if (program.symbols[SymbolId{i}].needs.has(Role::plt)) return true;
-  }
-  return false;
-}
-
-std::vector<SectionId> plts_with_frames(const Program& program, const LayoutKind& kind) {
-  if (!program.options.plt_frames || program.options.is_relocatable() || !program.arch.plt_unwinding(kind.plt) ||
-      !(kind.padded || has_frames_and_plt(program)))
-    return {};
+std::vector<SectionId> plts_with_frames(const LayoutKind& kind) {
+  if (!kind.plt_frames) return {};
   if (kind.plt.call_entry_size == 0) return {SectionId::plt};
   return {SectionId::plt, SectionId::plt_calls};
 }
@@ -30,13 +18,13 @@ std::vector<SectionId> plts_with_frames(const Program& program, const LayoutKind
 void prepare_frames(const Program& program, const LayoutKind& kind, OutputSection& section) {
   // A terminator would hide the frames of the objects that a later link puts behind this one.
   if (program.options.is_relocatable()) section.filler = Filler::zeros;
-  const u64 count = plts_with_frames(program, kind).size();
+  const u64 count = plts_with_frames(kind).size();
   section.size = count == 0 ? 0 : (count + 1) * kPltRecordSize;
 }
 
 void write_plt_frames(const Output& output) {
   const Arch& arch = output.program.arch;
-  const std::vector<SectionId> plts = plts_with_frames(output.program, output.layout.kind);
+  const std::vector<SectionId> plts = plts_with_frames(output.layout.kind);
   const std::optional<PltUnwinding> unwinding = arch.plt_unwinding(output.layout.kind.plt);
   if (plts.empty() || !unwinding) return;
   const auto put_record = [&](u32 offset, Bytes fields, Bytes instructions) {
@@ -61,10 +49,10 @@ void write_plt_frames(const Output& output) {
 
 }  // namespace
 
-std::vector<FrameEntry> plt_frame_entries(const Program& program, const Layout& layout) {
+std::vector<FrameEntry> plt_frame_entries(const Layout& layout) {
   std::vector<FrameEntry> entries;
   const Address origin = layout[SectionId::frame_index].address;
-  for (const SectionId id : plts_with_frames(program, layout.kind)) {
+  for (const SectionId id : plts_with_frames(layout.kind)) {
     const Address record = layout[SectionId::frames].address + (entries.size() + 1) * kPltRecordSize;
     entries.push_back({static_cast<i32>(layout[id].address - origin), static_cast<i32>(record - origin)});
   }

@@ -10,7 +10,7 @@ constexpr u64 kFrameIndexHeaderSize = 12;
 void count_frames(const Program& program, Placement& placement) {
   if (!program.options.eh_frame_header) return;
   u64& count = placement.layout.frame_count;
-  if (program.previous == nullptr) count = plt_frame_entries(program, placement.layout).size();
+  if (program.previous == nullptr) count = plt_frame_entries(placement.layout).size();
   for (const InputId id : replaced_inputs(program))
     count -= stored_record<FrameEntry>(program, Table::frames, id).size();
   for (const OpenInput* input : program.rendered()) count += input->live_function_count;
@@ -33,7 +33,7 @@ void put_frame_entries(const Output& output, size_t position, std::span<const Fr
 std::vector<FrameEntry> new_frame_entries(const Output& output) {
   std::vector<FrameEntry> entries;
   if (output.image.is_whole()) {
-    entries = plt_frame_entries(output.program, output.layout);
+    entries = plt_frame_entries(output.layout);
     entries.reserve(output.layout.frame_count);
   }
   for (const OpenInput* input : output.program.rendered()) {

@@ -46,6 +46,6 @@ u32 gnu_hash_bucket_count(std::span<const DynamicSymbol> symbols);
 AddressRange dynamic_relocation_table(const Layout& layout);
 u64 leading_relative_relocations(const Output& output);
 // No patch changes these, since loaded sections stay where they are.
-std::vector<FrameEntry> plt_frame_entries(const Program& program, const Layout& layout);
+std::vector<FrameEntry> plt_frame_entries(const Layout& layout);
 
 }  // namespace reweld

@@ -119,11 +119,13 @@ inline SectionId got_base_section(const Arch& arch) {
 struct LayoutKind {
   bool padded = false;
   bool dynamic = false;
+  bool plt_frames = false;  // .eh_frame begins with records for the PLT.
   PltShape plt;
 
   // Landing pads do no harm where they are not needed.
   [[nodiscard]] bool serves(const LayoutKind& needed) const {
-    return padded == needed.padded && dynamic == needed.dynamic && plt.landing_pads >= needed.plt.landing_pads;
+    return padded == needed.padded && dynamic == needed.dynamic && plt_frames == needed.plt_frames &&
+           plt.landing_pads >= needed.plt.landing_pads;
   }
 };
 
