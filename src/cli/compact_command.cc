@@ -126,12 +126,13 @@ class Compactor {
     });
   }
 
-  void relink(const std::string& output, const std::string& name, const RecordedCommand& command) {
+  void relink(const std::string& output, const std::string& name, RecordedCommand command) {
     struct stat before {};
     if (stat(output.c_str(), &before) != 0) fail_with_errno("examine", name);
     const std::string other_name = known_name_of(output);
     const Terminal errors(stderr);
-    const RelinkResult result = Relink(output, command, Relink::Purpose::compact, errors.has_colour()).wait();
+    command.arguments.emplace_back("--no-incremental");
+    const RelinkResult result = Relink(output, command, errors.has_colour()).wait();
     errors.print(result.messages);
     if (!result.report) return refuse(concat(name, ": is left as it was"));
     // With its old time, the build tool sees no reason to link its users again, which would pad them.

@@ -98,7 +98,7 @@ class Linker {
     directory_ = reason.empty() ? StateDirectory::create(options_.output) : StateDirectory::open(options_.output);
     if (reason.empty() && !directory_)
       reason = concat("the output's directory cannot hold state: ", std::generic_category().message(errno));
-    if (session_.invocation.for_watcher) require_recorded_command();
+    if (session_.invocation.is_for_watcher()) require_recorded_command();
 
     if (reason.empty()) {
       link_with_state(findings.objection_to_state);
@@ -120,7 +120,7 @@ class Linker {
   }
 
   void require_judged_inputs() const {
-    if (session_.invocation.for_watcher && !session_.invocation.inputs_are_as_judged()) throw CommandOutdated{};
+    if (session_.invocation.is_for_watcher() && !session_.invocation.inputs_are_as_judged()) throw CommandOutdated{};
   }
 
   Catalog find(CatalogRequest request) {
@@ -137,7 +137,7 @@ class Linker {
       session_.files.push_back(file.path);
     }
     write_reproduction(options_, session_.invocation.arguments, session_.files);
-    if (session_.invocation.for_watcher) session_.output_time = time_for_watcher(catalog, output);
+    if (session_.invocation.is_for_watcher()) session_.output_time = time_for_watcher(catalog, output);
     return catalog;
   }
 

@@ -116,8 +116,8 @@ class PatchLink final : public PatchMode {
   Published replace_output(LinkMode mode, u64 file_size) {
     Destination destination = destination_;
     if (mode == LinkMode::unchanged && is_current_image(destination.output, seal_)) {
-      if (session_.invocation.for_watcher) destination.time = seal_.images[seal_.current].modified;
-      if (session_.invocation.for_watcher || looks_new(destination.output))
+      if (session_.invocation.is_for_watcher()) destination.time = seal_.images[seal_.current].modified;
+      if (session_.invocation.is_for_watcher() || looks_new(destination.output))
         return refresh_output(destination, seal_, database_);
     }
     return publish_patch(destination, seal_, image_, file_size, database_, session_.workers);

@@ -19,7 +19,7 @@ namespace {
 
 constexpr int kOutdatedStatus = 3;
 
-std::string replay(const std::string& output, RecordedCommand command, Relink::Purpose purpose, bool colour,
+std::string replay(const std::string& output, const RecordedCommand& command, bool colour,
                    const std::function<bool()>& inputs_are_as_judged) {
   // A copy of a build directory holds commands that would link the original's outputs.
   auto moved = [&] {
@@ -31,8 +31,7 @@ std::string replay(const std::string& output, RecordedCommand command, Relink::P
   adopt_environment(command);
   // The recorded link was incremental, whatever this process's environment says.
   setenv("REWELD_INCREMENTAL", "1", 1);
-  if (purpose == Relink::Purpose::compact) command.arguments.emplace_back("--no-incremental");
-  Invocation invocation{.for_watcher = purpose == Relink::Purpose::watch, .inputs_are_as_judged = inputs_are_as_judged};
+  Invocation invocation{.inputs_are_as_judged = inputs_are_as_judged};
   if (!invocation.parse(command.arguments)) return '\n' + invocation.messages(colour);
   if (resolved_path(state_directory_of(invocation.options.output)) != state_directory_of(output)) return moved();
   const std::optional<LinkReport> report = invocation.link();
@@ -41,14 +40,14 @@ std::string replay(const std::string& output, RecordedCommand command, Relink::P
 
 }  // namespace
 
-Relink::Relink(std::string output, const RecordedCommand& command, Purpose purpose, bool colour,
+Relink::Relink(std::string output, const RecordedCommand& command, bool colour,
                const std::function<bool()>& inputs_are_as_judged)
     : output_(std::move(output)),
       result_(File::in_memory("a link's result")),
       process_(start_child(ProcessGroup::own, [&] {
         dup2(STDERR_FILENO, STDOUT_FILENO);  // --trace and -M must not spoil the watcher's JSON.
         try {
-          result_.write_at(0, as_bytes(replay(output_, command, purpose, colour, inputs_are_as_judged)));
+          result_.write_at(0, as_bytes(replay(output_, command, colour, inputs_are_as_judged)));
         } catch (const CommandOutdated&) {
           return kOutdatedStatus;
         }

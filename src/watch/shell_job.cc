@@ -92,7 +92,7 @@ ShellJob::News ShellJob::notice(const Exit& exit) {
     if (terminal_) terminal_->take_back();  // First, or a Ctrl-C that follows the question would reach nobody.
     news = terminal_ && terminal_->was_just_interrupted() ? News::interrupted : News::ended;
     // What is left of an interrupted job may still need the terminal to shut down.
-    if (news == News::ended || kill(-group_, 0) != 0 || !terminal_->lend()) terminal_.reset();
+    if (news == News::ended || !terminal_->lend()) terminal_.reset();
   }
   // Once the group is empty, its number may go to a stranger.
   if (!running_ && group_ != 0 && kill(-group_, 0) != 0) {

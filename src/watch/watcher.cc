@@ -273,8 +273,7 @@ class Watcher {
     // An output that someone deleted comes back only when an input is seen to change.
     if (!relink_is_awaited_ && !status_of(link.output)) return;
     if (relink_is_awaited_) begin_round();
-    relink_.emplace(link.output, link.command, Relink::Purpose::watch, log_.has_colour(),
-                    [&] { return stamps_of_inputs(link) == judged; });
+    relink_.emplace(link.output, link.command, log_.has_colour(), [&] { return stamps_of_inputs(link) == judged; });
   }
 
   void finish_link(const std::string& output, const RelinkResult& result) {

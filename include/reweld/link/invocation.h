@@ -27,8 +27,10 @@ struct Invocation {
 
   // The watcher's links replay a recorded command. Once such a link holds the lock it checks that `arguments` is still
   // what is recorded, leaves an up-to-date output alone, and dates a new one so that make still links it.
-  bool for_watcher = false;
-  // Asked once the inputs are found. One that is newer than the watcher's decision may be from an unfinished build.
+  [[nodiscard]] bool is_for_watcher() const { return inputs_are_as_judged != nullptr; }
+
+  // The watcher gives this, and it is asked once the inputs are found. One that is newer than the watcher's decision
+  // may be from an unfinished build.
   std::function<bool()> inputs_are_as_judged;
   std::vector<std::string> arguments;  // Expanded; recorded beside the state.
   Options options;

@@ -21,10 +21,8 @@ struct RelinkResult {
 // mapping kills only the child.
 class Relink {
  public:
-  enum class Purpose : u8 { watch, compact };
-
   // The watcher gives `inputs_are_as_judged`, which runs in the child.
-  Relink(std::string output, const RecordedCommand& command, Purpose purpose, bool colour,
+  Relink(std::string output, const RecordedCommand& command, bool colour,
          const std::function<bool()>& inputs_are_as_judged = {});
   // Gives a link in progress time to finish, since a killed one may leave no output.
   ~Relink();
