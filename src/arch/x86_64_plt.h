@@ -10,7 +10,12 @@ inline constexpr u32 kRetpolineEntrySize = 24;
 
 inline PltShape plt_shape(const GnuProperties& properties, Protections asked) {
   PltShape shape = x86_plt_shape(properties, asked);
-  if (asked.plt_retpolines) return {kRetpolineHeaderSize, kRetpolineEntrySize, 0, shape.reserved_slots, 0, 0, 1};
+  if (asked.plt_retpolines) {
+    return {.header_size = kRetpolineHeaderSize,
+            .entry_size = kRetpolineEntrySize,
+            .reserved_slots = shape.reserved_slots,
+            .retpolines = 1};
+  }
   shape.is_marked = asked.marked_plt ? 1 : 0;
   shape.jump_offset = shape.landing_pads != 0 ? 4 : 0;
   return shape;
@@ -51,8 +56,8 @@ inline u64 write_plt_entry(u8* entry, u8* call_entry, const PltEntry& plt) {
   put_code(entry, {0xff, 0x25});  // jmp *slot(%rip)
   put_displacement(entry, plt.entry, 6, plt.got_slot);
   if (!plt.retpolines) return put_lazy_half(6);
-  // push slot(%rip); jmp retpoline
-  std::tie(entry[1], entry[6]) = std::pair<u8, u8>(0x35, 0xe9);
+  entry[1] = 0x35;  // push slot(%rip)
+  entry[6] = 0xe9;  // jmp retpoline
   put_displacement(entry, plt.entry, 11, plt.header + kRetpolineOffset);
   return put_lazy_half(11);
 }

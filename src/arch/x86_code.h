@@ -98,7 +98,8 @@ inline Reference call_directly(Formula formula, CallPadding padding) {
   Reference call{.formula = formula, .padding_at = -2, .padding = padding.byte, .addend = kPcBias};
   call.rewrite = [](u8* place) { place[-1] = 0xe8; };
   if (!padding.is_behind) return call;
-  std::tie(call.shift, call.padding_at) = std::pair<i8, i8>(-1, 3);
+  call.shift = -1;
+  call.padding_at = 3;
   call.rewrite = [](u8* place) { place[-2] = 0xe8; };
   return call;
 }

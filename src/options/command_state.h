@@ -62,9 +62,9 @@ std::string expand_sysroot(const Options& options, std::string_view path);
 template <class Value, class Owner>
 Value& field_of(CommandState& state, Value Owner::*field) {
   Options& options = state.options;
-  return std::get<Owner&>(
-             std::tie(state, state.position, options, options.arrangement, options.explanations, options.protections)).*
-         field;
+  const auto owners =
+      std::tie(state, state.position, options, options.arrangement, options.explanations, options.protections);
+  return std::get<Owner&>(owners).*field;
 }
 
 // The `apply` of options that only store something.
