@@ -18,8 +18,8 @@ namespace reweld {
 namespace {
 
 // Raise the number whenever a record changes.
-constexpr std::string_view kMessageFormat = REWELD_VERSION " 1";
-constexpr size_t kMostDescriptors = 3;
+constexpr std::string_view kMessageFormat = REWELD_VERSION " 2";
+constexpr size_t kMostDescriptors = 6;  // The body, three old files and two images.
 
 // No variable chooses it, since the link may run in any environment.
 std::string sessions_root() { return concat("/tmp/reweld-live-", geteuid()); }
@@ -93,10 +93,11 @@ std::vector<SessionAddress> live_sessions() {
 
 void send_message(const SessionAddress& session, const Message& message) {
   RecordWriter writer;
-  writer(message.output, std::string(kMessageFormat), message.news, message.objects);
+  writer(message.output, std::string(kMessageFormat), message.news, message.objects, u64{message.old_files.size()});
   const File body = File::in_memory("a message for reweld live");
   body.write_at(0, writer.bytes());
   std::vector<int> descriptors{body.descriptor()};
+  for (const File& file : message.old_files) descriptors.push_back(file.descriptor());
   if (message.image) descriptors.push_back(message.image->descriptor());
   if (message.image && message.old_image) descriptors.push_back(message.old_image->descriptor());
 
@@ -152,9 +153,15 @@ std::optional<Message> Mailbox::receive() const {
     message.news.obstacle = "another version of reweld made the link";
     return message;
   }
-  reader(message.news, message.objects);
-  if (files.size() > 1) message.image = std::move(files[1]);
-  if (files.size() > 2) message.old_image = std::move(files[2]);
+  u64 old_file_count = 0;
+  reader(message.news, message.objects, old_file_count);
+  for (File& file : std::span(files).subspan(1)) {
+    if (message.old_files.size() < old_file_count) {
+      message.old_files.push_back(std::move(file));
+    } else {
+      (message.image ? message.old_image : message.image) = std::move(file);
+    }
+  }
   return message;
 }
 

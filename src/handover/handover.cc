@@ -41,6 +41,8 @@ void write_last_news(const std::string& path, const LastNews& news) {
   move_file(path + ".new", path);
 }
 
+File reopen(const File& file, int flags) { return {concat("/proc/self/fd/", file.descriptor()), flags}; }
+
 template <class Predicate>
 bool runs_code_from(const SessionAddress& session, Predicate is_wanted) {
   return std::ranges::any_of(descendants_of(session.process), [&](pid_t process) {
@@ -90,10 +92,11 @@ Handover::Handover(const Options& options) : options_(options) {
   }
   if (listeners_.empty()) return;
   output_ = join_path(resolved_path(directory_of(options.output)), file_name_of(options.output));
-  old_inodes_.push_back(stamp_of(output_).inode);
-  for (const std::string_view image : kImageFileNames)
-    old_inodes_.push_back(stamp_of(join_path(state_directory_of(output_), image)).inode);
-  std::erase(old_inodes_, 0);
+  const auto hold = [&](const std::string& path) {
+    if (std::optional<File> file = File::try_open(path, O_PATH)) old_files_.push_back(std::move(*file));
+  };
+  hold(output_);
+  for (const std::string_view image : kImageFileNames) hold(join_path(state_directory_of(output_), image));
 }
 
 void Handover::note_previous_link(const StateDirectory& directory, const Seal& seal, const Store& store) {
@@ -121,7 +124,9 @@ void Handover::note_open_inputs(const Program& program) {
 
 void Handover::finish(const StateDirectory* directory, const std::string& reason) {
   const auto is_output = [&](const Mapping& mapping) {
-    return mapping.path == output_ || std::ranges::count(old_inodes_, mapping.inode) != 0;
+    return mapping.path == output_ || std::ranges::any_of(old_files_, [&](const File& file) {
+             return file.status().stamp.inode == mapping.inode;
+           });
   };
   for (const Listener& listener : listeners_) {
     const SessionAddress& session = listener.session;
@@ -141,11 +146,11 @@ void Handover::tell(const Listener& listener, const StateDirectory* directory, c
   LastNews last = read_last_news(path);
   Message message{.output = output_};
   LinkNews& news = message.news;
-  news.old_inodes = old_inodes_;
+  for (const File& file : old_files_) message.old_files.push_back(reopen(file, O_PATH));
   news.obstacle = directory != nullptr ? obstacle_in(options_) : concat("the link kept no state: ", reason);
   if (listener.runs_previous_link && baseline_) {
     news.baseline.push_back(*baseline_);
-    message.old_image.emplace(concat("/proc/self/fd/", old_image_->descriptor()), O_RDONLY);
+    message.old_image = reopen(*old_image_, O_RDONLY);
     // The session has seen no link that it could not do without.
     if (last.digest != previous_digest_) last = {previous_digest_, baseline_->objects};
   }

@@ -34,7 +34,8 @@ Mapping parse_mapping(std::string_view line) {
   mapping.end = number_in(take_field(line, ' '), 16);
   mapping.is_code = take_field(line, ' ').find('x') != std::string_view::npos;
   mapping.offset = number_in(take_field(line, ' '), 16);
-  take_field(line, ' ');
+  const u64 major = number_in(take_field(line, ':'), 16);
+  mapping.device = major << 32 | number_in(take_field(line, ' '), 16);
   mapping.inode = number_in(take_field(line, ' '));
   line.remove_prefix(std::min(line.size(), line.find_first_not_of(' ')));
   if (line.ends_with(kDeleted)) line.remove_suffix(kDeleted.size());

@@ -34,7 +34,7 @@ void unpack_relocations(Bytes packed, std::vector<u64>& places) {
 
 }  // namespace
 
-Image::Image(File opened)
+Image::Image(const File& opened)
     : mapping_(opened, MappedFile::Access::read),
       file_(opened.path(), mapping_.bytes()),
       dynamic_symbols_(section(".dynsym")) {

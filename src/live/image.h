@@ -32,7 +32,7 @@ struct ImportSite {
 // The file of an executable, a library or a patch. Holding it open keeps later links from writing into it.
 class Image {
  public:
-  explicit Image(File opened);
+  explicit Image(const File& opened);
   Image(const Image&) = delete;
   ~Image();
 

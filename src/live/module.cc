@@ -45,8 +45,8 @@ Hash local_key(u32 unit, std::string_view symbol, const Declaration& declaration
   return combine(scope, symbol.starts_with(kFileInitialiser) && !has_priority ? kFileInitialiser : symbol);
 }
 
-Module::Module(File file, Baseline baseline)
-    : image_(std::make_shared<Image>(std::move(file))),
+Module::Module(const File& file, Baseline baseline)
+    : image_(std::make_shared<Image>(file)),
       baseline_(std::move(baseline)),
       symbol_table_(image_->section(".symtab")),
       debug_info_(*image_) {

@@ -72,7 +72,7 @@ Hash local_key(u32 unit, std::string_view symbol, const Declaration& declaration
 // An executable or library, as some process loaded it.
 class Module {
  public:
-  Module(File file, Baseline baseline);
+  Module(const File& file, Baseline baseline);
 
   [[nodiscard]] const std::shared_ptr<const Image>& image() const { return image_; }
   [[nodiscard]] const Baseline& baseline() const { return baseline_; }

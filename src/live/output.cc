@@ -1,5 +1,7 @@
 #include "output.h"
 
+#include <unistd.h>
+
 #include <algorithm>
 
 #include "commit.h"
@@ -11,20 +13,19 @@ std::string patch_name(u64 number) { return concat("patch-", number, ".so"); }
 
 bool Output::take(Message message, ImageCache& images) {
   LinkNews& news = message.news;
-  old_inodes_.insert(news.old_inodes.begin(), news.old_inodes.end());
+  keep_old_files_in_use(std::move(message.old_files));
   newest_inode_ = 0;
   if (!message.image) {
     link_.news.obstacle = news.obstacle;
     return true;
   }
   newest_inode_ = message.image->status().stamp.inode;
-  old_inodes_.erase(newest_inode_);
   const Hash previous =
       news.baseline.empty() || link_.news.digest != Hash{} ? link_.news.digest : news.baseline[0].digest;
   const bool has_changed = news.digest != previous || !link_.news.obstacle.empty();
   if (message.old_image) {
     std::unique_ptr<Module>& module = modules_[message.old_image->status().stamp.inode];
-    if (!module) module = std::make_unique<Module>(std::move(*message.old_image), std::move(news.baseline.at(0)));
+    if (!module) module = std::make_unique<Module>(*message.old_image, std::move(news.baseline.at(0)));
     images.add(module->image());
   }
   read_objects(message);
@@ -34,6 +35,16 @@ bool Output::take(Message message, ImageCache& images) {
   return has_changed;
 }
 
+// The others would only take up disk space.
+void Output::keep_old_files_in_use(std::vector<File> more) {
+  for (File& file : more) old_files_.try_emplace(file.status().stamp.inode, std::move(file));
+  std::map<u64, File> in_use;
+  for (const pid_t process : descendants_of(getpid())) {
+    for (const Mapping& mapping : mappings_of(process)) in_use.insert(old_files_.extract(mapping.inode));
+  }
+  old_files_ = std::move(in_use);
+}
+
 // At once, because the next link patches the image if nobody has it open.
 void Output::read_objects(Message& message) {
   std::set<Hash> roles;
@@ -41,7 +52,7 @@ void Output::read_objects(Message& message) {
   std::erase_if(link_.objects, [&](const auto& entry) { return !roles.contains(entry.first); });
   std::erase_if(link_.obstacles, [&](const auto& entry) { return !roles.contains(entry.first); });
 
-  const Image image(std::move(*message.image));
+  const Image image(*message.image);
   const DebugInfo debug_info(image);
   for (HandedObject& handed : message.news.handed) {
     const Hash role = handed.role;
@@ -64,12 +75,11 @@ bool Output::is_older(const Mapping& mapping) const {
   if (!mapping.is_code || mapping.inode == newest_inode_) return false;
   if (modules_.contains(mapping.inode)) return true;
   // A process may have started from a link whose message is still on its way.
-  return (mapping.path == path_ || old_inodes_.contains(mapping.inode)) &&
+  return (mapping.path == path_ || old_files_.contains(mapping.inode)) &&
          status_of(path_).value_or(FileStatus{}).stamp.inode != mapping.inode;
 }
 
 std::optional<Instance> Output::instance_in(const Process& process) const {
-  constexpr u64 kHeaderBytes = 512;
   std::optional<Instance> found;
   for (const Mapping& mapping : process.mappings()) {
     if (!is_older(mapping)) continue;
@@ -78,10 +88,8 @@ std::optional<Instance> Output::instance_in(const Process& process) const {
     if (module == modules_.end())
       refuse("the running ", file_name_of(path_), " is not from the previous incremental link");
     const Image& image = *module->second->image();
+    if (!process.has_loaded(image, mapping)) continue;
     const Instance instance{module->second.get(), image.bias_of(mapping)};
-    // Another file system may have the same inode.
-    const Bytes header = image.bytes_at(image.addresses().offset, kHeaderBytes);
-    if (!std::ranges::equal(header, process.read(instance.bias + image.addresses().offset, header.size()))) continue;
     if (found && *found != instance) refuse("process ", process.id(), " has loaded ", file_name_of(path_), " twice");
     found = instance;
   }

@@ -39,12 +39,13 @@ class Output {
     std::unique_ptr<const Version> version;  // Null once no process runs it.
   };
 
+  void keep_old_files_in_use(std::vector<File> more);
   void read_objects(Message& message);
 
   std::string path_;
   NewLink link_;
   u64 newest_inode_ = 0;
-  std::set<u64> old_inodes_;
+  std::map<u64, File> old_files_;                   // By inode.
   std::map<u64, std::unique_ptr<Module>> modules_;  // By inode.
   std::map<Instance, Update> updates_;
 };

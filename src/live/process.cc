@@ -11,17 +11,23 @@
 
 namespace reweld {
 
-std::shared_ptr<const Image> ImageCache::find(const Mapping& mapping) {
+std::shared_ptr<const Image> ImageCache::find(const Process& process, const Mapping& mapping) {
   if (mapping.inode == 0) return nullptr;
-  if (std::shared_ptr<const Image> image = known_[mapping.inode].lock()) return image;
-  std::optional<File> file = File::try_open(mapping.path, O_RDONLY | O_NONBLOCK);
-  if (!file || file->status().stamp.inode != mapping.inode) return nullptr;
-  try {
-    add(opened_.emplace_back(std::make_shared<Image>(std::move(*file))));
-    return opened_.back();
-  } catch (const Error&) {
-    return nullptr;
+  std::weak_ptr<const Image>& found = found_[{mapping.device, mapping.inode}];
+  if (!found.expired()) return found.lock();
+  std::shared_ptr<const Image> image = added_[mapping.inode].lock();
+  if (!image || !process.has_loaded(*image, mapping)) {
+    std::optional<File> file = File::try_open(mapping.path, O_RDONLY | O_NONBLOCK);
+    if (!file || file->status().stamp.inode != mapping.inode) return nullptr;
+    try {
+      image = std::make_shared<Image>(*file);
+    } catch (const Error&) {
+      return nullptr;
+    }
+    opened_.emplace_back(std::move(*file), image);
   }
+  found = image;
+  return image;
 }
 
 Process::Process(pid_t id, std::vector<Mapping> mappings, ImageCache& images)
@@ -44,9 +50,17 @@ const Mapping* Process::mapping_at(u64 address) const {
   return found != mappings_.end() && found->start <= address ? &*found : nullptr;
 }
 
+bool Process::has_loaded(const Image& image, const Mapping& mapping) const {
+  constexpr u64 kHeaderBytes = 512;
+  const u64 start = image.addresses().offset;
+  const Bytes header = image.bytes_at(start, kHeaderBytes);
+  return std::ranges::equal(header, read(image.bias_of(mapping) + start, header.size()));
+}
+
 LoadedImage Process::image_at(u64 address) const {
   const Mapping* mapping = mapping_at(address);
-  const std::shared_ptr<const Image> image = mapping != nullptr && mapping->is_code ? images_.find(*mapping) : nullptr;
+  const std::shared_ptr<const Image> image =
+      mapping != nullptr && mapping->is_code ? images_.find(*this, *mapping) : nullptr;
   return {image, image ? image->bias_of(*mapping) : 0};
 }
 

@@ -6,16 +6,20 @@
 
 namespace reweld {
 
-// The files that processes have mapped, by inode. Many have lost their names.
+class Process;
+
+// The files that processes have mapped. Many have lost their names.
 class ImageCache {
  public:
-  void add(const std::shared_ptr<const Image>& image) { known_[image->inode()] = image; }
+  void add(const std::shared_ptr<const Image>& image) { added_[image->inode()] = image; }
   // Null if there is no such file, or it is not ELF.
-  std::shared_ptr<const Image> find(const Mapping& mapping);
+  std::shared_ptr<const Image> find(const Process& process, const Mapping& mapping);
 
  private:
-  std::map<u64, std::weak_ptr<const Image>> known_;
-  std::vector<std::shared_ptr<const Image>> opened_;
+  std::map<u64, std::weak_ptr<const Image>> added_;                  // By inode.
+  std::map<std::pair<u64, u64>, std::weak_ptr<const Image>> found_;  // By device and inode.
+  // Kept open, so that no other file gets their inodes.
+  std::vector<std::pair<File, std::shared_ptr<const Image>>> opened_;
 };
 
 // A process that the command has started. It may be running.
@@ -29,6 +33,8 @@ class Process {
   void read_mappings() { mappings_ = mappings_of(id_); }
   // Null if nothing is mapped there.
   [[nodiscard]] const Mapping* mapping_at(u64 address) const;
+  // Whether a mapping with the image's inode number is of the image. Another file system may have that number too.
+  [[nodiscard]] bool has_loaded(const Image& image, const Mapping& mapping) const;
   // No image if the code there has no file.
   [[nodiscard]] LoadedImage image_at(u64 address) const;
 

@@ -89,7 +89,7 @@ class Running:
         """Links again, as a build in another terminal would, and returns what became of the process."""
         self.link(arguments, output)
         report = self.next_report()
-        assert mode in (None, report["mode"]), report
+        assert mode in (None, report["mode"]), json.dumps(report)
         return report
 
     def refused(self, *words, arguments=None, output="app"):

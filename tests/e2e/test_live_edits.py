@@ -212,6 +212,32 @@ def test_full_links_and_objects_that_are_deleted(ws, live):
         live.answers(total)
 
 
+def test_a_library_that_gets_the_inode_number_of_a_deleted_output(ws, live):
+    source = """
+        #include <dlfcn.h>
+        #include <stdio.h>
+        int step(void) {{
+          int count = 0;
+          for (char name[32]; sprintf(name, "out/plugin%d.so", count), dlopen(name, RTLD_NOW);) count++;
+          return count + {};
+        }}"""
+    ws.compile("plugin.c", "int plugin(void) { return 1; }", "-fPIC")
+    ws.run("gcc -shared plugin.o -o plugin.so")
+    ws.compile("step.c", source.format(0))
+    live.start("main.o step.o")
+    live.answers(0)
+    ws.compile("step.c", source.format(100))
+    live.update()
+    ws.compile("step.c", source.format(200))
+    ws.run("rm -r out/.reweld")
+    live.update()
+    ws.run("rm -r out/.reweld; for n in $(seq 0 39); do cp plugin.so out/plugin$n.so; done")
+    live.answers(240)
+    ws.compile("step.c", source.format(300))
+    live.update()
+    live.answers(340)
+
+
 def test_tiny_functions_and_short_jumps(ws, live):
     ws.cflags = "-g -O2 -fno-inline -fno-ipa-cp -fno-ipa-pure-const -fno-ipa-vrp"
     source = "static int low(int n) {{ return {}; }} int count; int step(void) {{ return low(count += {}); }}"

@@ -20,6 +20,9 @@ struct Message {
   std::string objects;            // The bytes of those that are handed over.
   std::optional<File> image;      // What the link made, unless there is an obstacle.
   std::optional<File> old_image;  // What the baseline describes.
+  // What the output and its images were before the link, as O_PATH. Processes show a file by its inode number, which
+  // goes to another file once nothing holds this one.
+  std::vector<File> old_files;
 };
 
 // A session as links see it.

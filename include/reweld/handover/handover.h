@@ -34,7 +34,7 @@ class Handover {
   const Options& options_;
   std::string output_;
   std::vector<Listener> listeners_;
-  std::vector<u64> old_inodes_;  // Of the output and its images.
+  std::vector<File> old_files_;
   Hash previous_digest_;
   std::optional<Baseline> baseline_;
 

@@ -110,11 +110,10 @@ struct LinkNews {
   Hash options;
   std::vector<LinkedObject> objects;
   std::vector<HandedObject> handed;
-  std::vector<u64> old_inodes;     // Of the files that the output has been.
   std::vector<Baseline> baseline;  // One, if a process runs the output as it was before the link.
 
   static void fields(auto& self, auto& visit) {
-    visit(self.obstacle, self.digest, self.options, self.objects, self.handed, self.old_inodes, self.baseline);
+    visit(self.obstacle, self.digest, self.options, self.objects, self.handed, self.baseline);
   }
 };
 
