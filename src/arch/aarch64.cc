@@ -169,8 +169,14 @@ void force_protections(Protections asked, GnuProperties& properties) {
   if (asked.branch_targets) properties.add(kFeatures, GNU_PROPERTY_AARCH64_FEATURE_1_BTI);
 }
 
-std::string_view missing_protection(const GnuProperties& properties) {
-  return has_bti(properties) ? "" : "is missing the BTI property; compile it with -mbranch-protection=standard";
+std::string_view missing_mark(const GnuProperties& properties, Mark mark) {
+  if (mark != Mark::control_flow || has_bti(properties)) return "";
+  return "is missing the BTI property; compile it with -mbranch-protection=standard";
+}
+
+std::optional<DirectBranch> direct_branch(const Relocation& relocation, Bytes /*code*/) {
+  if (relocation.type != R_AARCH64_CALL26 && relocation.type != R_AARCH64_JUMP26) return std::nullopt;
+  return DirectBranch{relocation.type == R_AARCH64_JUMP26, Field::branch26};
 }
 
 constexpr u32 kPltHeaderSize = 32;
@@ -299,7 +305,8 @@ constexpr Arch kArch{
     .plain_formulas = kPlainFormulas,
     .property_types = kProperties,
     .force_protections = force_protections,
-    .missing_protection = missing_protection,
+    .missing_mark = missing_mark,
+    .direct_branch = direct_branch,
     .plt_shape = plt_shape,
     .write_plt_header = write_plt_header,
     .write_plt_entry = write_plt_entry,
@@ -314,6 +321,7 @@ constexpr Arch kArch{
     .thunks = &kThunkCode,
     .errata = &kErrataFixes,
     .sframe_abi = {.id = 2},
+    .pure_code_flag = 0x20000000,  // SHF_AARCH64_PURECODE
 };
 
 }  // namespace

@@ -200,6 +200,16 @@ Reference decode(std::span<const Relocation> relocations, size_t index, Bytes co
   return plain;
 }
 
+// The assembler needs no relocation for `lea function(%rip)` within one section.
+void remove_landing_pads(MutableBytes code, std::set<u64> functions) {
+  for (u64 at = 0; at + 6 <= code.size(); at++) {
+    if (code[at] == kLoadAddress && (code[at + 1] & 0xc7) == 0x05) functions.erase(at + 6 + load<i32>(&code[at + 2]));
+  }
+  for (const u64 start : functions) {
+    if (CodeAround(code, start).has(0, {0xf3, 0x0f, 0x1e, 0xfa})) put_code(&code[start], {0x0f, 0x1f, 0x40, 0x00});
+  }
+}
+
 constexpr Arch kArch{
     .name = "x86-64",
     .emulation = "elf_x86_64",
@@ -237,7 +247,8 @@ constexpr Arch kArch{
     .plain_formulas = kPlainFormulas,
     .property_types = kX86Properties,
     .force_protections = force_x86_protections,
-    .missing_protection = missing_x86_protection,
+    .missing_mark = missing_x86_mark,
+    .direct_branch = x86_direct_branch<Field::signed32>,
     .plt_shape = x86_64::plt_shape,
     .write_plt_header = x86_64::write_plt_header,
     .write_plt_entry = x86_64::write_plt_entry,
@@ -246,6 +257,7 @@ constexpr Arch kArch{
     .sframe_abi = {.id = 3, .return_address_offset = -8},
     .plt_unwinding = x86_64::plt_unwinding,
     .enlarge_stack_check = enlarge_x86_64_stack_check,
+    .remove_landing_pads = remove_landing_pads,
 };
 
 }  // namespace

@@ -60,10 +60,11 @@ inline std::string x86_instruction_levels(const GnuProperties& properties, bool 
   return text.empty() ? "" : concat("x86 ISA ", needed ? "needed: " : "used: ", text);
 }
 
-inline std::string_view missing_x86_protection(const GnuProperties& properties) {
-  return (properties.values[kX86Features] & kControlFlowFeatures) == kControlFlowFeatures
-             ? ""
-             : "is missing the IBT or SHSTK property; compile it with -fcf-protection";
+inline std::string_view missing_x86_mark(const GnuProperties& properties, Mark mark) {
+  const auto has = [&](u32 bits) { return (properties.values[kX86Features] & bits) == bits; };
+  if (mark == Mark::address_masking48) return has(kAddressMasking48) ? "" : "is missing the LAM_U48 property";
+  if (mark == Mark::address_masking57) return has(kAddressMasking57) ? "" : "is missing the LAM_U57 property";
+  return has(kControlFlowFeatures) ? "" : "is missing the IBT or SHSTK property; compile it with -fcf-protection";
 }
 
 // With indirect branch tracking (IBT) an entry has to begin with `endbr`, and then no longer has room for both its
@@ -77,10 +78,24 @@ inline PltShape x86_plt_shape(const GnuProperties& properties, Protections asked
 // TLS variant II: the executable's block ends at the thread pointer, so its offsets are negative.
 inline Address thread_pointer_behind(AddressRange block, u64 alignment) { return align_up(block.end(), alignment); }
 
+// That of the call or jump which ends with the displacement, or 0 if it belongs to none.
+inline u8 branch_opcode_size(CodeAround code) {
+  if (code[-1] == 0xe8 || code[-1] == 0xe9) return 1;
+  return code[-2] == 0x0f && (code[-1] & 0xf0) == 0x80 ? 2 : 0;
+}
+
 // Code that is not position-independent, and that of old assemblers, does not mark its calls as going to the PLT.
 inline bool is_branch_to_import(CodeAround code, Reach reach) {
-  const bool is_branch = code[-1] == 0xe8 || code[-1] == 0xe9 || (code[-2] == 0x0f && (code[-1] & 0xf0) == 0x80);
-  return reach.in_code && reach.preemptible && reach.executable && is_branch;
+  return reach.in_code && reach.preemptible && reach.executable && branch_opcode_size(code) != 0;
+}
+
+template <Field kField>
+std::optional<DirectBranch> x86_direct_branch(const Relocation& relocation, Bytes code) {
+  static_assert(R_386_PC32 == R_X86_64_PC32 && R_386_PLT32 == R_X86_64_PLT32);
+  if (relocation.type != R_386_PC32 && relocation.type != R_386_PLT32) return std::nullopt;
+  const CodeAround around(code, relocation.offset);
+  if (branch_opcode_size(around) == 0) return std::nullopt;
+  return DirectBranch{around[-1] == 0xe9, kField, branch_opcode_size(around), kPcBias};
 }
 
 // Fills up to `end` with one long no-op.

@@ -3,8 +3,11 @@ sources = files(
   'equal_nodes.cc',
   'foldable.cc',
   'folding.cc',
+  'landing_pads.cc',
   'ordering.cc',
+  'random_padding.cc',
   'sections.cc',
   'shapes.cc',
+  'similarity.cc',
   'unique_names.cc',
 )

@@ -11,7 +11,9 @@
 #include "reweld/arrange/arrange.h"
 #include "reweld/arrange/call_clusters.h"
 #include "reweld/arrange/sections.h"
+#include "reweld/arrange/similarity.h"
 #include "reweld/elf/llvm_tables.h"
+#include "reweld/elf/temporal_profile.h"
 #include "reweld/layout/default_layout.h"
 #include "reweld/script/lists.h"
 
@@ -27,6 +29,8 @@ class Orderer {
     if (!arrangement_.section_order_file.empty()) follow_section_order(arrangement_.section_order_file);
     if (!arrangement_.symbol_order_file.empty()) follow_symbol_order(arrangement_.symbol_order_file);
     if (arrangement_.sort_by_call_graph) follow_calls();
+    if (arrangement_.sort_for_startup) follow_first_calls(arrangement_.startup_profile_file);
+    if (arrangement_.group_code || arrangement_.group_data) group_the_rest();
     std::for_each(arrangement_.shuffles.rbegin(), arrangement_.shuffles.rend(), [&](const auto& one) { shuffle(one); });
     if (arrangement_.sort_commons) sort_commons();
     if (ordered_outputs_.empty()) return;
@@ -191,6 +195,42 @@ class Orderer {
     for (const u32 function : order_by_calls(graph.sizes, graph.calls)) put_in_line(*graph.functions[function]);
   }
 
+  // The profile also names what has since been inlined or renamed, so nothing is warned of.
+  void follow_first_calls(const std::string& path) {
+    std::vector<SectionRef> sections;
+    for (const auto& found : sections_defining(program_, functions_by_first_call(path, MappedFile(path).bytes())))
+      sections.insert(sections.end(), found.begin(), found.end());
+    if (arrangement_.group_startup_code) sections = grouped(sections);
+    for (const SectionRef section : sections) {
+      if (Contribution* part = contribution_of(section)) put_in_line(*part);
+    }
+  }
+
+  [[nodiscard]] std::vector<SectionRef> grouped(const std::vector<SectionRef>& sections) const {
+    std::vector<Bytes> contents(sections.size());
+    std::ranges::transform(sections, contents.begin(),
+                           [](SectionRef one) { return one.input->object->contents(one.section); });
+    std::vector<SectionRef> result;
+    for (const u32 index : order_by_similarity(contents, program_.workers)) result.push_back(sections[index]);
+    return result;
+  }
+
+  // The program may count on the order within other sections.
+  void group_the_rest() {
+    std::map<SectionId, std::vector<SectionRef>> by_output;
+    for_each_contribution([&](const OpenInput& input, const Contribution& part) {
+      const bool is_data =
+          part.output == SectionId::rodata || part.output == SectionId::relro_data || part.output == SectionId::data;
+      const bool is_wanted =
+          part.output == SectionId::text ? arrangement_.group_code : is_data && arrangement_.group_data;
+      if (is_wanted && part.content == Content::section && part.size != 0 && can_move(part))
+        by_output[part.output].push_back({&input, part.index});
+    });
+    for (const auto& [output, sections] : by_output) {
+      for (const SectionRef section : grouped(sections)) put_in_line(*contribution_of(section));
+    }
+  }
+
   // An empty section marks a place, as those of crtbegin.o and crtend.o do.
   void shuffle(const SectionSetting<i64>& seed) {
     std::vector<Contribution*> parts;
@@ -230,6 +270,7 @@ class Orderer {
 Warnings order_sections(const Program& program, Placement& placement) {
   Warnings warnings;
   Orderer(program, placement, warnings).run();
+  if (program.options.arrangement.padding_seed) pad_at_random(program, placement);
   return warnings;
 }
 

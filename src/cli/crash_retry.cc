@@ -1,5 +1,6 @@
 #include "reweld/cli/crash_retry.h"
 
+#include <fcntl.h>
 #include <poll.h>
 #include <unistd.h>
 
@@ -23,6 +24,7 @@ constexpr int kPauseMilliseconds = 100;  // For the writer to finish.
 // Everything is prepared beforehand, because the handler may not allocate.
 char** retry_arguments = nullptr;
 char** retry_environment = nullptr;  // Null on the last attempt.
+int first_directory = -1;            // -C may leave it.
 std::array<char, PATH_MAX + 32> restart_note;
 std::atomic_flag handling;
 
@@ -35,7 +37,7 @@ void start_again(const Fault& fault) {
   *end = static_cast<char>(fault.culprit);
   std::string_view(fault.path).copy(end + 1, PATH_MAX);
   if (fault.culprit == Culprit::input) poll(nullptr, 0, kPauseMilliseconds);
-  execve("/proc/self/exe", retry_arguments, retry_environment);
+  if (fchdir(first_directory) == 0) execve("/proc/self/exe", retry_arguments, retry_environment);
 }
 
 void handle_crash(const Fault& fault) {
@@ -58,6 +60,7 @@ void handle_crash(const Fault& fault) {
 
 void retry_after_crashes(char** arguments) {
   retry_arguments = arguments;
+  first_directory = open(".", O_PATH | O_CLOEXEC);
   if (const unsigned restarts = last_restart().count; restarts < kMaxRestarts) {
     const std::string prefix = concat(kRestartVariable, '=');
     concat(prefix, restarts + 1).copy(restart_note.data(), restart_note.size());

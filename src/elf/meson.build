@@ -24,4 +24,5 @@ sources = files(
   'source_map.cc',
   'stripping.cc',
   'symbols_only.cc',
+  'temporal_profile.cc',
 )

@@ -98,6 +98,20 @@ void add_relro(std::vector<ProgramHeader>& headers, std::vector<const OutputSect
 
 }  // namespace
 
+void mark_unreadable_code(const Program& program, Placement& placement) {
+  const u64 pure = program.arch.pure_code_flag;
+  if (!program.options.honour_pure_code || pure == 0) return;
+  std::map<SectionId, bool> is_pure{{SectionId::plt, true}};
+  for (const OpenInput* input : program.rendered()) {
+    for (const Contribution& part : placement[input->id].contributions) {
+      if (part.size == 0) continue;
+      is_pure.try_emplace(part.output, true).first->second &=
+          part.content == Content::section && (input->object->sections()[part.index].flags & pure) != 0;
+    }
+  }
+  for (const auto& [id, answer] : is_pure) placement.layout[id].is_unreadable = answer;
+}
+
 std::vector<Sections> group_into_loads(const Options& options, const Sections& sections) {
   std::vector<Sections> loads;
   u32 permissions = 0;
@@ -126,7 +140,7 @@ ProgramHeader segment_spanning(u32 type, std::span<const OutputSection* const> s
   if (type != PT_LOAD) return segment;
   if (options.paging == Paging::paged) segment.alignment = std::max(segment.alignment, options.page_size);
   if (options.paging == Paging::unpaged_and_writable) segment.flags |= PF_W;
-  const auto is_code = [](const OutputSection* section) { return section->permissions() == (PF_R | PF_X); };
+  const auto is_code = [](const OutputSection* section) { return (section->permissions() & ~PF_R) == PF_X; };
   if (options.execute_only && std::ranges::all_of(sections, is_code)) segment.flags &= ~u32{PF_R};
   // At a fixed address a section may be aligned more strictly than its place in the file.
   while ((segment.address - segment.offset) % segment.alignment != 0) segment.alignment /= 2;
@@ -184,6 +198,7 @@ std::vector<ProgramHeader> program_headers(const Program& program, const Layout&
 
 void check_segments(const Program& program, const Layout& layout, Warnings& warnings) {
   const Options& options = program.options;
+  for (const std::string& text : layout.scripted.warnings) warnings.push_back({InputId::linker, text});
   const auto has_load_with = [&](u32 flags) {
     return !options.is_relocatable() && std::ranges::any_of(program_headers(program, layout), [&](const auto& segment) {
       return segment.type == PT_LOAD && segment.memory_size != 0 && (segment.flags & flags) == flags;

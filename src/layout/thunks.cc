@@ -98,7 +98,8 @@ std::optional<Address> thunk_for(const Program& program, const Layout& layout, c
   const Address address = address_of_thunk(program, layout, *island, *thunk);
   const u64 distance = distance_between(address, destination_of_thunk(program, layout, *thunk));
   // Further than that, the thunk reads an address that lies among its own instructions.
-  const bool may_hold_address = !program.options.is_position_independent() && !program.options.execute_only;
+  const bool may_hold_address = !program.options.is_position_independent() && !program.options.execute_only &&
+                                !layout[layout.thunks.islands[*island].section].is_unreadable;
   if (!may_hold_address && distance > program.arch.thunks->position_independent_reach) return std::nullopt;
   return address;
 }

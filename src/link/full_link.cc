@@ -76,9 +76,11 @@ class WholeMode : public FreshMode {
   }
 
  protected:
-  static Rendering render_into(MutableBytes bytes, const Render& render, Diagnostics& diagnostics) {
+  Rendering render_into(MutableBytes bytes, const Render& render, Diagnostics& diagnostics) const {
     Image image = Image::over(bytes);
-    return render({}, {}, image, diagnostics);
+    Rendering rendering = render({}, {}, image, diagnostics);
+    print_relative_relocations(link_.program, link_.placement, bytes);
+    return rendering;
   }
 
   WholeLink& link_;

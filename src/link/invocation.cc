@@ -28,7 +28,7 @@ void catch_failures(Diagnostics& diagnostics, Step step) {
 
 bool Invocation::parse(std::vector<std::string> words) {
   catch_failures(diagnostics, [&] {
-    arguments = expand_response_files(std::move(words));
+    arguments = enter_directories(expand_response_files(std::move(words)));
     options = parse_command_line(arguments, diagnostics);
   });
   return !diagnostics.has(Severity::error);

@@ -114,6 +114,7 @@ std::string reason_for_one_shot(const Options& options) {
   if (!options.section_headers || options.debug_file) return "the output is stripped once it is made";
   if (options.separate_orphans || !options.separate_sections.empty()) return "--unique gives several sections one name";
   if (options.unique_local_names) return "-z unique-symbol numbers the symbols of all inputs together";
+  if (options.honour_pure_code) return "--xosegment makes segments depend on all inputs together";
   if (must_be_written_through(options.output)) return "the output is not a regular file";
   if (is_configure_probe(options.output)) return "this looks like a build system's probe";
   if (options.incremental || environment_variable("REWELD_INCREMENTAL") == "1") return "";

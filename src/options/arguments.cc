@@ -123,6 +123,8 @@ class Recogniser {
 
   std::vector<Argument> run() {
     while (!words_.empty()) {
+      const std::string* const first = words_.data();
+      const size_t known = arguments_.size();
       const std::string_view word = take_word();
       if (word.size() < 2 || word.front() != '-') {
         arguments_.push_back({nullptr, word});
@@ -131,6 +133,7 @@ class Recogniser {
       } else if (word != "--" && !try_long_option(word) && !try_short_options(word)) {
         refuse_unknown(word);
       }
+      if (arguments_.size() > known) arguments_.back().words = {first, words_.data()};
       // As in GNU ld, whatever follows --help or --version is not looked at.
       const OptionSpec* last = arguments_.empty() ? nullptr : arguments_.back().option;
       if (last != nullptr && last->role == OptionRole::query) return {arguments_.back()};

@@ -27,6 +27,16 @@ void set_call_sorting(CommandState& state, std::string_view method) {
   state.sort_by_call_graph = choose<bool>(method, {{"", true}, {"hfsort", true}, {"cdsort", true}, {"none", false}});
 }
 
+void set_grouping(CommandState& state, std::string_view which) {
+  Arrangement& asked = state.options.arrangement;
+  std::tie(asked.group_code, asked.group_data) = choose<std::pair<bool, bool>>(
+      which, {{"none", {false, false}}, {"function", {true, false}}, {"data", {false, true}}, {"both", {true, true}}});
+}
+
+void set_startup_sorting(CommandState& state, std::string_view which) {
+  state.options.arrangement.sort_for_startup = choose<bool>(which, {{"none", false}, {"function", true}});
+}
+
 // lld has GLOB=SEED, and mold only a seed.
 void add_shuffle(CommandState& state, std::string_view setting) {
   const size_t equals = setting.rfind('=');
@@ -62,12 +72,28 @@ constexpr OptionSpec kArrangement[] = {
   {"--no-call-graph-profile-sort", "", OptionRole::working, "Do not", set<&CommandState::sort_by_call_graph, false>},
   {"--call-graph-ordering-file", "FILE", OptionRole::working, "Order them by the calls in FILE too",
    name_order_file<&Arrangement::call_graph_file>},
+  {"--bp-startup-sort", "WHICH", OptionRole::working, "With function, order functions by their first calls; or none",
+   set_startup_sorting},
+  {"--irpgo-profile", "FILE", OptionRole::working, "Take those calls from FILE",
+   name_order_file<&Arrangement::startup_profile_file>},
+  {"--bp-compression-sort", "WHICH", OptionRole::working, "Put similar sections together: function, data, both or none",
+   set_grouping},
+  {"--bp-compression-sort-startup-functions", "", OptionRole::working, "Do so among the functions of the profile",
+   set<&Arrangement::group_startup_code, true>},
+  {"--no-bp-compression-sort-startup-functions", "", OptionRole::working, "Do not", set<&Arrangement::group_startup_code, false>},
   {"--print-symbol-order", "FILE", OptionRole::working, "Write the symbols of the ordered sections",
    keep<&Explanations::symbol_order_file>},
   {"--shuffle-sections", "[=GLOB=SEED]", OptionRole::working, "Shuffle sections; a seed of 0 is random, and -1 reverses",
    add_shuffle},
   {"--reverse-sections", "", OptionRole::working, "Reverse all sections",
    [](CommandState& state, std::string_view) { add_shuffle(state, "-1"); }},
+  {"--randomize-section-padding", "SEED", OptionRole::working, "Leave random gaps between sections",
+   [](CommandState& state, std::string_view seed) { state.options.arrangement.padding_seed = parse_unsigned(seed); }},
+  {"--branch-to-branch", "", OptionRole::working, "Let a branch to a jump go where that leads", set<&Arrangement::skip_jumps, true>},
+  {"--no-branch-to-branch", "", OptionRole::working, "Do not", set<&Arrangement::skip_jumps, false>},
+  {"--optimize-bb-jumps", "", OptionRole::working, "Make a jump to the next instruction a no-op",
+   set<&Arrangement::remove_jumps_to_next, true>},
+  {"--no-optimize-bb-jumps", "", OptionRole::working, "Do not", set<&Arrangement::remove_jumps_to_next, false>},
 };
 // clang-format on
 

@@ -112,6 +112,8 @@ void settle_layout(CommandState& state) {
   Options& options = state.options;
   options.arrangement.sort_by_call_graph =
       state.sort_by_call_graph.value_or(!options.arrangement.call_graph_file.empty());
+  if (options.arrangement.sort_for_startup && options.arrangement.startup_profile_file.empty())
+    fail("--bp-startup-sort=function needs --irpgo-profile");
   // For GNU ld, --no-rosegment still keeps code apart, and -z noseparate-code does not. For lld it is the other way
   // round.
   options.arrangement.separate_code =

@@ -16,6 +16,7 @@ namespace reweld {
 struct Argument {
   const OptionSpec* option = nullptr;  // Null for a file.
   std::string_view value;
+  std::span<const std::string> words;
 };
 
 // The result points into `words`. Unknown and refused options are errors, and ignored ones are left out.

@@ -83,15 +83,18 @@ void set_level_report(State& state, Value which) {
       which, {{"none", {false, false}}, {"needed", {true, false}}, {"used", {false, true}}, {"all", {true, true}}});
 }
 
-void set_cet_report(State& state, Value level) {
-  state.options.cet_report =
+template <Mark... kMarks>
+void set_report(State& state, Value level) {
+  const auto reaction =
       choose<Reaction>(level, {{"none", Reaction::ignore}, {"warning", Reaction::warn}, {"error", Reaction::error}});
+  for (const Mark mark : {kMarks...}) state.options.mark_reports[mark] = reaction;
 }
 
 // Code without landing pads will crash, so each such input is named.
 void force_branch_targets(State& state, Value /*value*/) {
   state.options.protections.branch_targets = true;
-  if (state.options.cet_report == Reaction::ignore) state.options.cet_report = Reaction::warn;
+  Reaction& report = state.options.mark_reports[Mark::control_flow];
+  report = std::max(report, Reaction::warn);
 }
 
 // clang-format off
@@ -181,21 +184,30 @@ constexpr OptionSpec kSupported[] = {
   {"force-bti", "", OptionRole::result, "Mark the output as ready for BTI, and warn of inputs that are not",
    force_branch_targets},
   {"pac-plt", "", OptionRole::result, "Write a PLT that authenticates addresses", set<&Protections::plt_authentication, true>},
-  {"cet-report bti-report", "LEVEL", OptionRole::result, "Report inputs that lack those marks: none, warning or error", set_cet_report},
+  {"cet-report bti-report", "LEVEL", OptionRole::result, "Report inputs that lack those marks: none, warning or error",
+   set_report<Mark::control_flow>},
+  {"lam-u48-report", "LEVEL", OptionRole::result, "Likewise for the mark of -z lam-u48", set_report<Mark::address_masking48>},
+  {"lam-u57-report", "LEVEL", OptionRole::result, "Likewise for that of -z lam-u57", set_report<Mark::address_masking57>},
+  {"lam-report", "LEVEL", OptionRole::result, "Likewise for both",
+   set_report<Mark::address_masking48, Mark::address_masking57>},
+  {"rewrite-endbr", "", OptionRole::working, "Remove the landing pads that no indirect call needs",
+   set<&Arrangement::remove_landing_pads, true>},
+  {"norewrite-endbr", "", OptionRole::working, "Keep them", set<&Arrangement::remove_landing_pads, false>},
+  {"memory-seal", "", OptionRole::result, "Ask the loader to seal the output's memory", set<&Options::sealed, true>},
+  {"nomemory-seal", "", OptionRole::result, "Do not", set<&Options::sealed, false>},
+  {"report-relative-reloc", "", OptionRole::working, "Print the relative relocations",
+   set<&Explanations::relative_relocations, true>},
 };
 
 constexpr OptionSpec kIgnored[] = {
   {"combreloc nocombreloc lrodata-after-bss nolrodata-after-bss", "", OptionRole::ignored, "Only arranges the output"},
-  {"noextern-protected-data nomemory-seal norewrite-endbr", "", OptionRole::ignored, "Already so"},
+  {"noextern-protected-data", "", OptionRole::ignored, "Already so"},
   {"bndplt", "", OptionRole::ignored, "No supported kernel has MPX"},
-  {"report-relative-reloc", "", OptionRole::ignored, "Only prints more"},
-  {"lam-report lam-u48-report lam-u57-report", "LEVEL", OptionRole::ignored, "Only prints more"},
 };
 
 constexpr OptionSpec kRefused[] = {
-  {"memory-seal wxneeded", "", OptionRole::refused, "No loader on Linux reads this mark"},
+  {"wxneeded", "", OptionRole::refused, "It is for OpenBSD's loader"},
   {"ifunc-noplt", "", OptionRole::refused, "It is for FreeBSD's kernel"},
-  {"rewrite-endbr", "", OptionRole::refused, "Linux does not check a program's landing pads, so they stay as compiled"},
 };
 // clang-format on
 

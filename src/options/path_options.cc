@@ -1,11 +1,14 @@
 // The options that change which file a name means.
 
+#include <unistd.h>
+
 #include <algorithm>
 
 #include "command_state.h"
 #include "reweld/base/directories.h"
 #include "reweld/base/files.h"
 #include "reweld/base/text.h"
+#include "reweld/options/command_line.h"
 #include "reweld/options/input_paths.h"
 #include "reweld/script/lists.h"
 
@@ -32,8 +35,13 @@ void remap_as_listed(CommandState& state, std::string_view name) {
   });
 }
 
+void enter(CommandState& /*state*/, std::string_view directory) {
+  if (chdir(std::string(directory).c_str()) != 0) fail_with_errno("enter", directory);
+}
+
 // clang-format off
 constexpr OptionSpec kPaths[] = {
+  {"-C --directory", "DIR", OptionRole::working, "Link in DIR", enter},
   {"--remap-inputs", "PATTERN=FILE", OptionRole::input, "Read FILE for later inputs that match; /dev/null drops them", remap},
   {"--remap-inputs-file", "FILE", OptionRole::input, "The same, for each line of FILE", remap_as_listed},
   {"--chroot", "DIR", OptionRole::search, "Look under DIR for inputs with absolute paths", keep<&Options::root_directory>},
@@ -46,6 +54,25 @@ constexpr OptionSpec kPaths[] = {
 }  // namespace
 
 std::vector<OptionGroup> path_options() { return {{"Moving inputs", OptionGroup::Syntax::extension, kPaths}}; }
+
+std::vector<std::string> enter_directories(std::vector<std::string> words) {
+  const auto may_enter = [](const std::string& word) {
+    return word.starts_with("-C") || word.starts_with("-directory") || word.starts_with("--directory");
+  };
+  if (std::ranges::none_of(words, may_enter)) return words;
+  Diagnostics repeated;
+  CommandState unused;
+  std::vector<std::string> rest;
+  const std::string* next = words.data();
+  for (const Argument& argument : recognise_arguments(words, repeated)) {
+    if (argument.option == nullptr || argument.option->apply != enter) continue;
+    enter(unused, argument.value);
+    rest.insert(rest.end(), next, argument.words.data());
+    next = argument.words.data() + argument.words.size();
+  }
+  rest.insert(rest.end(), next, std::as_const(words).data() + words.size());
+  return rest;
+}
 
 std::string actual_path(const Options& options, std::string_view path, size_t input) {
   for (const InputRemapping& remapping : options.remappings) {

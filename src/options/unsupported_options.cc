@@ -5,25 +5,22 @@
 namespace reweld {
 namespace {
 
-constexpr std::string_view kOptimises = "Only makes the output smaller or faster";
 constexpr std::string_view kTunesLinker = "Only tunes the linker itself";
-constexpr std::string_view kSaysMore = "Only changes what is printed";
 constexpr std::string_view kAlreadySo = "Already so";
 constexpr std::string_view kNoEffect = "Has no effect on these targets";
 constexpr std::string_view kForTools = "Only changes what debuggers and other tools find";
 constexpr std::string_view kOtherTarget = "It is for another target";
-constexpr std::string_view kUseScript = "Use a linker script";
 
 // clang-format off
 constexpr OptionSpec kIgnoredGnu[] = {
   {"--hash-size --max-cache-size", "N", OptionRole::ignored, kTunesLinker},
   {"--no-keep-memory --reduce-memory-overheads --map-whole-files --no-map-whole-files", "", OptionRole::ignored,
    kTunesLinker},
-  {"--warn-constructors --warn-multiple-gp --warn-section-align --warn-alternate-em "
-   "--no-warn-mismatch --no-warn-search-mismatch --enable-non-contiguous-regions-warnings", "",
-   OptionRole::ignored, kSaysMore},
-  {"-EL --no-accept-unknown-input-arch --strip-discarded --warn-once", "", OptionRole::ignored, kAlreadySo},
-  {"-g -Qy -qmagic --traditional-format --embedded-relocs", "", OptionRole::ignored, kNoEffect},
+  {"--no-warn-mismatch", "", OptionRole::ignored, "An object for another target is always an error"},
+  {"-EL --no-accept-unknown-input-arch --strip-discarded --warn-once --no-warn-search-mismatch", "", OptionRole::ignored,
+   kAlreadySo},
+  {"-g -Qy -qmagic --traditional-format --embedded-relocs --warn-constructors --warn-multiple-gp --warn-alternate-em", "",
+   OptionRole::ignored, kNoEffect},
   {"-G --gpsize -A --architecture -assert -fuse-ld -flto-partition", "VALUE", OptionRole::ignored, kNoEffect},
   {"-flto", "[=N]", OptionRole::ignored, kNoEffect},
   {"--no-strip-discarded --ctf-variables --no-ctf-variables", "", OptionRole::ignored, kForTools},
@@ -31,19 +28,14 @@ constexpr OptionSpec kIgnoredGnu[] = {
 };
 
 constexpr OptionSpec kIgnoredOthers[] = {
-  {"--irpgo-profile --randomize-section-padding --icf-iterations", "VALUE", OptionRole::ignored, kOptimises},
-  {"--branch-to-branch --no-branch-to-branch --optimize-bb-jumps --no-optimize-bb-jumps "
-   "--fat-lto-objects --no-fat-lto-objects --bp-*", "",
-   OptionRole::ignored, kOptimises},
+  {"--fat-lto-objects --no-fat-lto-objects", "", OptionRole::ignored, "The plugin chooses what it compiles"},
   {"--mmap-output-file --no-mmap-output-file --fork --no-fork -plugin-save-temps --quick-exit --no-quick-exit "
    "--detach --no-detach", "", OptionRole::ignored, kTunesLinker},
   {"--lto-CGO0 --lto-CGO1 --lto-CGO2 --lto-CGO3", "", OptionRole::ignored,
    "LLVM's plugin generates code at the level of --lto-O"},
-  {"--time-trace-granularity", "VALUE", OptionRole::ignored, kTunesLinker},
-  {"--warn-ifunc-textrel --no-warn-ifunc-textrel --vs-diagnostics --verbose-bp-section-orderer --no-stats", "",
-   OptionRole::ignored, kSaysMore},
-  {"--no-xosegment --no-use-android-relr-tags --no-lto-* --lto-pgo-warn-mismatch", "",
-   OptionRole::ignored, kAlreadySo},
+  {"--time-trace-granularity --icf-iterations", "VALUE", OptionRole::ignored, kTunesLinker},
+  {"--vs-diagnostics --verbose-bp-section-orderer", "", OptionRole::ignored, "Only changes the form of lld's own messages"},
+  {"--no-stats --no-use-android-relr-tags --no-lto-* --lto-pgo-warn-mismatch", "", OptionRole::ignored, kAlreadySo},
   {"--pic-veneer", "", OptionRole::ignored, "A thunk is position-independent wherever its target is within 4 GiB"},
   {"--stub-group-size", "N", OptionRole::ignored, "Only changes where thunks lie"},
   {"--pcrel-optimize --no-pcrel-optimize --toc-optimize --no-toc-optimize --relax-gp --no-relax-gp --no-power10-stubs "
@@ -51,16 +43,14 @@ constexpr OptionSpec kIgnoredOthers[] = {
 };
 
 constexpr OptionSpec kRefusedGnu[] = {
-  {"-c --mri-script", "VALUE", OptionRole::refused, kUseScript},
-  {"--split-by-file --split-by-reloc", "[=VALUE]", OptionRole::refused, kUseScript},
+  {"-c --mri-script", "VALUE", OptionRole::refused, "It is for Microtec's toolchains; use a linker script"},
+  {"--split-by-file --split-by-reloc", "[=VALUE]", OptionRole::refused, "It is for the limits of COFF, which ELF does not have"},
   {"-EB --accept-unknown-input-arch --force-exe-suffix", "", OptionRole::refused, kOtherTarget},
   {"-a -Y --out-implib --task-link --version-exports-section", "VALUE", OptionRole::refused, kOtherTarget},
 };
 
 constexpr OptionSpec kRefusedOthers[] = {
-  {"-C --directory", "DIR", OptionRole::refused, "Run the linker in that directory"},
   {"--run", "COMMAND", OptionRole::refused, "Use reweld run"},
-  {"--xosegment", "", OptionRole::refused, "Use --execute-only"},
   {"--android-* --use-android-relr-tags --be8 --cmse-implib --in-implib* --fix-cortex-a8 --power10-stubs* --target1-* "
    "--target2*", "", OptionRole::refused, kOtherTarget},
 };

@@ -1,4 +1,5 @@
 sources = files(
+  'branch_chains.cc',
   'carry_over.cc',
   'chain_gaps.cc',
   'far_branches.cc',

@@ -5,6 +5,7 @@ sources = files(
   'inspect.cc',
   'link_map.cc',
   'lost_definitions.cc',
+  'relative_relocations.cc',
   'report.cc',
   'reproduction.cc',
   'side_outputs.cc',

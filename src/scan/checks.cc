@@ -40,7 +40,7 @@ struct LinkChecker {
       const OpenInput* input = inputs[i];
       if (!input->object) continue;
       warn_about_object(*input, doubtful[i]);
-      check_control_flow_protection(input->id);
+      for (const auto& [mark, reaction] : options.mark_reports) check_mark(input->id, mark, reaction);
       if (options.is_shared_library()) refuse_early_initialisers(*input);
     }
     if (!options.is_relocatable()) warn_of_executable_stack();
@@ -59,11 +59,10 @@ struct LinkChecker {
     warnings.push_back({InputId::linker, std::move(text)});
   }
 
-  void check_control_flow_protection(InputId id) {
-    if (options.cet_report == Reaction::ignore) return;
-    const std::string text(program.arch.missing_protection(program.inputs[id].demands.properties));
-    if (text.empty()) return;
-    if (options.cet_report == Reaction::warn) return warnings.push_back({id, text});
+  void check_mark(InputId id, Mark mark, Reaction reaction) {
+    const std::string text(program.arch.missing_mark(program.inputs[id].demands.properties, mark));
+    if (text.empty() || reaction == Reaction::ignore) return;
+    if (reaction == Reaction::warn) return warnings.push_back({id, text});
     problems.others.push_back(concat(program.inputs.name_of(id), ": ", text));
   }
 

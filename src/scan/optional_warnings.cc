@@ -1,4 +1,5 @@
-// --warn-common and --warn-backrefs. Both look at the whole program, in a patch too, but open no input.
+// --warn-common, --warn-backrefs and --warn-ifunc-textrel. They look at the whole program, in a patch too, but open no
+// input.
 #include <algorithm>
 #include <map>
 #include <set>
@@ -93,11 +94,22 @@ void warn_of_backward_references(const Program& program, Warnings& warnings) {
   }
 }
 
+// While it relocates code, a loader may have made it writable and not executable, and it runs resolvers meanwhile.
+void warn_of_early_resolvers(const Program& program, Warnings& warnings) {
+  if (!program.demands().text_relocations) return;
+  for (u32 i = 0; i < program.symbols.size(); i++) {
+    const Symbol& symbol = program.symbols[SymbolId{i}];
+    if (!symbol.is(Trait::indirect) || !symbol.is(Trait::defined) || symbol.needs.empty()) continue;
+    return warnings.push_back({InputId::linker, "IFUNCs with relocations in code may crash; recompile with -fPIC"});
+  }
+}
+
 }  // namespace
 
 void add_optional_warnings(const Program& program, Warnings& warnings) {
   if (program.options.warn_common) warn_of_merged_commons(program, warnings);
   if (program.options.warn_backrefs) warn_of_backward_references(program, warnings);
+  if (program.options.warn_of_early_resolvers) warn_of_early_resolvers(program, warnings);
 }
 
 }  // namespace reweld

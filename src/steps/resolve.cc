@@ -17,10 +17,13 @@ void settle_definitions(Program& program, TimeTrace& trace) {
   }
 }
 
-// Whether two sections are identical depends on all that they lead to, so an edit could unfold any of them.
-bool folds(const Program& program) {
-  return program.options.arrangement.folding != Folding::none && !program.keeps_state &&
-         !program.options.is_relocatable();
+// Both depend on all inputs at once, so an edit could undo them anywhere.
+void arrange_sections(Program& program, TimeTrace& trace) {
+  const Arrangement& asked = program.options.arrangement;
+  if (program.keeps_state || program.options.is_relocatable()) return;
+  if (asked.remove_landing_pads) remove_landing_pads(program, program.open);
+  if (asked.folding != Folding::none)
+    trace.step("fold sections", [&] { fold_identical_sections(program, program.open); });
 }
 
 void find_needs(Program& program, Problems& problems, TimeTrace& trace) {
@@ -46,7 +49,7 @@ void resolve(Program& program, Diagnostics& diagnostics, TimeTrace& trace) {
   while (program.has_input_before(OpenInput::Stage::scanned)) {
     settle_definitions(program, trace);
     trace.step("mark live sections", [&] { mark_live_sections(program); });
-    if (folds(program)) trace.step("fold sections", [&] { fold_identical_sections(program, program.open); });
+    arrange_sections(program, trace);
     find_needs(program, problems, trace);
     if (!program.has_input_before(OpenInput::Stage::scanned)) choose_table_entries(program, problems, trace);
   }

@@ -74,6 +74,7 @@ void run_steps(Program& program, Placement& placement, Mode& mode, Diagnostics& 
     rendering = trace.step("render inputs", [&] { return render_inputs(output, problems); });
     if (program.previous == nullptr) retry_if_relaxed_too_far(program, problems);
     stop_if_any(problems, program, errors);
+    shorten_branches(output);
     rewrite_stored_sites(output, rendering);
     write_thunks(output);
     cover_chain_gaps(output);

@@ -20,8 +20,11 @@ const SyntheticSection kPropertyNote{
     .is_in_objects = true,
     .build =
         [](const Program& program, Placement& placement) {
-          const std::vector<u32> words =
+          constexpr u32 kMemorySeal = 3;  // It has no value.
+          std::vector<u32> words =
               program.demands().properties.encode(program.arch.property_types, program.arch.elf_class);
+          if (program.options.sealed && !program.options.is_relocatable())
+            words.insert(words.begin(), {kMemorySeal, 0});
           placement.tables[SectionId::property_note] =
               words.empty() ? std::vector<u8>{} : make_note(NT_GNU_PROPERTY_TYPE_0, "GNU", bytes_of_all(words));
         },

@@ -41,14 +41,15 @@ void replay_link(const StateDirectory& directory, std::span<const std::string> a
 
 void describe_patched_output(const StateDirectory& directory, std::span<const std::string> arguments,
                              const Options& options, Diagnostics& diagnostics) try {
-  const bool wants_map = options.map_file || options.cross_reference;
-  if (!wants_map && !(options.print_gc_sections && options.gc_sections) && options.explanations.why_live.empty())
+  const bool wants_layout = options.map_file || options.cross_reference || options.explanations.relative_relocations;
+  if (!wants_layout && !(options.print_gc_sections && options.gc_sections) && options.explanations.why_live.empty())
     return;
   Diagnostics repeated;
   replay_link(directory, arguments, options.output, repeated, [&](const Replay& replay) {
     note_collected_sections(replay.program, diagnostics);
     explain_live_symbols(replay.program);
     write_link_map(replay.program, replay.placement);
+    print_relative_relocations(replay.program, replay.placement, replay.image);
   });
 } catch (const Mismatch& mismatch) {
   fail("cannot write the map of ", options.output, ": ", mismatch.explanation);

@@ -282,3 +282,63 @@ def test_fields_of_dynamic_relocations_hold_what_was_asked(program, flag, has_ad
 def test_output_is_marked_as_ready_for_tagged_pointers(program, keyword):
     program.link(f"main.o answer.o -Wl,-z,{keyword}", prints="1")
     assert keyword.upper().replace("-", "_") in program.output_of("readelf -n out/app")
+
+
+@pytest.mark.parametrize("keyword, named", [("lam-u48-report", ["U48"]), ("lam-u57-report", []), ("lam-report", ["U48"])])
+def test_objects_that_are_not_ready_for_tagged_pointers_are_named(program, keyword, named):
+    program.run("ld -r -z lam-u57 answer.o -o marked.o")
+    for mode in ("full", "unchanged"):
+        warnings = program.link(f"main.o marked.o -Wl,-z,{keyword}=warning", mode=mode, prints="1").stderr
+        assert re.findall(r"marked.o: is missing the LAM_(\w+)", warnings) == named and "main.o" in warnings
+    assert "main.o: is missing the LAM" in program.link_error(f"main.o marked.o -Wl,-z,{keyword}=error")
+
+
+def test_output_asks_to_be_sealed(program):
+    program.link("main.o answer.o -Wl,-z,memory-seal", prints="1", compare=False)
+    program.run("objcopy -O binary -j .note.gnu.property out/app note")
+    assert struct.unpack_from("II", (program / "note").read_bytes(), 16) == (3, 0)
+    assert "x86 ISA needed" in program.output_of("readelf -n out/app")
+
+
+@pytest.mark.parametrize("flags", ["", ",-z,pack-relative-relocs", ",--no-incremental"])
+def test_relative_relocations_are_reported(program, flags):
+    for count in (2, 70):
+        program.set_answer(1, f"int x, *table[{count}] = {{[0 ... {count - 1}] = &x}};", "-fdata-sections")
+        reported = program.link(f"main.o answer.o -Wl,-z,report-relative-reloc{flags}", prints="1",
+                                reference=False).stderr
+        places = re.findall(r": RELATIVE \(offset: (\w+)\) for section '\S*table' in answer.o", reported)
+        assert [int(place, 16) - program.symbols()["table"] for place in places] == list(range(0, 8 * count, 8))
+
+
+def test_resolvers_beside_text_relocations_are_warned_of(program):
+    program.compile("text.s", ".text; .quad main; .section .note.GNU-stack")
+    arguments = "main.o answer.o text.o -Wl,-z,notext,--warn-ifunc-textrel"
+    assert program.link(arguments, reference=False, compare=False).stderr == ""
+    program.compile("answer.c", """static int one(void) { return 1; } static void *choose(void) { return one; }
+                    int answer(void) __attribute__((ifunc("choose")));""")
+    assert "IFUNCs with relocations in code" in program.link(arguments, reference=False, compare=False).stderr
+
+
+def test_a_script_warns_of_alignment_and_of_spills(ws):
+    ws.compile("a.s", ".globl _start; _start: ret; .data; .balign 16; .quad 1, 2; .section .note.GNU-stack")
+    ws.write("aligning", "SECTIONS { . = 0x1000; .text : { *(.text) } .data : { *(.data) } }")
+    for linker in ("ld", "bin/ld"):
+        warnings = ws.run(f"{linker} a.o -T aligning --warn-section-align -o a").stderr
+        assert "start of section .data changed by 15" in warnings and ".text" not in warnings
+    ws.write("spilling", """
+        MEMORY { small : ORIGIN = 0x1000, LENGTH = 8  large : ORIGIN = 0x2000, LENGTH = 4K }
+        SECTIONS { .first : { *(.text .data) } > small  .second : { *(.data) } > large }""")
+    command = "bin/ld a.o -T spilling --enable-non-contiguous-regions -o a"
+    assert ws.run(command).stderr == ""
+    assert "a.o: section .data spills out of .first" in ws.run(f"{command} --enable-non-contiguous-regions-warnings").stderr
+
+
+@pytest.mark.parametrize("option", ["-C 'a b'", "'-Ca b'", "-C out '--directory=../a b'"])
+def test_link_in_another_directory(ws, option):
+    ws.write("a b/script", "ENTRY(begin)")
+    for status in (1, 2):
+        ws.compile("a b/begin.s", f".globl begin; begin: mov $60, %eax; mov ${status}, %edi; syscall")
+        ws.run(f"bin/ld script -z noexecstack -o -C {option} begin.o")
+        ws.run("'a b/-C'", status=status)
+    ws.check_last_link("../a b/-C", mode="patched")
+    assert "cannot enter absent" in ws.run("bin/ld -C absent begin.o", status=1).stderr

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <optional>
+#include <set>
 #include <string>
 #include <vector>
 
@@ -113,6 +114,17 @@ struct Protections {
   u8 instruction_level = 0;  // Mark the output as needing it. The first is 1.
 };
 
+// What an object may declare itself ready for.
+enum class Mark : u8 { control_flow, address_masking48, address_masking57 };
+
+// A call or jump whose instruction holds the distance to its target.
+struct DirectBranch {
+  bool is_jump = false;  // It always goes there, and leaves no return address.
+  Field field = Field::none;
+  u8 opcode_size = 0;  // The bytes before the field.
+  i8 bias = 0;         // The addend with which it leads to its symbol.
+};
+
 // A further name for a symbol that the linker provides.
 struct SymbolAlias {
   std::string_view name;
@@ -153,8 +165,10 @@ struct Arch {
 
   PropertyTypes property_types;
   void (*force_protections)(Protections asked, GnuProperties& properties);
-  // What to say of an object that lacks some. Empty if it has all.
-  std::string_view (*missing_protection)(const GnuProperties& properties);
+  // What to say of an object that lacks the mark. Empty if it has it, or if the target has no such mark.
+  std::string_view (*missing_mark)(const GnuProperties& properties, Mark mark);
+  // Empty unless the relocation belongs to one.
+  std::optional<DirectBranch> (*direct_branch)(const Relocation& relocation, Bytes code);
 
   PltShape (*plt_shape)(const GnuProperties& properties, Protections asked);
   void (*write_plt_header)(u8* to, const PltEntry& plt);
@@ -183,6 +197,9 @@ struct Arch {
   };
   // Makes a -fsplit-stack function ask for `extra` more bytes. False if it begins with no known check.
   bool (*enlarge_stack_check)(MutableBytes function, u32 extra) = nullptr;
+  // Of the functions at these offsets, except those whose addresses the code takes without a relocation.
+  void (*remove_landing_pads)(MutableBytes code, std::set<u64> functions) = nullptr;
+  u64 pure_code_flag = 0;  // Of a section with no data among its instructions.
 
   [[nodiscard]] bool may_use_thunk(Field field) const { return is_in_instruction(field) && field == thunks->branch; }
   [[nodiscard]] Field word_field() const { return elf_class.is_wide() ? Field::wrapping64 : Field::wrapping32; }

@@ -140,6 +140,7 @@ struct ScriptedBytes {
 struct ScriptedParts {
   std::optional<std::vector<ProgramHeader>> segments;  // From PHDRS.
   std::vector<ScriptedBytes> fills;
+  std::vector<std::string> warnings;
   std::string memory_usage;  // For --print-memory-usage.
 };
 

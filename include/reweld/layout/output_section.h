@@ -138,6 +138,7 @@ struct SectionFacts {
   bool has_header = true;
   bool is_synthetic = false;  // The linker makes it, and no input section can join it.
   bool is_large = false;
+  bool is_unreadable = false;
   bool relro = false;
   bool padded = false;  // Its header covers the reserve too.
   // Without a header of its own, that of a neighbour, which serves for the symbols that mark its place.
@@ -164,7 +165,8 @@ struct OutputSection : SectionFacts {
   [[nodiscard]] SectionOffset end() const { return SectionOffset{size}; }
   // As a segment's flags.
   [[nodiscard]] u32 permissions() const {
-    return PF_R | ((flags & SHF_WRITE) != 0 ? PF_W : 0) | ((flags & SHF_EXECINSTR) != 0 ? PF_X : 0);
+    return (is_unreadable ? 0 : PF_R) | ((flags & SHF_WRITE) != 0 ? PF_W : 0) |
+           ((flags & SHF_EXECINSTR) != 0 ? PF_X : 0);
   }
   // .eh_frame ends with a zero length.
   [[nodiscard]] u64 terminator_size() const { return filler == Filler::frame ? 4 : 0; }

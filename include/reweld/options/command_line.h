@@ -12,6 +12,9 @@ namespace reweld {
 // Replaces each @FILE with the words in it. The arguments exclude the program's name.
 std::vector<std::string> expand_response_files(std::vector<std::string> arguments);
 
+// Carries out each -C, and returns the other arguments. Those are what is recorded, along with the new directory.
+std::vector<std::string> enter_directories(std::vector<std::string> words);
+
 // Takes expanded arguments, and reads the scripts and lists that they name.
 Options parse_command_line(std::span<const std::string> arguments, Diagnostics& diagnostics);
 

@@ -79,6 +79,15 @@ struct Arrangement {
   bool sort_by_call_graph = false;
   bool warn_of_symbol_order = true;
   std::vector<SectionSetting<i64>> shuffles;  // The seed. 0 asks for a random one, and -1 reverses.
+  std::string startup_profile_file;
+  bool sort_for_startup = false;
+  bool group_startup_code = false;  // These three put similar sections together, for a compressor.
+  bool group_code = false;
+  bool group_data = false;
+  std::optional<u64> padding_seed;
+  bool skip_jumps = false;  // --branch-to-branch
+  bool remove_jumps_to_next = false;
+  bool remove_landing_pads = false;
   bool sort_commons = false;
   bool small_commons_first = false;
   bool keep_text_prefixes = false;
@@ -91,6 +100,7 @@ struct Explanations {
   bool folded_sections = false;
   bool needed_instructions = false;  // These two are -z isa-level-report.
   bool used_instructions = false;
+  bool relative_relocations = false;
   SymbolPatterns why_live;
   std::string why_extract_file;
   std::string archive_statistics_file;
@@ -211,6 +221,8 @@ struct Options {
   // Whether a field that the loader overwrites holds its addend. Absent: only for a relative relocation.
   std::optional<bool> store_dynamic_addends;
   bool execute_only = false;
+  bool honour_pure_code = false;  // --xosegment
+  bool sealed = false;
   bool spill_sections = false;  // --enable-non-contiguous-regions
   bool relro = true;
   bool bind_now = false;
@@ -225,7 +237,7 @@ struct Options {
   std::map<std::string, u64> section_starts;  // -Ttext and the like, --section-start
   Protections protections;
   Errata errata;
-  Reaction cet_report = Reaction::ignore;
+  std::map<Mark, Reaction> mark_reports;  // For objects that lack one.
   Paging paging = Paging::paged;
   Orphans orphans = Orphans::place;
   bool check_section_overlap = true;
@@ -247,6 +259,9 @@ struct Options {
   bool print_memory_usage = false;
   bool warn_common = false;
   bool warn_backrefs = false;
+  bool warn_of_early_resolvers = false;  // --warn-ifunc-textrel
+  bool warn_of_alignment = false;
+  bool warn_of_spills = false;
   SymbolPatterns backrefs_exclusions;
   Explanations explanations;
   std::string error_script;

@@ -60,6 +60,8 @@ struct Output {
 void carry_over(const Output& output);
 void fill_unused_space(const Output& output);
 Rendering render_inputs(const Output& output, Problems& problems);
+// --branch-to-branch and --optimize-bb-jumps, in a one-shot link.
+void shorten_branches(const Output& output);
 // Stores again the sites in closed inputs whose symbols moved or changed their size, and adds those to `size_users`.
 void rewrite_stored_sites(const Output& output, Rendering& rendering);
 void cover_chain_gaps(const Output& output);

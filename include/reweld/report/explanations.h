@@ -25,6 +25,7 @@ void explain_extractions(const Program& program);
 void explain_live_symbols(const Program& program);
 void print_folded_sections(const Program& program);
 void write_symbol_order(const Program& program, const Placement& placement);
+void print_relative_relocations(const Program& program, const Placement& placement, Bytes image);
 
 // To standard output if `path` is "-".
 void write_explanation(const std::string& path, std::string_view text);

@@ -34,6 +34,7 @@ class Engine {
     }
     // Only strings of one output section merge, and a script has only now chosen those.
     if (program_.options.chooses_addresses()) fill_pools(program_, placement_, {});
+    mark_unreadable_code(program_, placement_);
     settle();
     if (adjust_data_segment()) settle();
     check();

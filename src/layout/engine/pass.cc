@@ -45,6 +45,7 @@ class Pass {
   void run(const Plan& plan) {
     machine_.rewind();
     layout_.scripted.fills.clear();
+    layout_.scripted.warnings.clear();
     if (!options_.has_own_layout() && !options_.is_relocatable()) {
       const u64 base = options_.image_base.value_or(options_.is_position_independent() ? 0 : program_.arch.image_base);
       move_to(base + (plan.is_default ? 0 : layout_[SectionId::file_header].size));
@@ -111,7 +112,13 @@ class Pass {
     if (claimed_.contains(piece.contribution)) return false;
     const u64 end = align_up(location_, alignment) + piece.contribution->size;
     is_full_ = is_full_ || (region.rule != nullptr && end - region.origin > region.length);
-    if (piece.may_spill && is_full_) return false;
+    if (piece.may_spill && is_full_) {
+      if (options_.warn_of_spills && piece.contribution->content == Content::section)
+        layout_.scripted.warnings.push_back(concat(piece.input->object->name(), ": section ",
+                                                   piece.input->object->section_name(piece.contribution->index),
+                                                   " spills out of ", layout_[machine_.section].name));
+      return false;
+    }
     claimed_.insert(piece.contribution);
     piece.contribution->output = machine_.section;
     return true;
@@ -167,8 +174,8 @@ class Pass {
     const OutputSection& output = layout_[planned.id];
     if (planned.type == SHT_NULL || !takes_room(layout_, output) || options_.paging != Paging::paged) return false;
     const bool separates_code = options_.arrangement.separate_code || layout_.kind.padded;
-    const auto access =
-        std::pair(output.flags & (SHF_WRITE | (separates_code ? SHF_EXECINSTR : 0)), output.relro && options_.relro);
+    const u64 kept_apart = PF_R | PF_W | (separates_code ? PF_X : 0);
+    const auto access = std::pair(output.permissions() & kept_apart, output.relro && options_.relro);
     const bool follows_zeros = std::exchange(is_in_zeros_, !output.is_in_file() && output.takes_addresses());
     return (std::exchange(access_, access) != access || (follows_zeros && output.is_in_file())) &&
            !options_.has_own_layout();
@@ -247,6 +254,9 @@ class Pass {
       machine_.section = section_before;
       return;
     }
+    if (options_.warn_of_alignment && options_.chooses_addresses() && raw(output.address) != start)
+      layout_.scripted.warnings.push_back(
+          concat("start of section ", output.name, " changed by ", raw(output.address) - start));
     const u64 size = output.takes_addresses() ? output.capacity : 0;
     const u64 end_of_others = rule.overlays_previous ? region.next : 0;
     occupy(region, planned, raw(output.address), size);
@@ -311,7 +321,7 @@ class Pass {
   bool is_full_ = false;          // Likewise.
   bool has_thread_block_ = false;
   bool is_in_zeros_ = false;
-  std::pair<u64, bool> access_{0, false};
+  std::pair<u64, bool> access_{PF_R, false};
   // Those of the last allocated section.
   RegionState* region_ = nullptr;
   RegionState* load_region_ = nullptr;
