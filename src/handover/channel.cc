@@ -36,6 +36,14 @@ bool is_abandoned(const std::string& session) {
   return !lock || flock(lock->descriptor(), LOCK_SH | LOCK_NB) == 0;
 }
 
+void clear_away(const std::string& session) {
+  try {
+    remove_tree(session);
+  } catch (const Error&) {
+    // Another process is removing it too. If not, the next link tries again.
+  }
+}
+
 File new_socket(const std::string& session) {
   File file = File::adopt(session + "/socket", socket(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC | SOCK_NONBLOCK, 0));
   if (file.descriptor() < 0) fail_with_errno("create", file.path());
@@ -82,7 +90,7 @@ std::vector<SessionAddress> live_sessions() {
     // It has a socket only once it is locked.
     if (!status_of(directory + "/socket")) continue;
     if (is_abandoned(directory)) {
-      remove_tree(directory);
+      clear_away(directory);
     } else {
       sessions.push_back({directory, static_cast<pid_t>(std::strtol(entry.name.c_str(), nullptr, 10))});
     }
@@ -129,11 +137,7 @@ Mailbox::Mailbox() {
 }
 
 Mailbox::~Mailbox() {
-  try {
-    remove_tree(directory());
-  } catch (const Error&) {
-    // The next link finds it abandoned.
-  }
+  clear_away(directory());
   rmdir(sessions_root().c_str());
 }
 

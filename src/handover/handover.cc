@@ -85,11 +85,7 @@ void describe_link(const LinkedOutput& output, const LastNews& last, const std::
 }  // namespace
 
 Handover::Handover(const Options& options) : options_(options) {
-  try {
-    for (const SessionAddress& session : live_sessions()) listeners_.push_back({session});
-  } catch (const Error&) {
-    // Another link is removing the same abandoned session.
-  }
+  for (const SessionAddress& session : live_sessions()) listeners_.push_back({session});
   if (listeners_.empty()) return;
   output_ = join_path(resolved_path(directory_of(options.output)), file_name_of(options.output));
   const auto hold = [&](const std::string& path) {

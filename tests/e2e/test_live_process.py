@@ -276,3 +276,16 @@ def test_watch_updates_from_a_save_and_restarts_only_when_it_must(ws, live):
     assert (live.next_report()["mode"], ask()) == ("live", "11")
     ws.write("step.c", "long count; int step(void) { return count += 100; }")
     assert (live.next_report()["mode"], live.next_line(), ask()) == ("restarted", "started", "100")
+
+
+@needs("strace")
+def test_a_session_that_cannot_be_cleared_away_hides_no_other(ws, live):
+    ws.compile("step.c", "int step(void) { return 1; }")
+    live.start("main.o step.o")
+    live.answers(1)
+    ws.compile("step.c", "int step(void) { return 2; }")
+    abandoned = f"/tmp/reweld-live-{os.geteuid()}/0-{os.getpid()}"
+    ws.run(f"mkdir {abandoned} && touch {abandoned}/socket; strace -f -o /dev/null -P {abandoned} -P {abandoned}/socket"
+           f" -e inject=unlink,unlinkat:error=ENOTEMPTY {ws.link_command(live.arguments)}")
+    assert live.next_report()["mode"] == "live"
+    live.answers(2)

@@ -19,7 +19,8 @@ PROMPT = "ready> "
 
 
 def take_terminal():
-    signal.signal(signal.SIGINT, signal.SIG_DFL)  # Tests that run in the background inherit it ignored.
+    for number in (signal.SIGINT, signal.SIGHUP):  # Tests that run in the background may inherit them ignored.
+        signal.signal(number, signal.SIG_DFL)
     fcntl.ioctl(0, termios.TIOCSCTTY, 0)
 
 
