@@ -4,7 +4,7 @@
 #include "reweld/arrange/similarity.h"
 
 #include <array>
-#include <cmath>
+#include <bit>
 #include <random>
 #include <unordered_map>
 
@@ -14,7 +14,7 @@ namespace {
 struct Sampled {
   u32 index = 0;
   std::vector<u32> features;
-  float gain = 0;  // From changing sides.
+  i64 gain = 0;  // From changing sides.
 };
 
 // Taking the lowest hashes samples the same runs from every content.
@@ -44,11 +44,8 @@ size_t renumber_features(std::span<Sampled> members) {
   return numbers.size();
 }
 
-// It is highest if all holders of a feature are on one side.
-float closeness(u32 here, u32 there) {
-  const auto of_side = [](float count) { return count * std::log2(count + 1); };
-  return of_side(static_cast<float>(here)) + of_side(static_cast<float>(there));
-}
+// A float's bits grow as its logarithm does. The true one would make every link load libm.
+i64 rough_logarithm(u32 number) { return std::bit_cast<i32>(static_cast<float>(number)); }
 
 // False if no trade is worth it.
 bool trade_members(std::array<std::span<Sampled>, 2> halves, size_t feature_count, std::mt19937& random) {
@@ -59,15 +56,10 @@ bool trade_members(std::array<std::span<Sampled>, 2> halves, size_t feature_coun
     }
   }
   for (const size_t side : {0, 1}) {
-    std::vector<float> gains(feature_count);
-    for (size_t i = 0; i < feature_count; i++) {
-      const u32 here = holders[i][side];
-      const u32 there = holders[i][1 - side];
-      if (here != 0) gains[i] = closeness(here - 1, there + 1) - closeness(here, there);
-    }
     for (Sampled& member : halves[side]) {
       member.gain = 0;
-      for (const u32 feature : member.features) member.gain += gains[feature];
+      for (const u32 feature : member.features)
+        member.gain += rough_logarithm(holders[feature][1 - side] + 1) - rough_logarithm(holders[feature][side]);
     }
     std::ranges::stable_sort(halves[side], std::greater{}, &Sampled::gain);
   }

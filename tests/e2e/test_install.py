@@ -54,3 +54,9 @@ def test_bash_completes(ws, prefix, line, offered):
         _reweld
         echo "${{COMPREPLY[@]}}" """)
     assert offered in ws.output_of("bash complete.sh").split()
+
+
+def test_the_linker_loads_only_the_c_library(ws):
+    """Each further library would add a fortieth to a small patch."""
+    needed = set(re.findall(r"NEEDED.*\[(\w+)", ws.output_of("readelf -d bin/reweld")))
+    assert needed - {"ld", "libdl", "libpthread", "libtsan", "libasan"} == {"libc"}
