@@ -35,9 +35,15 @@ class Workers::Pool {
     for (std::thread& thread : threads_) thread.join();
   }
 
-  void run(Loop& loop, size_t threads_wanted) {
+  void call_for(size_t helpers) {
+    const std::lock_guard lock(mutex_);
+    helpers_wanted_ = std::max(helpers_wanted_, helpers);
+    if (threads_.empty()) start_thread();
+  }
+
+  // The caller takes part in its loop, so the work gets done however few threads there are.
+  void run(Loop& loop) {
     std::unique_lock lock(mutex_);
-    start_threads(threads_wanted - 1);
     loops_.push_back(&loop);
     changed_.notify_all();
     take_part(loop, lock);
@@ -50,23 +56,29 @@ class Workers::Pool {
   }
 
  private:
-  // The caller takes part in its loop, so the work gets done however few there are.
-  void start_threads(size_t count) try {
-    if (std::exchange(is_considerate_, false)) {
-      most_threads_ = processors_in_quota().value_or(UINT32_MAX) - 1;
-      const std::string_view cargos = environment_variable("CARGO_MAKEFLAGS");
-      jobserver_ = Jobserver::named_in(cargos.empty() ? environment_variable("MAKEFLAGS") : cargos);
-    }
-    while (threads_.size() < std::min(count, most_threads_))
-      move_to_another_processor(threads_.emplace_back([this] { serve(); }));
+  void start_thread() try {
+    if (threads_.size() < most_threads_) move_to_another_processor(threads_.emplace_back([this] { serve(); }));
   } catch (const std::system_error&) {
     most_threads_ = threads_.size();
   }
 
+  void look_up_limits(std::unique_lock<std::mutex>& lock) {
+    lock.unlock();
+    const size_t helpers = processors_in_quota().value_or(UINT32_MAX) - 1;
+    const std::string_view cargos = environment_variable("CARGO_MAKEFLAGS");
+    std::optional<Jobserver> named = Jobserver::named_in(cargos.empty() ? environment_variable("MAKEFLAGS") : cargos);
+    lock.lock();
+    most_threads_ = helpers;
+    jobserver_ = std::move(named);
+  }
+
+  // The first thread looks up the limits and starts the others, so that the link goes on meanwhile.
   void serve() {
     constexpr std::chrono::milliseconds kRetry{5};
     std::unique_lock lock(mutex_);
-    while (!stopping_) {
+    if (std::exchange(is_considerate_, false)) look_up_limits(lock);
+    while (!stopping_ && most_threads_ != 0) {
+      while (threads_.size() < std::min(helpers_wanted_, most_threads_)) start_thread();
       Loop* const open = find_open(loops_.begin());
       if (open == nullptr) {
         changed_.wait(lock);
@@ -109,7 +121,8 @@ class Workers::Pool {
   std::condition_variable changed_;
   std::vector<Loop*> loops_;  // The oldest first.
   std::vector<std::thread> threads_;
-  bool is_considerate_;  // The limits are yet to be looked up, which a link without threads is spared.
+  bool is_considerate_;  // The limits are yet to be looked up.
+  size_t helpers_wanted_ = 0;
   size_t most_threads_ = SIZE_MAX;
   std::optional<Jobserver> jobserver_;
   bool stopping_ = false;
@@ -121,13 +134,18 @@ Workers::Workers(unsigned count)
 
 Workers::~Workers() = default;
 
+void Workers::start_early() const {
+  if (pool_) pool_->call_for(1);
+}
+
 void Workers::for_each(size_t count, const std::function<void(size_t)>& body) const {
   if (!pool_ || count <= 1) {
     for (size_t i = 0; i < count; i++) body(i);
     return;
   }
   Loop loop{body, count};
-  pool_->run(loop, std::min<size_t>(count_, count));
+  pool_->call_for(std::min<size_t>(count_, count) - 1);
+  pool_->run(loop);
   if (loop.failure) std::rethrow_exception(loop.failure);
 }
 

@@ -72,8 +72,12 @@ struct ThreadHeap {
   MutableBytes unused;
   std::array<u8*, class_of(kLargestBlock) + 4> freed{};  // By class. Each leads to the next.
 
-  // Null once the arena is used up.
+  size_t left_to_malloc = 512 * kKiB;  // A thread that only helps with a small patch is not worth a huge page.
+
+  // Null if malloc is to do it.
   u8* allocate(size_t size) {
+    left_to_malloc -= std::min(size, left_to_malloc);
+    if (left_to_malloc != 0) return nullptr;
     const size_t number = class_of(size + kHeaderSize);
     // A somewhat larger block is better than clearing a new page.
     for (u8*& first : std::span(freed).subspan(number, size < kKiB ? 1 : 4)) {
@@ -100,17 +104,15 @@ struct ThreadHeap {
 
 constinit thread_local ThreadHeap thread_heap;
 
-void ask_for_huge_pages(void* memory, size_t size) {
-  const size_t skipped = -reinterpret_cast<uintptr_t>(memory) % kHugePageSize;
-  madvise(static_cast<u8*>(memory) + skipped, (size - skipped) / kHugePageSize * kHugePageSize, MADV_HUGEPAGE);
-}
-
 void* allocate(size_t size) {
   if (arena.empty()) return std::malloc(size);
-  const bool is_large = size > kLargestBlock - kHeaderSize;
-  if (void* memory = is_large ? nullptr : thread_heap.allocate(size)) return memory;
-  void* const memory = std::malloc(size);
-  if (is_large && memory != nullptr) ask_for_huge_pages(memory, size);
+  if (size <= kLargestBlock - kHeaderSize) {
+    void* const memory = thread_heap.allocate(size);
+    return memory != nullptr ? memory : std::malloc(size);
+  }
+  const size_t whole_pages = std::max(size, align_up(size, kHugePageSize));
+  void* const memory = std::aligned_alloc(kHugePageSize, whole_pages);
+  if (memory != nullptr) madvise(memory, whole_pages, MADV_HUGEPAGE);
   return memory;
 }
 
@@ -131,7 +133,8 @@ void start_with_huge_pages() {
       mmap(nullptr, size + kHugePageSize, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
   if (start == MAP_FAILED) return;
   arena = {static_cast<u8*>(start) + -reinterpret_cast<uintptr_t>(start) % kHugePageSize, size};
-  ask_for_huge_pages(arena.data(), size);
+  madvise(arena.data(), size, MADV_HUGEPAGE);
+  thread_heap.left_to_malloc = 0;
 }
 
 }  // namespace reweld

@@ -22,7 +22,7 @@ namespace {
 
 constexpr unsigned kMaxNesting = 32;
 constexpr size_t kMaxListings = 100'000;
-constexpr u64 kParallelThreshold = 16 * kMiB;
+constexpr u64 kParallelThreshold = 2 * kMiB;
 
 bool is_text(Bytes content) {
   return as_text(content.first(std::min<size_t>(content.size(), 256))).find('\0') == std::string_view::npos;
@@ -83,8 +83,8 @@ class Finder {
   // Files are added in order, but threads may examine them beforehand.
   void add_all(std::span<const InputArgument> arguments, const Workers& workers) {
     constexpr size_t kBatch = 2048;
-    const bool looks_ahead = arguments.size() >= (examiner_.has_records() ? 1000 : 100);
-    catalog_.files.reserve(2 * arguments.size());
+    const bool looks_ahead = arguments.size() >= kManyInputs;
+    catalog_.files.reserve(arguments.size() + kManyInputs);
     std::vector<std::optional<InputFile>> ahead(looks_ahead ? std::min(kBatch, arguments.size()) : 0);
     for (; arguments_done_ < arguments.size(); arguments_done_++) {
       if (looks_ahead && arguments_done_ % kBatch == 0) {
@@ -374,8 +374,11 @@ class Finder {
     u64 bytes = 0;
     for (InputFile& file : catalog_.files) {
       if (!file.mapping) continue;
-      for (Member& member : file.members) members.emplace_back(&file, &member);
-      bytes += file.library ? 0 : file.stamp.size;
+      for (Member& member : file.members) {
+        if (member.content != Hash{}) continue;
+        members.emplace_back(&file, &member);
+        bytes += file.library ? 0 : member.size;
+      }
     }
     const Workers one_thread(1);
     (bytes < kParallelThreshold ? one_thread : workers).for_each(members.size(), [&](size_t i) {

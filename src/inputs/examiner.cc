@@ -1,6 +1,9 @@
 #include "examiner.h"
 
+#include <bit>
+
 #include "reweld/base/file_system.h"
+#include "reweld/base/serialization.h"
 #include "reweld/elf/archive.h"
 
 namespace reweld {
@@ -37,16 +40,28 @@ void list_members(InputFile& file, Bytes content) {
 
 }  // namespace
 
-Examiner::Examiner(CatalogRequest request) : request_(std::move(request)) {
-  known_.reserve(request_.known.size());
-  for (const FileRecord& record : request_.known) known_.emplace(record.stamp.inode, &record);
+Examiner::Examiner(CatalogRequest request)
+    : request_(std::move(request)), known_(std::bit_ceil(2 * request_.known.size() + 1), kNotRecorded) {
+  for (u32 i = 0; i < request_.known.size(); i++) {
+    FileStamp stamp;
+    bool is_trusted = false;
+    RecordReader(request_.known[i])(stamp, is_trusted);
+    if (is_trusted) known_[probe(stamp)] = i;
+  }
+}
+
+size_t Examiner::probe(const FileStamp& stamp) const {
+  for (size_t at = hash_bytes(bytes_of(stamp.inode)).low;; at++) {
+    const u32 found = known_[at &= known_.size() - 1];
+    if (found == kNotRecorded || load<FileStamp>(request_.known[found].data()) == stamp) return at;
+  }
 }
 
 InputFile Examiner::examine(std::string path, const FileStatus& status) const {
   InputFile file;
-  const auto known = known_.find(status.stamp.inode);
-  if (known != known_.end() && known->second->trusted && known->second->stamp == status.stamp) {
-    static_cast<FileRecord&>(file) = *known->second;
+  if (const u32 known = known_[probe(status.stamp)]; known != kNotRecorded) {
+    RecordReader(request_.known[known])(static_cast<FileRecord&>(file));
+    if (file.path == path) file.recorded_at = known;
     file.path = std::move(path);
     return file;
   }
@@ -64,6 +79,7 @@ InputFile Examiner::examine(std::string path, const FileStatus& status) const {
   } else {
     note_machine(file, content);
     add_member(file, "", 0, content.size());
+    if (request_.hash_contents && file.format == FileFormat::object) file.members[0].content = hash_bytes(content);
   }
   return file;
 }

@@ -1,7 +1,5 @@
 #pragma once
 
-#include <unordered_map>
-
 #include "reweld/inputs/catalog.h"
 
 namespace reweld {
@@ -13,11 +11,13 @@ class Examiner {
 
   // Any thread may call it.
   [[nodiscard]] InputFile examine(std::string path, const FileStatus& status) const;
-  [[nodiscard]] bool has_records() const { return !request_.known.empty(); }
 
  private:
+  [[nodiscard]] size_t probe(const FileStamp& stamp) const;
+
   CatalogRequest request_;
-  std::unordered_map<u64, const FileRecord*> known_;  // By inode, since libtool names one archive by several paths.
+  // A hash table of the records' places. It goes by the stamp, since libtool names one archive by several paths.
+  std::vector<u32> known_;
 };
 
 void add_member(FileRecord& file, std::string_view name, u64 offset, u64 size);

@@ -14,23 +14,21 @@ bool is_excluded(const Options& options, const InputFile& file) {
   });
 }
 
-Input describe(const InputFile& file, const Member& member, Hash path, bool excluded) {
+InputKey key_of(const InputFile& file, const Member& member, Hash path, bool excluded) {
   const bool is_library = file.format == FileFormat::shared_library;
   return {.content =
               is_library ? combine(combine(member.content, file.needed_name()), file.indirect ? 1 : 0) : member.content,
           .name = combine(path, std::string_view(file.member_names).substr(member.name_offset, member.name_size)),
-          .size = is_library ? 0 : member.size,
           .kind = is_library ? InputKind::shared_library : InputKind::object,
           .lazy = file.lazy,
-          .excluded = excluded,
-          .loaded = !file.lazy};
+          .excluded = excluded};
 }
 
 }  // namespace
 
 Inputs::Inputs(Catalog catalog, std::vector<Input> before, const Options& options)
     : catalog_(std::move(catalog)), before_(std::move(before)) {
-  std::vector<Input> now{{.kind = InputKind::linker, .loaded = true}};
+  std::vector<InputKey> now{{.kind = InputKind::linker}};
   std::vector<Source> sources(1);
   now.reserve(before_.size() + 1);
   sources.reserve(now.capacity());
@@ -39,21 +37,23 @@ Inputs::Inputs(Catalog catalog, std::vector<Input> before, const Options& option
     const Hash path = hash_text(file.path);
     const bool excluded = is_excluded(options, file);
     for (u32 m = 0; m < file.members.size(); m++) {
-      now.push_back(describe(file, file.members[m], path, excluded));
+      now.push_back(key_of(file, file.members[m], path, excluded));
       sources.push_back({f, m});
     }
   }
 
   before_.resize(std::max<size_t>(before_.size(), 1));
   std::vector<InputId> old_ids(before_.size() - std::ranges::count(before_, InputKind::absent, &Input::kind));
-  std::vector<Input> old_rows(old_ids.size());
+  std::vector<InputKey> old_keys(old_ids.size());
   for (u32 id = 0; id < before_.size(); id++) {
-    if (before_[id].kind == InputKind::absent) continue;
-    old_ids[before_[id].order] = InputId{id};
-    old_rows[before_[id].order] = before_[id];
+    const Input& old = before_[id];
+    if (old.kind == InputKind::absent) continue;
+    old_ids[old.order] = InputId{id};
+    old_keys[old.order] = {old.content, old.name, old.kind, old.lazy, old.excluded};
   }
 
-  const std::vector<u32> matches = match_inputs(old_rows, now);
+  const std::vector<u32> matches = match_inputs(old_keys, now);
+  in_order_.reserve(matches.size());
   u32 next_unused = index_of(InputId::linker);
   for (const u32 match : matches) {
     while (next_unused < before_.size() && before_[next_unused].kind != InputKind::absent) next_unused++;
@@ -65,12 +65,19 @@ Inputs::Inputs(Catalog catalog, std::vector<Input> before, const Options& option
 
   for (u32 order = 0; order < now.size(); order++) {
     const InputId id = in_order_[order];
-    Input& row = (*this)[id] = now[order];
-    row.order = order;
-    row.loaded = row.loaded || this->before(id).loaded;
-    row.mapped_at_run_time = this->before(id).mapped_at_run_time;
-    row.demands = this->before(id).demands;
+    const InputKey& key = now[order];
+    const Input& old = this->before(id);
     sources_[index_of(id)] = sources[order];
+    (*this)[id] = {.content = key.content,
+                   .name = key.name,
+                   .size = key.kind == InputKind::object ? member_of(id).size : 0,
+                   .order = order,
+                   .kind = key.kind,
+                   .lazy = key.lazy,
+                   .excluded = key.excluded,
+                   .loaded = !key.lazy || old.loaded,
+                   .mapped_at_run_time = old.mapped_at_run_time,
+                   .demands = old.demands};
     if (is_fresh(id)) fresh_.push_back(id);
   }
   std::ranges::copy_if(old_ids, std::back_inserter(removed_),

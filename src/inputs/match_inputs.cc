@@ -6,9 +6,13 @@
 namespace reweld {
 namespace {
 
-u64 manner_of(const Input& input) { return index_of(input.kind) * 4 + (input.lazy ? 2 : 0) + (input.excluded ? 1 : 0); }
+u64 manner_of(const InputKey& input) {
+  return index_of(input.kind) * 4 + (input.lazy ? 2 : 0) + (input.excluded ? 1 : 0);
+}
 
-bool same_content(const Input& a, const Input& b) { return a.content == b.content && manner_of(a) == manner_of(b); }
+bool same_content(const InputKey& a, const InputKey& b) {
+  return a.content == b.content && manner_of(a) == manner_of(b);
+}
 
 // Stretches of the two lists that are still to be matched with each other.
 struct Gap {
@@ -16,7 +20,7 @@ struct Gap {
 };
 
 // Most of a command line is as it was.
-Gap match_both_ends(std::span<const Input> before, std::span<const Input> now, std::span<u32> matches) {
+Gap match_both_ends(std::span<const InputKey> before, std::span<const InputKey> now, std::span<u32> matches) {
   Gap gap{0, static_cast<u32>(before.size()), 0, static_cast<u32>(now.size())};
   auto is_open = [&] { return gap.old_first < gap.old_end && gap.new_first < gap.new_end; };
   while (is_open() && same_content(before[gap.old_first], now[gap.new_first]))
@@ -53,9 +57,9 @@ void keep_longest_rising(const std::vector<std::pair<u32, u32>>& pairs, std::spa
 }
 
 // Without a `field`, inputs of the same manner pair up in order.
-void match_by(Hash Input::*field, std::span<const Input> before, std::span<const Input> now, const Gap& gap,
+void match_by(Hash InputKey::*field, std::span<const InputKey> before, std::span<const InputKey> now, const Gap& gap,
               std::span<u32> matches) {
-  auto key_of = [&](const Input& input) {
+  auto key_of = [&](const InputKey& input) {
     return std::pair(field != nullptr ? input.*field : Hash{}, manner_of(input));
   };
   if (gap.old_first == gap.old_end) return;
@@ -73,10 +77,10 @@ void match_by(Hash Input::*field, std::span<const Input> before, std::span<const
 
 }  // namespace
 
-std::vector<u32> match_inputs(std::span<const Input> before, std::span<const Input> now) {
+std::vector<u32> match_inputs(std::span<const InputKey> before, std::span<const InputKey> now) {
   std::vector<u32> matches(now.size(), kUnmatched);
-  match_by(&Input::content, before, now, match_both_ends(before, now, matches), matches);
-  for (const Gap& gap : gaps_in(matches, before.size())) match_by(&Input::name, before, now, gap, matches);
+  match_by(&InputKey::content, before, now, match_both_ends(before, now, matches), matches);
+  for (const Gap& gap : gaps_in(matches, before.size())) match_by(&InputKey::name, before, now, gap, matches);
   for (const Gap& gap : gaps_in(matches, before.size())) match_by(nullptr, before, now, gap, matches);
   return matches;
 }

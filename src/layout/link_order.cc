@@ -92,7 +92,7 @@ bool has_frames_and_plt(const Program& program) {
 
 LayoutKind layout_kind_of(const Program& program, bool padded) {
   const Options& options = program.options;
-  const PltShape plt = program.arch.plt_shape(program.demands().properties, options.protections);
+  const PltShape plt = program.arch.plt_shape(program.demands.properties, options.protections);
   const bool may_describe_plt = options.plt_frames && !options.is_relocatable() && program.arch.plt_unwinding(plt);
   return {padded, program.is_dynamic, may_describe_plt && (padded || has_frames_and_plt(program)), plt};
 }

@@ -80,8 +80,7 @@ void count_inputs(const Program& program, const std::set<Hash>& loaded_before, L
 class Linker {
  public:
   Linker(Invocation& invocation, TimeTrace& trace)
-      : session_{invocation, invocation.diagnostics, trace, Workers(invocation.options.threads)},
-        options_(invocation.options) {
+      : session_{invocation, invocation.diagnostics, trace, *invocation.workers}, options_(invocation.options) {
     session_.report.output = options_.output;
   }
   Linker(const Linker&) = delete;
@@ -130,6 +129,7 @@ class Linker {
     if (catalog.files.empty() && catalog.listings.empty()) fail("no input files");
     const std::optional<FileStatus> output = status_of(options_.output);
     session_.files = options_.files_read;
+    session_.files.reserve(session_.files.size() + catalog.listings.size() + catalog.files.size());
     std::ranges::copy(catalog.listings, std::back_inserter(session_.files));
     for (const InputFile& file : catalog.files) {
       if (output && file.stamp.inode == output->stamp.inode && file.stamp.device == output->stamp.device)
@@ -150,7 +150,7 @@ class Linker {
     // Verifying reads records that the patch does not, and damage to them must not fail the link.
     if (database && verification_is_wanted()) database->check_all_records();
     if (reason.empty()) session_.handover.note_previous_link(*directory_, *check.seal, *database);
-    Catalog catalog = find({database ? load_catalog(*database) : std::vector<FileRecord>{}, true});
+    Catalog catalog = find({database ? load_file_records(*database) : std::vector<Bytes>{}, true});
     if (options_.chooses_addresses()) {
       reason = reason_for_one_shot(options_);
       return link_one_shot(session_, Inputs(std::move(catalog), {}, options_));
@@ -185,8 +185,8 @@ class Linker {
     LinkReport& report = session_.report;
     const bool keeps_state = report.mode != LinkMode::one_shot;
     if (keeps_state) {
-      record_command(directory_->path(),
-                     {current_directory(), session_.invocation.arguments, session_.files, link_environment()});
+      record_command(directory_->path(), {current_directory(), session_.invocation.arguments, std::move(session_.files),
+                                          link_environment()});
     } else if (directory_) {
       discard_state();
     }
@@ -235,6 +235,8 @@ void Session::note_unsaved_state(const std::string& cause) {
 
 LinkReport link_or_throw(Invocation& invocation) {
   TimeTrace trace;
+  invocation.workers.emplace(invocation.options.threads);
+  if (invocation.options.inputs.size() >= kManyInputs) invocation.workers->start_early();
   Findings findings = findings_from_crash();
   for (int attempt = 1;; attempt++) {
     try {

@@ -51,7 +51,7 @@ bool Program::is_provided_as_variable(SymbolId id) const {
       id, [&](const Xref& xref) { return xref.input == symbols[id].provider && xref.roles.has(Role::variable); });
 }
 
-InputDemands Program::demands() const {
+InputDemands Program::merge_demands() const {
   InputDemands all;
   const GnuProperties* previous_properties = nullptr;
   bool has_unmarked_code = false;

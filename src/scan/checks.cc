@@ -108,7 +108,7 @@ struct LinkChecker {
   void warn_of_executable_stack() {
     if (options.executable_stack == true && options.warn_executable_stack && options.warn_of_stack_option)
       complain(options.refuse_executable_stack, "-z execstack makes the stack executable");
-    if (options.executable_stack || !options.warn_executable_stack || !program.demands().executable_stack) return;
+    if (options.executable_stack || !options.warn_executable_stack || !program.demands.executable_stack) return;
     for (const InputId id : program.inputs.in_order()) {
       if (!program.inputs[id].loaded || !program.inputs[id].demands.executable_stack) continue;
       complain(options.refuse_executable_stack,

@@ -96,7 +96,7 @@ void warn_of_backward_references(const Program& program, Warnings& warnings) {
 
 // While it relocates code, a loader may have made it writable and not executable, and it runs resolvers meanwhile.
 void warn_of_early_resolvers(const Program& program, Warnings& warnings) {
-  if (!program.demands().text_relocations) return;
+  if (!program.demands.text_relocations) return;
   for (u32 i = 0; i < program.symbols.size(); i++) {
     const Symbol& symbol = program.symbols[SymbolId{i}];
     if (!symbol.is(Trait::indirect) || !symbol.is(Trait::defined) || symbol.needs.empty()) continue;

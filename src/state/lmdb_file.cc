@@ -138,11 +138,11 @@ void LmdbFile::finish(const Changes& changes) {
     if (suspect_ && !has_plausible_page_count(get(key).data(), size_)) throw UnusableState(kDamagedState);
   }
   for (const auto& [key, value] : changes) put(key, value);
-  edit([&] {
-    const int status = mdb_txn_commit(std::exchange(transaction_, nullptr));
-    mdb_env_close(std::exchange(environment_, nullptr));
-    return status;
-  });
+  edit([&] { return mdb_txn_commit(std::exchange(transaction_, nullptr)); });
+  // A network file system writes when any descriptor is closed. The mapping is cheaper to leave to the process's end.
+  int descriptor = -1;
+  mdb_env_get_fd(environment_, &descriptor);
+  File::adopt(path_, dup(descriptor)).close();
   suspect_.reset();  // Its stamp has changed.
 }
 

@@ -8,13 +8,17 @@ namespace {
 // An edit changes few elements of the lists of files and inputs, so only their pages have to be written.
 constexpr size_t kElementsPerPage = 32;
 
-template <class T>
-void save_list(Store& store, Table table, const std::vector<T>& list) {
+// `write(i, writer)` writes an element, and `is_stored(i)` says that the store has it as it is.
+void save_list(Store& store, Table table, size_t count, auto is_stored, auto write) {
   RecordWriter writer;
-  for (size_t first = 0; first == 0 || first < list.size(); first += kElementsPerPage) {
+  for (size_t first = 0; first == 0 || first < count; first += kElementsPerPage) {
+    const size_t end = std::min(first + kElementsPerPage, count);
+    size_t stored = first;
+    while (stored < end && is_stored(stored)) stored++;
+    if (first != 0 && stored == end) continue;
     writer.clear();
-    if (first == 0) writer(static_cast<u64>(list.size()));
-    for (size_t i = first; i < std::min(first + kElementsPerPage, list.size()); i++) writer(list[i]);
+    if (first == 0) writer(static_cast<u64>(count));
+    for (size_t i = first; i < end; i++) write(i, writer);
     store.put({table, static_cast<u32>(first / kElementsPerPage)}, writer.bytes());
   }
 }
@@ -57,7 +61,13 @@ void erase_outdated(Store& store, const Inputs& inputs, InputId id) {
 
 }  // namespace
 
-std::vector<FileRecord> load_catalog(const Store& store) { return load_list<FileRecord>(store, Table::catalog); }
+std::vector<Bytes> load_file_records(const Store& store) { return load_list<Bytes>(store, Table::catalog); }
+
+std::vector<FileRecord> load_catalog(const Store& store) {
+  std::vector<FileRecord> files;
+  for (const Bytes record : load_file_records(store)) RecordReader{record}(files.emplace_back());
+  return files;
+}
 
 ProgramRecord load_program(const Store& store) {
   ProgramRecord record;
@@ -67,9 +77,22 @@ ProgramRecord load_program(const Store& store) {
 }
 
 void save_inputs(Store& store, const Program& program, const SymbolTable::Extent& after_full_link) {
-  save_list(store, Table::catalog, program.inputs.catalog().files);
-  save_list(store, Table::inputs, program.inputs.rows());
+  const Inputs& inputs = program.inputs;
+  const std::vector<InputFile>& files = inputs.catalog().files;
+  const bool is_patch = program.previous != nullptr;
   RecordWriter record;
+  save_list(
+      store, Table::catalog, files.size(), [&](size_t i) { return is_patch && files[i].recorded_at == i; },
+      [&](size_t i, RecordWriter& page) {
+        record.clear();
+        record(static_cast<const FileRecord&>(files[i]));
+        page(record.bytes());
+      });
+  save_list(
+      store, Table::inputs, inputs.size(),
+      [&](size_t i) { return is_patch && inputs.rows()[i] == inputs.before(static_cast<InputId>(i)); },
+      [&](size_t i, RecordWriter& page) { page(inputs.rows()[i]); });
+  record.clear();
   record(ProgramRecord{program.options.fingerprint, program.options.exports_fingerprint, program.arch.elf_machine,
                        program.near_symbols, program.symbols.extent(), after_full_link, program.warnings});
   store.put({Table::program}, record.bytes());

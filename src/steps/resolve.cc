@@ -37,6 +37,7 @@ void choose_table_entries(Program& program, Problems& problems, TimeTrace& trace
   const auto span = trace.span("choose table entries");
   choose_copies(program, program.open, program.symbols);
   choose_listings(program, program.symbols);
+  program.demands = program.merge_demands();
   check_link(program, program.warnings, problems);
 }
 

@@ -24,7 +24,7 @@ void write_file_header(const Output& output) {
     give_up("there is no room for more program headers");
   const OutputSection& sections = layout[SectionId::section_headers];
   elf_class.write(room.data(),
-                  FileHeader{.abi = static_cast<u8>(program.demands().gnu_abi ? ELFOSABI_GNU : ELFOSABI_NONE),
+                  FileHeader{.abi = static_cast<u8>(program.demands.gnu_abi ? ELFOSABI_GNU : ELFOSABI_NONE),
                              .type = static_cast<u16>(program.options.is_position_independent() ? ET_DYN : ET_EXEC),
                              .machine = program.arch.elf_machine,
                              .entry = entry_point(program, layout),

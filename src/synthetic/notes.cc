@@ -22,7 +22,7 @@ const SyntheticSection kPropertyNote{
         [](const Program& program, Placement& placement) {
           constexpr u32 kMemorySeal = 3;  // It has no value.
           std::vector<u32> words =
-              program.demands().properties.encode(program.arch.property_types, program.arch.elf_class);
+              program.demands.properties.encode(program.arch.property_types, program.arch.elf_class);
           if (program.options.sealed && !program.options.is_relocatable())
             words.insert(words.begin(), {kMemorySeal, 0});
           placement.tables[SectionId::property_note] =

@@ -22,7 +22,7 @@ void need_loader_features(const Program& program, std::span<const DynamicSymbol>
   };
   need("GLIBC_ABI_DT_RELR", options.pack_relative_relocations, true);
   need(target.marked_plt, options.protections.marked_plt, true);
-  need(target.descriptors, program.demands().thread_descriptors, options.tag_thread_descriptors);
+  need(target.descriptors, program.demands.thread_descriptors, options.tag_thread_descriptors);
   need(target.thread_calls, std::ranges::count(symbols, target.thread_call, &DynamicSymbol::name) != 0,
        options.tag_thread_calls);
 }

@@ -12,8 +12,8 @@ namespace {
 using Matches = std::vector<u32>;
 
 // One object for each pair of letters: its name, then its content.
-std::vector<Input> objects(std::string_view pairs) {
-  std::vector<Input> inputs;
+std::vector<InputKey> objects(std::string_view pairs) {
+  std::vector<InputKey> inputs;
   for (size_t at = 0; at < pairs.size(); at += 3) {
     inputs.push_back({.content = hash_text(pairs.substr(at + 1, 1)),
                       .name = hash_text(pairs.substr(at, 1)),
@@ -46,7 +46,7 @@ TEST_CASE("each of several equal inputs is matched once") {
 }
 
 TEST_CASE("an object does not continue an archive member") {
-  std::vector<Input> members = objects("a1");
+  std::vector<InputKey> members = objects("a1");
   members[0].lazy = true;
   CHECK(match_inputs(members, objects("a1")) == Matches{kUnmatched});
 }

@@ -20,6 +20,9 @@ class Workers {
 
   [[nodiscard]] unsigned count() const { return count_; }
 
+  // For a loop that is soon to come, and too short to wait for a thread to start.
+  void start_early() const;
+
   // Hands out indices in rising order. If calls throw, the exception of the lowest index is thrown again.
   void for_each(size_t count, const std::function<void(size_t)>& body) const;
 

@@ -1,11 +1,12 @@
 #pragma once
 
 #include <string>
+#include <utility>
 
 #include "reweld/base/error.h"
 
 // Records with strings or vectors in them list their fields once, in a static `fields(self, visit)`, which serves
-// both directions. Anything trivially copyable is taken as its bytes.
+// both directions. Anything trivially copyable is taken as its bytes, but `Bytes` stand for what they point to.
 namespace reweld {
 
 class RecordWriter {
@@ -20,7 +21,7 @@ class RecordWriter {
  private:
   template <class T>
   void write(const T& value) {
-    if constexpr (std::is_trivially_copyable_v<T>) {
+    if constexpr (std::is_trivially_copyable_v<T> && !std::is_same_v<T, Bytes>) {
       text_ += as_text(bytes_of(value));
     } else if constexpr (requires { T::fields(value, *this); }) {
       T::fields(value, *this);
@@ -55,6 +56,14 @@ class RecordReader {
     require(size);
     copy_bytes(static_cast<u8*>(to), rest_.first(size));
     rest_ = rest_.subspan(size);
+  }
+
+  // They point into the record.
+  void read(Bytes& value) {
+    u64 size = 0;
+    read(size);
+    require(size);
+    value = std::exchange(rest_, rest_.subspan(size)).first(size);
   }
 
   template <class T>

@@ -47,11 +47,14 @@ struct FileRecord {
   std::vector<std::string> versions;
   std::vector<DependentLibrary> dependent_libraries;  // By member.
 
+  // The stamp comes first, so that it can be read alone.
   static void fields(auto& self, auto& visit) {
-    visit(self.path, self.stamp, self.trusted, self.format, self.is_elf, self.machine, self.members, self.member_names,
+    visit(self.stamp, self.trusted, self.path, self.format, self.is_elf, self.machine, self.members, self.member_names,
           self.soname, self.needed, self.run_path, self.auditors, self.versions, self.dependent_libraries);
   }
 };
+
+inline constexpr u32 kNotRecorded = ~u32{0};
 
 // A file as this command line uses it.
 struct InputFile : FileRecord {
@@ -59,8 +62,9 @@ struct InputFile : FileRecord {
   bool lazy = false;    // Its members are loaded only if something needs them.
   bool found_by_search = false;
   bool symbols_only = false;
-  bool offers_its_needs = false;  // The libraries that it needs count as named, under --as-needed.
-  bool indirect = false;          // A shared library that only other libraries name. It is never loaded.
+  bool offers_its_needs = false;   // The libraries that it needs count as named, under --as-needed.
+  bool indirect = false;           // A shared library that only other libraries name. It is never loaded.
+  u32 recorded_at = kNotRecorded;  // Its place in the previous link's catalog, if the record there still holds.
   // The arguments that name it, counted so that a group is one. An archive may be named several times.
   std::vector<u32> positions;
   std::vector<u8> made;  // An object that stands for it, from -b binary or the LTO plugin.
@@ -100,8 +104,12 @@ struct Catalog {
   void check_unchanged(const Workers& workers) const;
 };
 
+// From so many on, other threads are worth starting even for a small patch.
+inline constexpr size_t kManyInputs = 100;
+
 struct CatalogRequest {
-  std::vector<FileRecord> known;  // From the previous link. A file with the same trusted stamp is not opened.
+  // The previous link's FileRecords, as stored. A file with the same trusted stamp is not opened.
+  std::vector<Bytes> known;
   bool hash_contents = false;
 };
 

@@ -37,6 +37,16 @@ struct Input {
   bool loaded = false;
   bool mapped_at_run_time = false;  // A shared library that is loaded, or that such a one needs, however indirectly.
   InputDemands demands;
+  bool operator==(const Input&) const = default;
+};
+
+// What inputs are matched by.
+struct InputKey {
+  Hash content;
+  Hash name;
+  InputKind kind = InputKind::absent;
+  bool lazy = false;
+  bool excluded = false;
 };
 
 // The objects, archive members and shared libraries of this link, matched with those of the previous one.
@@ -86,6 +96,6 @@ inline constexpr u32 kUnmatched = ~u32{0};
 
 // For each of `now`, the position in `before` of the input that it continues, or kUnmatched. Matches go by content,
 // then name, then position, and never cross: an input that moved past others counts as removed and added.
-std::vector<u32> match_inputs(std::span<const Input> before, std::span<const Input> now);
+std::vector<u32> match_inputs(std::span<const InputKey> before, std::span<const InputKey> now);
 
 }  // namespace reweld

@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "reweld/base/diagnostics.h"
+#include "reweld/base/parallel.h"
 #include "reweld/options/options.h"
 #include "reweld/report/report.h"
 
@@ -35,6 +36,7 @@ struct Invocation {
   std::vector<std::string> arguments;  // Expanded; recorded beside the state.
   Options options;
   Diagnostics diagnostics;
+  std::optional<Workers> workers;                // Their threads end with the process.
   std::vector<std::shared_ptr<void>> leftovers;  // What is not worth freeing.
 };
 

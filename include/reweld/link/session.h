@@ -16,7 +16,7 @@ struct Session {
   Invocation& invocation;
   Diagnostics& diagnostics;
   TimeTrace& trace;
-  Workers workers;
+  const Workers& workers;
   LinkReport report;
   std::vector<std::string> files;  // All that the link depends on, once they are known.
   std::set<Hash> loaded_before;    // The contents that the previous link had, if a patch gave up.

@@ -38,6 +38,7 @@ class Program {
   SymbolTable symbols;
   OpenInputs open{inputs.size()};
   Warnings warnings;
+  InputDemands demands;  // Of all loaded objects and the options, once they are scanned.
 
   const bool is_dynamic;
   // For errors: what became of the definition that the previous link had. Empty if nothing is known.
@@ -74,7 +75,7 @@ class Program {
     return first;
   }
   [[nodiscard]] bool is_provided_as_variable(SymbolId id) const;
-  [[nodiscard]] InputDemands demands() const;
+  [[nodiscard]] InputDemands merge_demands() const;
   [[nodiscard]] std::string_view interpreter() const;
   // For messages: demangled, unless the options say otherwise.
   [[nodiscard]] std::string readable(std::string_view name) const;

@@ -21,6 +21,8 @@ struct ProgramRecord {
   }
 };
 
+// As stored, for CatalogRequest.
+std::vector<Bytes> load_file_records(const Store& store);
 std::vector<FileRecord> load_catalog(const Store& store);
 ProgramRecord load_program(const Store& store);
 
