@@ -18,16 +18,21 @@ std::vector<std::string_view> split(std::string_view text, char separator) {
   return pieces;
 }
 
-std::string escape_field(std::string_view bytes) {
+void append_field(std::string& text, std::string_view bytes) {
   auto needs_escape = [](u8 byte) { return byte < ' ' || byte == 0x7f || byte == '\\'; };
-  std::string field;
   while (true) {
     const size_t plain = std::ranges::find_if(bytes, needs_escape) - bytes.begin();
-    field += bytes.substr(0, plain);
-    if (plain == bytes.size()) return field;
-    field += "\\x" + two_hex_digits(bytes[plain]);
+    text += bytes.substr(0, plain);
+    if (plain == bytes.size()) return;
+    text += "\\x" + two_hex_digits(bytes[plain]);
     bytes.remove_prefix(plain + 1);
   }
+}
+
+std::string escape_field(std::string_view bytes) {
+  std::string field;
+  append_field(field, bytes);
+  return field;
 }
 
 std::optional<std::string> unescape_field(std::string_view field) {

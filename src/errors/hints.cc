@@ -75,8 +75,8 @@ std::string forgotten_library(const Program& program, std::string_view symbol) {
   directories.insert(directories.end(), program.options.search_directories.begin(),
                      program.options.search_directories.end());
   for (const InputFile& file : program.inputs.catalog().files) {
-    names.insert(file.needed.begin(), file.needed.end());
-    if (!file.needed.empty()) directories.push_back(directory_of(file.path));
+    names.insert(file.dynamic().needed.begin(), file.dynamic().needed.end());
+    if (!file.dynamic().needed.empty()) directories.push_back(directory_of(file.path));
   }
   for (const InputFile& file : program.inputs.catalog().files) {
     if (!file.indirect) names.erase(file.needed_name());

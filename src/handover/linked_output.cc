@@ -137,8 +137,8 @@ Binding LinkedOutput::binding_of(InputId user, const Use& use) const {
   if (binding.is_own || binding.origin == Origin::constant) binding.address = address_of(use.symbol);
   if (binding.origin == Origin::imported) {
     const FileRecord& library = *source_of(symbol.winner).file;
-    binding.library = library.soname.empty() ? resolved_path(library.path) : library.soname;
-    if (symbol.definition.version != 0) binding.version = library.versions[symbol.definition.version];
+    binding.library = library.dynamic().soname.empty() ? resolved_path(library.path) : library.dynamic().soname;
+    if (symbol.definition.version != 0) binding.version = library.dynamic().versions[symbol.definition.version];
   }
   if (!binding.is_own) return binding;
   binding.has_unlisted_users = symbol.is(Trait::exported) || symbol.xref_count > kMostListedUsers;

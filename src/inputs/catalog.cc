@@ -80,25 +80,33 @@ class Finder {
  private:
   [[nodiscard]] std::string actual(std::string_view path) const { return actual_path(options_, path, arguments_done_); }
 
-  // Files are added in order, but threads may examine them beforehand.
+  using Batch = std::vector<std::optional<InputFile>>;
+
+  // Files are added in order, while other threads examine the next ones.
   void add_all(std::span<const InputArgument> arguments, const Workers& workers) {
-    constexpr size_t kBatch = 2048;
-    const bool looks_ahead = arguments.size() >= kManyInputs;
+    constexpr size_t kBatch = 1024;
+    const auto examine_from = [&](size_t first) {
+      Batch batch(std::min(kBatch, arguments.size() - first));
+      if (arguments.size() < kManyInputs) return batch;
+      workers.for_each_in_batches<16>(batch.size(),
+                                      [&](size_t i) { batch[i] = examine_ahead(arguments[first + i], first + i); });
+      return batch;
+    };
     catalog_.files.reserve(arguments.size() + kManyInputs);
-    std::vector<std::optional<InputFile>> ahead(looks_ahead ? std::min(kBatch, arguments.size()) : 0);
-    for (; arguments_done_ < arguments.size(); arguments_done_++) {
-      if (looks_ahead && arguments_done_ % kBatch == 0) {
-        workers.for_each_in_batches<16>(std::min(kBatch, arguments.size() - arguments_done_), [&](size_t i) {
-          ahead[i] = examine_ahead(arguments[arguments_done_ + i], arguments_done_ + i);
-        });
-      }
+    Batch next = examine_from(0);
+    for (size_t first = kBatch; first < arguments.size(); first += kBatch) {
+      Batch batch = std::move(next);
+      workers.side_by_side({[&] { add_batch(arguments, std::move(batch)); }, [&] { next = examine_from(first); }});
+    }
+    add_batch(arguments, std::move(next));
+  }
+
+  void add_batch(std::span<const InputArgument> arguments, Batch batch) {
+    for (std::optional<InputFile>& file : batch) {
       const InputArgument& argument = arguments[arguments_done_];
-      if (std::optional<InputFile>* file = looks_ahead ? &ahead[arguments_done_ % kBatch] : nullptr; file && *file) {
-        count_position(argument);
-        add_file(std::move(**file), argument, 0);
-      } else {
-        add(argument, 0);
-      }
+      if (file) count_position(argument);
+      file ? add_file(std::move(*file), argument, 0) : add(argument, 0);
+      arguments_done_++;
     }
   }
 
@@ -214,11 +222,8 @@ class Finder {
     }
     if (file.mapping) {
       const SharedLibrary& library = file.shared_library();
-      file.soname = library.soname();
-      file.needed = library.needed();
-      file.run_path = library.run_path();
-      file.auditors = library.auditors();
-      file.versions = library.versions();
+      file.library_facts = {{std::string(library.soname()), library.needed(), std::string(library.run_path()),
+                             std::string(library.auditors()), library.versions()}};
     }
     file.lazy = argument.as_needed;
     file.offers_its_needs = argument.offers_its_needs;
@@ -273,7 +278,7 @@ class Finder {
     for (size_t next = 0; next != catalog_.files.size();) {
       const size_t i = next++;
       if (catalog_.files[i].offers_its_needs != offered) continue;
-      for (const std::string& name : std::vector(catalog_.files[i].needed)) {
+      for (const std::string& name : std::vector(catalog_.files[i].dynamic().needed)) {
         if (!catalog_.library_for(name).empty() || !sought.insert(name).second) continue;
         path.search(name, catalog_.files[i],
                     [&](const std::string& candidate) { return try_needed(name, actual(candidate), offered); });
@@ -303,7 +308,8 @@ class Finder {
     if (!status.regular) fail(path, ": is not a regular file");
     InputFile file;
     file.path = path;
-    file.stamp = file.mapping.emplace(file.path).stamp();
+    file.mapping = std::make_unique<MappedFile>(file.path);
+    file.stamp = file.mapping->stamp();
     file.format = FileFormat::object;
     file.symbols_only = argument.symbols_only;
     to_wrap_.emplace_back(catalog_.files.size(), argument.name);
@@ -404,9 +410,15 @@ class Finder {
 
 }  // namespace
 
+const LibraryFacts& FileRecord::dynamic() const {
+  static const LibraryFacts none;
+  return library_facts.empty() ? none : library_facts.front();
+}
+
 Bytes InputFile::content() const {
   if (!made.empty()) return made;
-  if (!mapping && mapping.emplace(path).stamp() != stamp) throw InputChanged{path};
+  if (!mapping) mapping = std::make_unique<MappedFile>(path);
+  if (mapping->stamp() != stamp) throw InputChanged{path};
   return mapping->bytes();
 }
 
@@ -422,7 +434,7 @@ std::string InputFile::name_of(const Member& member) const {
 }
 
 std::string_view InputFile::needed_name() const {
-  if (!soname.empty()) return soname;
+  if (!dynamic().soname.empty()) return dynamic().soname;
   return found_by_search ? file_name_of(path) : path;
 }
 

@@ -70,7 +70,8 @@ InputFile Examiner::examine(std::string path, const FileStatus& status) const {
   }
   file.path = std::move(path);
   const i64 now = now_in_nanoseconds();
-  const Bytes content = file.mapping.emplace(file.path).bytes();
+  file.mapping = std::make_unique<MappedFile>(file.path);
+  const Bytes content = file.mapping->bytes();
   file.stamp = file.mapping->stamp();
   file.trusted = request_.hash_contents && is_old_enough(file.stamp, now) && has_true_change_time(file);
   file.format = format_of(content);

@@ -38,7 +38,7 @@ void LibraryPath::search(const std::string& name, const InputFile& user,
   };
   if (try_each(options_.dependency_directories) || try_run_path(options_.run_path, options_.output) ||
       try_run_path(environment_variable("LD_LIBRARY_PATH"), options_.output) ||
-      try_run_path(user.run_path, user.path) || try_each(options_.search_directories)) {
+      try_run_path(user.dynamic().run_path, user.path) || try_each(options_.search_directories)) {
     return;
   }
   read_loader_configuration(options_.sysroot + "/etc/ld.so.conf");

@@ -238,7 +238,7 @@ std::vector<InputId> replaced_inputs(const Program& program) {
   std::vector<InputId> ids;
   for (u32 index = 0; index < program.inputs.size(); index++) {
     const InputId id{index};
-    if (program.inputs.before(id).loaded && !program.is_closed(id)) ids.push_back(id);
+    if (!program.is_closed(id) && program.inputs.before(id).loaded) ids.push_back(id);
   }
   return ids;
 }

@@ -66,7 +66,7 @@ Findings findings_from_crash() {
 
 void count_inputs(const Program& program, const std::set<Hash>& loaded_before, LinkReport& report) {
   report.inputs_read = std::ranges::count_if(program.inputs.catalog().files,
-                                             [](const InputFile& file) { return file.mapping.has_value(); });
+                                             [](const InputFile& file) { return file.mapping != nullptr; });
   report.bytes_loaded = report.bytes_changed = 0;
   for (const InputId id : program.inputs.in_order()) {
     const Input& input = program.inputs[id];

@@ -89,7 +89,7 @@ class Loader {
     const InputId provider = symbols_[id].provider;
     if (inputs_[xref.input].kind != InputKind::shared_library || inputs_[provider].kind != InputKind::shared_library)
       return true;
-    const std::vector<std::string>& needed = inputs_.file_of(xref.input).needed;
+    const std::vector<std::string>& needed = inputs_.file_of(xref.input).dynamic().needed;
     return std::ranges::find(needed, inputs_.file_of(provider).needed_name()) == needed.end();
   }
 

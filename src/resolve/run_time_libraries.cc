@@ -17,7 +17,7 @@ void find_run_time_libraries(const Program& program, Inputs& inputs, SymbolTable
     if (inputs[id].loaded) mapped.push_back(id);
   }
   for (size_t done = 0; done != mapped.size(); done++) {
-    for (const std::string& name : inputs.file_of(mapped[done]).needed) {
+    for (const std::string& name : inputs.file_of(mapped[done]).dynamic().needed) {
       const auto found = by_name.find(inputs.catalog().library_for(name));
       if (found != by_name.end() && !std::exchange(inputs[found->second].mapped_at_run_time, true))
         mapped.push_back(found->second);

@@ -149,7 +149,7 @@ struct LinkChecker {
   void warn_of_missing_libraries() {
     for (const InputId id : program.inputs.in_order()) {
       if (program.inputs[id].kind != InputKind::shared_library || !program.inputs[id].loaded) continue;
-      for (const std::string& name : program.inputs.file_of(id).needed) {
+      for (const std::string& name : program.inputs.file_of(id).dynamic().needed) {
         if (!program.inputs.catalog().library_for(name).empty()) continue;
         warnings.push_back({InputId::linker, concat(program.inputs.name_of(id), ": needs ", name,
                                                     ", which cannot be found; name its directory with -rpath-link")});

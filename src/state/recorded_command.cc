@@ -22,9 +22,9 @@ constexpr std::array kLinkVariables{"LD_RUN_PATH", "LD_LIBRARY_PATH"};
 
 std::string encode(const RecordedCommand& command) {
   std::string text = concat(kFirstLine, "directory ", escape_field(command.directory));
-  for (const std::string& argument : command.arguments) text.append("\nargument ").append(escape_field(argument));
-  for (const std::string& input : command.inputs) text.append("\ninput ").append(escape_field(input));
-  for (const std::string& setting : command.environment) text.append("\nenvironment ").append(escape_field(setting));
+  for (const std::string& argument : command.arguments) append_field(text += "\nargument ", argument);
+  for (const std::string& input : command.inputs) append_field(text += "\ninput ", input);
+  for (const std::string& setting : command.environment) append_field(text += "\nenvironment ", setting);
   return text += kLastLine;
 }
 

@@ -11,7 +11,7 @@ namespace {
 std::string dependency_auditors(const Program& program) {
   std::string list = program.options.dependency_auditors;
   for (const InputId id : needed_libraries(program)) {
-    for (const std::string_view library : split(program.inputs.file_of(id).auditors, ':'))
+    for (const std::string_view library : split(program.inputs.file_of(id).dynamic().auditors, ':'))
       add_to_path_list(list, library);
   }
   return list;

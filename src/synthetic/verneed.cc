@@ -15,7 +15,7 @@ struct NeededLibrary {
 void need_loader_features(const Program& program, std::span<const DynamicSymbol> symbols, NeededLibrary& libc) {
   const Options& options = program.options;
   const LoaderVersions& target = program.arch.loader_versions;
-  const std::vector<std::string>& offered = program.inputs.file_of(libc.id).versions;
+  const std::vector<std::string>& offered = program.inputs.file_of(libc.id).dynamic().versions;
   auto need = [&](std::string_view version, bool is_used, std::optional<bool> is_asked_for) {
     if (is_used && !version.empty() && is_asked_for.value_or(std::ranges::find(offered, version) != offered.end()))
       libc.versions[version];
@@ -36,13 +36,14 @@ void need_versions(const Program& program, Placement& placement) {
   for (DynamicSymbol& entry : placement.new_dynamic_symbols) {
     if (entry.facts.library == InputId::none) continue;
     const InputFile& file = program.inputs.file_of(entry.facts.library);
-    if (entry.facts.version == 0 && !(program.options.version_imports && file.versions.empty())) continue;
+    if (entry.facts.version == 0 && !(program.options.version_imports && file.dynamic().versions.empty())) continue;
     NeededLibrary& library = *std::ranges::find(needed, entry.facts.library, &NeededLibrary::id);
-    const std::string_view version = entry.facts.version != 0 ? file.versions[entry.facts.version] : file.needed_name();
+    const std::string_view version =
+        entry.facts.version != 0 ? file.dynamic().versions[entry.facts.version] : file.needed_name();
     imports.emplace_back(&entry, &library.versions[version]);
   }
   for (NeededLibrary& library : needed) {
-    if (program.inputs.file_of(library.id).soname.starts_with("libc.so."))
+    if (program.inputs.file_of(library.id).dynamic().soname.starts_with("libc.so."))
       need_loader_features(program, placement.new_dynamic_symbols, library);
   }
   std::erase_if(needed, [](const NeededLibrary& library) { return library.versions.empty(); });

@@ -14,6 +14,7 @@ std::vector<std::string_view> split(std::string_view text, char separator);
 
 // Lets any bytes be one field of one line: control characters and the backslash become \xHH.
 std::string escape_field(std::string_view bytes);
+void append_field(std::string& text, std::string_view bytes);
 std::optional<std::string> unescape_field(std::string_view field);
 
 // The length of the character that `text` begins with, or 0 if that is not valid UTF-8.

@@ -30,6 +30,18 @@ struct DependentLibrary {
   static void fields(auto& self, auto& visit) { visit(self.member, self.name); }
 };
 
+struct LibraryFacts {
+  std::string soname;
+  std::vector<std::string> needed;
+  std::string run_path;
+  std::string auditors;
+  std::vector<std::string> versions;
+
+  static void fields(auto& self, auto& visit) {
+    visit(self.soname, self.needed, self.run_path, self.auditors, self.versions);
+  }
+};
+
 // What is known of a file without opening it again.
 struct FileRecord {
   std::string path;
@@ -40,17 +52,16 @@ struct FileRecord {
   u16 machine = 0;
   std::vector<Member> members;
   std::string member_names;
-  std::string soname;
-  std::vector<std::string> needed;
-  std::string run_path;
-  std::string auditors;
-  std::vector<std::string> versions;
+  std::vector<LibraryFacts> library_facts;            // One for a shared library, so that objects do not pay for it.
   std::vector<DependentLibrary> dependent_libraries;  // By member.
+
+  // All empty unless it is a shared library.
+  [[nodiscard]] const LibraryFacts& dynamic() const;
 
   // The stamp comes first, so that it can be read alone.
   static void fields(auto& self, auto& visit) {
     visit(self.stamp, self.trusted, self.path, self.format, self.is_elf, self.machine, self.members, self.member_names,
-          self.soname, self.needed, self.run_path, self.auditors, self.versions, self.dependent_libraries);
+          self.library_facts, self.dependent_libraries);
   }
 };
 
@@ -68,7 +79,7 @@ struct InputFile : FileRecord {
   // The arguments that name it, counted so that a group is one. An archive may be named several times.
   std::vector<u32> positions;
   std::vector<u8> made;  // An object that stands for it, from -b binary or the LTO plugin.
-  mutable std::optional<MappedFile> mapping;
+  mutable std::unique_ptr<MappedFile> mapping;
   mutable std::unique_ptr<SharedLibrary> library;
 
   // Both open the file if need be, and are then not for several threads.
