@@ -82,10 +82,8 @@ void append_runs(const Program& program, Placement& placement) {
 bool has_frames_and_plt(const Program& program) {
   if (std::ranges::all_of(program.rendered(), [](const OpenInput* input) { return input->live_frames.empty(); }))
     return false;
-  for (u32 i = 0; i < program.symbols.size(); i++) {
-    if (program.symbols[SymbolId{i}].needs.has(Role::plt)) return true;
-  }
-  return false;
+  const auto is_called = [&](SymbolId id) { return program.symbols[id].needs.has(Role::plt); };
+  return !program.symbols.touched_where(program.workers, is_called).empty();
 }
 
 }  // namespace

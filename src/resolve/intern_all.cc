@@ -161,7 +161,8 @@ void intern_all(std::span<UseList> lists, const Workers& workers, SymbolTable& s
     total.xrefs += own.xrefs;
   }
   symbols.make_room(total);
-  std::vector<Outcome> outcomes(total.symbols);
+  const auto memory = std::make_unique_for_overwrite<Outcome[]>(total.symbols);  // One thread would have to clear it.
+  const std::span outcomes(memory.get(), total.symbols);
   for_each_input([&](UseList& list, ShardedInput& sharded) { create_symbols(list, sharded, outcomes, symbols); });
   for_each_input([&](UseList& list, ShardedInput& sharded) { xref_symbols(list, sharded, outcomes, symbols); });
   symbols.index_all(workers);

@@ -18,6 +18,7 @@ void FreshMode::admit(Layout& /*layout*/, OutputSection& section, const SectionH
 std::vector<InputId> FreshMode::place_contributions(const Program& program, Placement& placement) {
   // Only strings of one output section merge, and a script has yet to choose those.
   if (!program.options.chooses_addresses()) fill_pools(program, placement, {});
+  placement.layout.symbols.clear_on(program.workers);
   islands_.lengthen_hosts(placement);
   pack_in_link_order(program, placement);
   return {};

@@ -31,6 +31,11 @@ class PagedVector {
     pages_.resize(page_count());
   }
 
+  // For a flat one that is still all zeros. A page that is read first faults twice, and interrupts every thread.
+  void clear_on(const Workers& workers) {
+    workers.for_each_in_batches<512>(page_count(), [&](size_t number) { flat()[number * kPerPage] = T{}; });
+  }
+
   void own_all_pages(const Workers& workers) {
     owns_all_ = true;
     workers.for_each(pages_.size(), [&](size_t number) { own_page(number); });
