@@ -33,9 +33,9 @@ bool has_shrunk_too_far(const OutputSection& section, u64 old_size, u64 capacity
   return section.is_thread_local() ? size < old_size : capacity > size + kMiB && size < old_size;
 }
 
-// Frees the slots that the input no longer fits or has, and leaves the capacity 0 where one is still needed.
-void keep_fitting_slots(const Program& program, Placement& placement, FreeSpaces& spaces, InputId id) {
-  Layout& layout = placement.layout;
+// Returns the slots that the input no longer fits or has, and leaves the capacity 0 where one is still needed.
+std::vector<Slot> keep_fitting_slots(const Program& program, Placement& placement, InputId id) {
+  const Layout& layout = placement.layout;
   std::vector<Slot> slots;
   std::ranges::copy_if(stored_record<Slot>(program, Table::slots, id), std::back_inserter(slots),
                        [&](const Slot& slot) { return has_slot(layout, slot.output, slot.capacity); });
@@ -43,7 +43,6 @@ void keep_fitting_slots(const Program& program, Placement& placement, FreeSpaces
 
   for (Contribution& contribution : placement[id].contributions) {
     if (!has_slot(layout, contribution.output, contribution.size)) continue;
-    require_alignment(program, layout, contribution);
     // Slots with one key are handed out in order; a taken one is marked by its size.
     const auto slot = std::ranges::partition_point(slots, [&](const Slot& other) {
       return other.key < contribution.key || (other.key == contribution.key && other.size == 0);
@@ -58,9 +57,8 @@ void keep_fitting_slots(const Program& program, Placement& placement, FreeSpaces
     contribution.offset = slot->offset;
     contribution.capacity = std::exchange(slot->capacity, 0);
   }
-  for (const Slot& slot : slots) {
-    if (slot.capacity != 0) spaces[slot.output].release({slot.offset, slot.capacity});
-  }
+  std::erase_if(slots, [](const Slot& slot) { return slot.capacity == 0; });
+  return slots;
 }
 
 // Slack is not worth the full link that a used-up reserve costs. Sections that are not loaded can move instead.
@@ -75,13 +73,18 @@ u64 affordable_size(const OutputSection& section, const Contribution& contributi
 void place_in_slots(const Program& program, Placement& placement, Breadth breadth) {
   Layout& layout = placement.layout;
   FreeSpaces spaces(layout);
-  for (u32 index = 0; index < program.inputs.size(); index++) {
-    const InputId id{index};
-    if (!program.is_closed(id)) keep_fitting_slots(program, placement, spaces, id);
+  const std::vector<InputId> replaced = replaced_inputs(program);
+  std::vector<std::vector<Slot>> freed(replaced.size());
+  program.workers.for_each(replaced.size(),
+                           [&](size_t i) { freed[i] = keep_fitting_slots(program, placement, replaced[i]); });
+  for (const std::vector<Slot>& slots : freed) {
+    for (const Slot& slot : slots) spaces[slot.output].release({slot.offset, slot.capacity});
   }
   for (const OpenInput* input : program.rendered()) {
     for (Contribution& contribution : placement[input->id].contributions) {
-      if (!has_slot(layout, contribution.output, contribution.size) || contribution.capacity != 0) continue;
+      if (!has_slot(layout, contribution.output, contribution.size)) continue;
+      require_alignment(program, layout, contribution);
+      if (contribution.capacity != 0) continue;
       const OutputSection& section = layout[contribution.output];
       const GapRule rule = gap_rule(section.filler, program.arch.elf_class);
       const SectionExtent slot = spaces[contribution.output].allocate(

@@ -2,7 +2,6 @@
 // leads. The jump stays, for those who have the function's address.
 
 #include <map>
-#include <ranges>
 
 #include "reweld/arrange/sections.h"
 #include "reweld/render/render.h"
@@ -58,8 +57,10 @@ void shorten_branches(const Output& output) {
   std::vector<std::vector<PlacedBranch>> branches(inputs.size());
   program.workers.for_each(inputs.size(), [&](size_t i) { branches[i] = branches_of(output, *inputs[i]); });
   std::map<Address, Address> jumps;
-  for (const PlacedBranch& branch : std::views::join(branches)) {
-    if (branch.is_jump && asked.skip_jumps) jumps.emplace(branch.start(), branch.target);
+  for (const std::vector<PlacedBranch>& of_input : branches) {
+    for (const PlacedBranch& branch : of_input) {
+      if (branch.is_jump && asked.skip_jumps) jumps.emplace(branch.start(), branch.target);
+    }
   }
   program.workers.for_each(inputs.size(), [&](size_t i) {
     for (PlacedBranch& branch : branches[i]) {

@@ -80,22 +80,26 @@ void render_linker_parts(const Output& output) {
 
 }  // namespace
 
+void render_in_parallel(const Output& output, size_t count, const std::function<void(const Output&, size_t)>& render) {
+  const Program& program = output.program;
+  std::vector<Image> staged(output.image.is_whole() || program.workers.count() == 1 ? 0 : count);
+  program.workers.for_each(count, [&](size_t i) {
+    if (staged.empty()) return render(output, i);
+    render({program, output.placement, output.old_layout, output.old_image, staged[i], output.rendering}, i);
+  });
+  for (Image& part : staged) output.image.append(std::move(part));
+}
+
 Rendering render_inputs(const Output& output, Problems& problems) {
   const Program& program = output.program;
   Rendering rendering{std::vector<RenderedInput>(program.inputs.size())};
   const std::vector<const OpenInput*> inputs = program.rendered();
-  std::vector<Image> staged(output.image.is_whole() || program.workers.count() == 1 ? 0 : inputs.size());
   std::optional<FileReleaser> releaser;
   if (output.image.is_whole()) releaser.emplace(program, inputs);
-  program.workers.for_each(inputs.size(), [&](size_t i) {
-    rendering.inputs[index_of(inputs[i]->id)] =
-        staged.empty()
-            ? render_input(output, *inputs[i], problems)
-            : render_input({program, output.placement, output.old_layout, output.old_image, staged[i], rendering},
-                           *inputs[i], problems);
+  render_in_parallel(output, inputs.size(), [&](const Output& part, size_t i) {
+    rendering.inputs[index_of(inputs[i]->id)] = render_input(part, *inputs[i], problems);
     if (releaser) releaser->note_rendered(*inputs[i]);
   });
-  for (Image& part : staged) output.image.append(std::move(part));
   render_linker_parts(output);
   for (u32 index = 0; index < rendering.inputs.size(); index++) {
     if (rendering.inputs[index].uses_sizes) rendering.size_users.push_back(InputId{index});

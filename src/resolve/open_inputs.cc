@@ -25,13 +25,56 @@ std::vector<u32> ordered_by_symbol(std::span<const Use> uses, size_t first) {
   return {keys.begin(), keys.end()};
 }
 
-// Most uses keep their distance from the list's start or end. That saves reading scattered pages of the index, and of
-// the names: a use with the same place and hash as before is taken to have the same name.
-SymbolId symbol_for(SymbolTable& symbols, std::span<const UseList::Name> names, size_t i, std::span<const Use> old) {
-  for (const size_t guess : {i, i + old.size() - names.size()}) {
-    if (guess < old.size() && symbols[old[guess].symbol].name_hash == names[i].hash) return old[guess].symbol;
+// Gives each use its symbol, and returns those whose names are new. Most uses keep their distance from the list's start
+// or end. That saves reading scattered pages of the index, and of the names: a use with the same place and hash as
+// before is taken to have the same name.
+std::vector<u32> find_known_symbols(const SymbolTable& symbols, UseList& list, std::span<const Use> old) {
+  std::vector<u32> unknown;
+  for (u32 i = 0; i < list.names.size(); i++) {
+    const auto [text, hash] = list.names[i];
+    std::optional<SymbolId> id;
+    for (const size_t guess : {size_t{i}, i + old.size() - list.names.size()}) {
+      if (!id && guess < old.size() && symbols[old[guess].symbol].name_hash == hash) id = old[guess].symbol;
+    }
+    if (!id) {
+      id = symbols.find(hash);
+      if (id) symbols.require_name(*id, text);
+    }
+    if (!id) unknown.push_back(i);
+    list.input->uses[i].symbol = id.value_or(SymbolId{});
   }
-  return symbols.intern(names[i].text, names[i].hash);
+  return unknown;
+}
+
+// One of the two is null if the use is new or gone.
+struct ChangedUse {
+  const Use* old;
+  const Use* now;
+};
+
+// A use that continues takes over what the previous link found out about it.
+std::vector<ChangedUse> compare_uses(std::span<const Use> old, std::span<Use> uses) {
+  std::vector<ChangedUse> changes;
+  const auto continue_use = [&](const Use& before, Use& use) {
+    use.roles = use.roles.replaced(kFindings, before.roles);
+    if (xref_of({}, use) != xref_of({}, before)) changes.push_back({&before, &use});
+  };
+  size_t same = 0;
+  for (; same < std::min(old.size(), uses.size()) && old[same].symbol == uses[same].symbol; same++)
+    continue_use(old[same], uses[same]);
+  const std::vector<u32> old_rest = ordered_by_symbol(old, same);
+  auto next_old = old_rest.begin();
+  for (const u32 i : ordered_by_symbol(uses, same)) {
+    while (next_old != old_rest.end() && old[*next_old].symbol < uses[i].symbol)
+      changes.push_back({&old[*next_old++], nullptr});
+    if (next_old != old_rest.end() && old[*next_old].symbol == uses[i].symbol) {
+      continue_use(old[*next_old++], uses[i]);
+    } else {
+      changes.push_back({nullptr, &uses[i]});
+    }
+  }
+  while (next_old != old_rest.end()) changes.push_back({&old[*next_old++], nullptr});
+  return changes;
 }
 
 // Edits the xrefs where the uses of a patch's inputs differ from the stored ones.
@@ -40,39 +83,33 @@ struct XrefEditor {
   SymbolTable& symbols;
   std::vector<SymbolId> weakened;
 
-  void withdraw(InputId id, const Use& use) {
-    symbols.remove_xref(use.symbol, xref_of(id, use));
-    if (use.roles.has_any(kDemands)) weakened.push_back(use.symbol);
+  void apply(InputId id, ChangedUse change) {
+    const auto [old, now] = change;
+    if (old == nullptr) return symbols.add_xref(now->symbol, xref_of(id, *now));
+    now == nullptr ? symbols.remove_xref(old->symbol, xref_of(id, *old))
+                   : symbols.replace_xref(now->symbol, xref_of(id, *old), xref_of(id, *now));
+    if (old->roles.has_any(now == nullptr ? kDemands : kDemands | Role::variable)) weakened.push_back(old->symbol);
   }
 
-  void continue_use(InputId id, const Use& old, Use& use) {
-    use.roles = use.roles.replaced(kFindings, old.roles);
-    if (xref_of(id, use) == xref_of(id, old)) return;
-    symbols.replace_xref(use.symbol, xref_of(id, old), xref_of(id, use));
-    if (old.roles.has_any(kDemands | Role::variable)) weakened.push_back(use.symbol);
-  }
-
-  std::unique_ptr<OpenInput> adopt(InputId id, UseList list) {
-    std::vector<Use>& uses = list.input->uses;
-    const std::span<const Use> old = program.stored_uses_of(id);
-    for (size_t i = 0; i < uses.size(); i++) uses[i].symbol = symbol_for(symbols, list.names, i, old);
-
-    size_t same = 0;
-    for (; same < std::min(old.size(), uses.size()) && old[same].symbol == uses[same].symbol; same++) {
-      continue_use(id, old[same], uses[same]);
+  // Threads read the table and compare, and only the few changes are made in order.
+  void adopt(std::span<const InputId> ids, OpenInputs& open) {
+    std::vector<UseList> lists(ids.size());
+    std::vector<std::vector<u32>> unknown(ids.size());
+    program.workers.for_each(ids.size(), [&](size_t i) {
+      lists[i] = read_uses(program, ids[i]);
+      unknown[i] = find_known_symbols(symbols, lists[i], program.stored_uses_of(ids[i]));
+    });
+    for (size_t i = 0; i < ids.size(); i++) {
+      for (const u32 use : unknown[i])
+        lists[i].input->uses[use].symbol = symbols.intern(lists[i].names[use].text, lists[i].names[use].hash);
     }
-    const std::vector<u32> old_rest = ordered_by_symbol(old, same);
-    auto next_old = old_rest.begin();
-    for (const u32 i : ordered_by_symbol(uses, same)) {
-      while (next_old != old_rest.end() && old[*next_old].symbol < uses[i].symbol) withdraw(id, old[*next_old++]);
-      if (next_old != old_rest.end() && old[*next_old].symbol == uses[i].symbol) {
-        continue_use(id, old[*next_old++], uses[i]);
-      } else {
-        symbols.add_xref(uses[i].symbol, xref_of(id, uses[i]));
-      }
+    std::vector<std::vector<ChangedUse>> changes(ids.size());
+    program.workers.for_each(
+        ids.size(), [&](size_t i) { changes[i] = compare_uses(program.stored_uses_of(ids[i]), lists[i].input->uses); });
+    for (size_t i = 0; i < ids.size(); i++) {
+      for (const ChangedUse change : changes[i]) apply(ids[i], change);
+      open.add(std::move(lists[i].input));
     }
-    while (next_old != old_rest.end()) withdraw(id, old[*next_old++]);
-    return std::move(list.input);
   }
 
   // What a library's references load, and whether they are checked, depends on the names of all libraries.
@@ -98,24 +135,17 @@ std::vector<SymbolId> open_fresh_inputs(const Program& program, OpenInputs& open
   XrefEditor editor{program, symbols};
   bool libraries_changed = false;
   for (const InputId id : program.inputs.removed()) {
-    for (const Use& use : program.stored_uses_of(id)) editor.withdraw(id, use);
+    for (const Use& use : program.stored_uses_of(id)) editor.apply(id, {&use, nullptr});
     libraries_changed = libraries_changed || program.inputs.before(id).kind == InputKind::shared_library;
   }
-  const std::vector<InputId>& fresh = program.inputs.fresh();
-  std::vector<UseList> lists(fresh.size());
-  // The members of an archive share its mapping.
-  for (const InputId id : fresh) {
-    if (id != InputId::linker) std::ignore = program.inputs.content_of(id);
-  }
-  program.workers.for_each(fresh.size(), [&](size_t i) { lists[i] = read_uses(program, fresh[i]); });
-  for (size_t i = 0; i < fresh.size(); i++) {
-    const InputId id = fresh[i];
-    open.add(editor.adopt(id, std::move(lists[i])));
+  for (const InputId id : program.inputs.fresh()) {
+    if (id != InputId::linker) std::ignore = program.inputs.content_of(id);  // The members of an archive share it.
     libraries_changed = libraries_changed || program.inputs[id].kind == InputKind::shared_library;
   }
+  editor.adopt(program.inputs.fresh(), open);
   if (libraries_changed) editor.reconsider_library_references();
   // The linker's own input is always open. Its uses include the names of the versions.
-  if (program.exports_changed) open.add(editor.adopt(InputId::linker, read_uses(program, InputId::linker)));
+  if (program.exports_changed) editor.adopt(std::array{InputId::linker}, open);
   reopen(program, InputId::linker, open);
   return std::move(editor.weakened);
 }

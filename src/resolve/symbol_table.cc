@@ -56,6 +56,13 @@ void SymbolTable::list_as_touched(SymbolId id) {
   touched_.push_back(id);
 }
 
+// Threads touch in any order, and most are sorted from the last time.
+void SymbolTable::sort_touched() const {
+  const auto unsorted = std::ranges::is_sorted_until(touched_);
+  std::sort(unsorted, touched_.end());
+  std::ranges::inplace_merge(touched_, unsorted);
+}
+
 void SymbolTable::save(Store& store) const {
   symbols_.save(store);
   index_.save(store);

@@ -106,11 +106,15 @@ void Database::check_all_records() const {
 
 void Database::put(const Key& key, Bytes value) {
   const u64 position = position_of(key);
+  std::unique_lock lock(mutex_);
   DirectoryPage& page = page_of(position);
+  lock.unlock();
   Entry& entry = page[position % kEntriesPerPage];
   if (value.empty() && entry.content != key.content.low) return;
   const Entry updated{write_unless_same(position, value, entry.checksum), value.empty() ? 0 : key.content.low};
-  if (std::exchange(entry, updated) != updated) edited_pages_[page_position_of(position)] = &page;
+  if (std::exchange(entry, updated) == updated) return;
+  lock.lock();
+  edited_pages_[page_position_of(position)] = &page;
 }
 
 void Database::erase(const Key& key) { put(key, {}); }
@@ -121,10 +125,12 @@ u64 Database::write_unless_same(u64 position, Bytes record, u64 old_checksum) {
   if (checksum == old_checksum) return checksum;
   const Bytes trailer = bytes_of(parts).first(record.empty() ? 0 : trailer_size());
   if (!writes_at_once_) {
-    std::vector<u8>& change = changes_[position];
+    std::vector<u8> change;
     change.reserve(record.size() + trailer.size());
     change.assign(record.begin(), record.end());
     change.insert(change.end(), trailer.begin(), trailer.end());
+    const std::lock_guard lock(mutex_);
+    changes_[position] = std::move(change);
     return checksum;
   }
 

@@ -48,6 +48,13 @@ std::vector<Slot> slots_of(const InputPlacement& placed) {
   return slots;
 }
 
+// A new database is written as the records come, which only one thread may do.
+void for_each_input(const Program& program, const std::function<void(InputId)>& save) {
+  const Workers one_thread(1);
+  (program.previous != nullptr ? program.workers : one_thread)
+      .for_each_in_batches<16>(program.inputs.size(), [&](size_t index) { save(static_cast<InputId>(index)); });
+}
+
 void erase_outdated(Store& store, const Inputs& inputs, InputId id) {
   const Input& before = inputs.before(id);
   if (before.kind == InputKind::absent) return;
@@ -105,29 +112,30 @@ void save_decisions(Store& store, const Program& program, const Placement& place
   placement.layout.save_tables(store);
   if (placement.has_new_dynamic_symbols)
     store.put({Table::dynamic_names}, placement.tables.at(SectionId::dynamic_strings));
-  for (u32 index = 0; index < program.inputs.size(); index++) {
-    const InputId id{index};
+  for_each_input(program, [&](InputId id) {
     erase_outdated(store, program.inputs, id);
     const OpenInput* input = program.find_open(id);
-    if (input == nullptr) continue;
+    if (input == nullptr) return;
+    const auto index = static_cast<u32>(id);
     const Hash content = program.inputs[id].content;
     store.put({Table::uses, index, content}, bytes_of_all(input->uses));
-    if (!program.inputs[id].loaded) continue;
+    if (!program.inputs[id].loaded) return;
     store.put({Table::slots, index, content}, bytes_of_all(slots_of(placement[id])));
     if (program.options.gc_sections) store.put({Table::edges, index, content}, bytes_of_all(input->edges));
-  }
+  });
 }
 
 void save_rendering(Store& store, const Program& program, const Placement& placement, const Rendering& rendering) {
   placement.layout.save_sections(store);
   store.put({Table::size_users}, bytes_of_all(rendering.size_users));
   for (const auto& [key, bytes] : rendering.index_records) store.put(key, bytes);
-  for (const OpenInput* input : program.rendered()) {
-    const auto index = static_cast<u32>(input->id);
-    const Hash content = program.inputs[input->id].content;
+  for_each_input(program, [&](InputId id) {
+    if (program.find_open(id) == nullptr || !program.inputs[id].loaded) return;
+    const auto index = static_cast<u32>(id);
+    const Hash content = program.inputs[id].content;
     store.put({Table::sites, index, content}, bytes_of_all(rendering.inputs[index].sites));
     store.put({Table::frames, index, content}, bytes_of_all(rendering.inputs[index].frames));
-  }
+  });
 }
 
 }  // namespace reweld

@@ -68,9 +68,7 @@ void write_dynamic_symbol(const Output& output, SymbolId id) {
   output.program.arch.elf_class.write(output.entry(SectionId::dynamic_symbols, layout.dynamic_index(id)), entry);
 }
 
-void write_dynamic_symbols(const Output& output) {
-  for_each_stale_symbol(output, [&](SymbolId id) { write_dynamic_symbol(output, id); });
-}
+void write_dynamic_symbols(const Output& output) { write_stale_symbols<write_dynamic_symbol>(output); }
 
 // The others keep their entries, under new numbers. One that has changed its place in `dynamic_places` is stale.
 void update_dynamic_symbols(const Output& output) {

@@ -29,7 +29,7 @@ void write_got(const Output& output) {
   if (begins_with_dynamic(output.program))
     output.program.arch.elf_class.write_word(output.entry(SectionId::got, 0),
                                              raw(output.layout[SectionId::dynamic].address));
-  for_each_stale_symbol(output, [&](SymbolId id) { write_got_entries(output, id); });
+  write_stale_symbols<write_got_entries>(output);
 }
 
 }  // namespace

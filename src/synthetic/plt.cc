@@ -46,7 +46,7 @@ void write_plt(const Output& output) {
   if (output.layout.plt_symbols.size() == 0) return;
   output.program.arch.write_plt_header(output.region(SectionId::plt, {{}, output.layout.kind.plt.header_size}).data(),
                                        plt_header_of(output));
-  for_each_stale_symbol(output, [&](SymbolId id) { write_plt_entry(output, id); });
+  write_stale_symbols<write_plt_entry>(output);
 }
 
 }  // namespace

@@ -29,11 +29,17 @@ inline u32 header_index_if_present(const Layout& layout, SectionId id) {
 
 inline void append_bytes(std::vector<u8>& table, Bytes bytes) { table.insert(table.end(), bytes.begin(), bytes.end()); }
 
-// The symbols whose entries are to be written: all, in parallel, or in a patch the stale ones.
-template <class Visit>
-void for_each_stale_symbol(const Output& output, Visit visit) {
-  if (output.image.is_whole()) return output.program.symbols.for_each_touched(output.program.workers, visit);
-  std::ranges::for_each(output.placement.stale_symbols, visit);
+// Writes, in parallel, the entries of all symbols, or in a patch those of the stale ones.
+template <void (*kWrite)(const Output&, SymbolId)>
+void write_stale_symbols(const Output& output) {
+  constexpr size_t kBatch = 4096;
+  const bool is_whole = output.image.is_whole();
+  const std::vector<SymbolId>& stale = output.placement.stale_symbols;
+  const size_t count = is_whole ? output.program.symbols.size() : stale.size();
+  render_in_parallel(output, (count + kBatch - 1) / kBatch, [&](const Output& part, size_t batch) {
+    for (size_t i = batch * kBatch; i < std::min(count, (batch + 1) * kBatch); i++)
+      kWrite(part, is_whole ? static_cast<SymbolId>(i) : stale[i]);
+  });
 }
 
 std::vector<u8> make_note(u32 type, std::string_view owner, Bytes description);

@@ -45,10 +45,7 @@ const SyntheticSection kGlobalSymbols{
                     const Layout& layout) { return layout.kind.padded && has_symbol_table(program); },
     .size = [](const Program& program,
                const Layout& layout) { return layout.symtab_symbols.size() * program.arch.elf_class.symbol_size(); },
-    .write =
-        [](const Output& output) {
-          for_each_stale_symbol(output, [&](SymbolId id) { write_global_symbol(output, id); });
-        },
+    .write = write_stale_symbols<write_global_symbol>,
 };
 
 const SyntheticSection kSymbolStrings{

@@ -37,8 +37,8 @@ class PagedVector {
   }
 
   void own_all_pages(const Workers& workers) {
-    owns_all_ = true;
-    workers.for_each(pages_.size(), [&](size_t number) { own_page(number); });
+    sharers_ = &workers;
+    workers.for_each_in_batches<64>(pages_.size(), [&](size_t number) { own_page(number); });
   }
 
   [[nodiscard]] size_t size() const { return size_; }
@@ -67,7 +67,7 @@ class PagedVector {
     size_ = size;
     while (store_ != nullptr && pages_.size() < page_count()) {
       pages_.emplace_back();
-      if (owns_all_) own_page(pages_.size() - 1);
+      if (sharers_ != nullptr) own_page(pages_.size() - 1);
     }
   }
 
@@ -101,14 +101,16 @@ class PagedVector {
   }
 
   void save(Store& store) const {
-    for (size_t i = 0; i < (store_ == nullptr ? page_count() : pages_.size()); i++) {
+    const auto save_page = [&](size_t i) {
       const Key key{table_, static_cast<u32>(i)};
       if (store_ == nullptr) {
         store.put(key, bytes_of_all(run(i * kPerPage, std::min(kPerPage, size_ - i * kPerPage))));
       } else if (pages_[i].owned) {
         store.put(key, bytes_of(*pages_[i].owned));
       }
-    }
+    };
+    if (sharers_ != nullptr) return sharers_->for_each_in_batches<64>(pages_.size(), save_page);
+    for (size_t i = 0; i < (store_ == nullptr ? page_count() : pages_.size()); i++) save_page(i);
   }
 
  private:
@@ -160,7 +162,7 @@ class PagedVector {
   size_t size_ = 0;
   ZeroedMemory memory_;
   const Store* store_ = nullptr;
-  bool owns_all_ = false;
+  const Workers* sharers_ = nullptr;  // Once it owns all its pages.
   mutable std::vector<Page> pages_;
 };
 

@@ -58,6 +58,7 @@ class Store {
   // Empty if absent. Valid until the first `put` or `erase`.
   [[nodiscard]] virtual Bytes get(const Key& key) const = 0;
   [[nodiscard]] virtual UncheckedRecord get_unchecked(const Key& key) const { return {get(key)}; }
+  // The threads of a wide patch call these two at once, for different keys.
   virtual void put(const Key& key, Bytes value) = 0;
   virtual void erase(const Key& key) = 0;
 

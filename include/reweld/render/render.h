@@ -68,6 +68,8 @@ void cover_chain_gaps(const Output& output);
 
 // Their parts.
 
+// Calls `render(part, i)` on all threads. What it writes into `part` counts as written in the order of `i`.
+void render_in_parallel(const Output& output, size_t count, const std::function<void(const Output&, size_t)>& render);
 RenderedInput render_object(const Output& output, const OpenInput& input, Problems& problems);
 // As both symbol tables have it, but for its name.
 ElfSymbol symbol_table_entry(const Output& output, SymbolId id);

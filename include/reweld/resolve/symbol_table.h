@@ -95,8 +95,7 @@ class SymbolTable {
   template <class Visit>
   void for_each_touched(const Workers& workers, Visit visit) const {
     if (!attached_) return workers.for_each_in_batches(size(), [&](size_t i) { visit(static_cast<SymbolId>(i)); });
-    std::ranges::sort(touched_);  // Threads touch in any order.
-
+    sort_touched();
     // Visits may touch more.
     for (size_t done = 0; done != touched_.size();) visit(SymbolId{touched_[done++]});
   }
@@ -105,7 +104,7 @@ class SymbolTable {
   template <class Predicate>
   [[nodiscard]] std::vector<SymbolId> touched_where(const Workers& workers, Predicate predicate) const {
     constexpr size_t kBatch = 4096;
-    std::ranges::sort(touched_);
+    sort_touched();
     const size_t count = attached_ ? touched_.size() : size();
     std::vector<std::vector<SymbolId>> batches((count + kBatch - 1) / kBatch);
     workers.for_each(batches.size(), [&](size_t batch) {
@@ -128,6 +127,7 @@ class SymbolTable {
   };
 
   void list_as_touched(SymbolId id);
+  void sort_touched() const;
   [[nodiscard]] size_t probe(Hash name_hash) const;
   [[nodiscard]] size_t position_of(SymbolId id, const Xref& xref) const;
 
