@@ -183,7 +183,7 @@ Location Placement::locate(const OpenInput& input, u32 section, u64 offset) cons
 void locate_symbols(const Program& program, Placement& placement) {
   Locator(program, placement).run();
   for (std::vector<SymbolId>* ids : {&placement.stale_symbols, &placement.moved_symbols}) {
-    std::ranges::sort(*ids);
+    std::ranges::stable_sort(*ids);  // It profits from what order there is.
     ids->erase(std::unique(ids->begin(), ids->end()), ids->end());
   }
 }

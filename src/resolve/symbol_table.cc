@@ -33,7 +33,7 @@ void SymbolTable::attach(const Store& store, const Extent& extent) {
   index_.attach(store, extent.index);
   names_.attach(store, extent.names);
   xrefs_.attach(store, extent.xrefs);
-  is_touched_.resize(extent.symbols);
+  marks_.resize(extent.symbols);
   attached_ = true;
 }
 
@@ -51,16 +51,31 @@ void SymbolTable::touch(SymbolId id) {
 }
 
 void SymbolTable::list_as_touched(SymbolId id) {
-  if (is_touched_[index_of(id)]) return;
-  is_touched_[index_of(id)] = true;
-  touched_.push_back(id);
+  Touch untouched = Touch::none;
+  if (std::atomic_ref(marks_[index_of(id)]).compare_exchange_strong(untouched, Touch::touched)) touched_.push_back(id);
+}
+
+void SymbolTable::note_change(SymbolId id) {
+  const std::atomic_ref mark(marks_[index_of(id)]);
+  if (mark == Touch::changed) return;
+  const std::lock_guard lock(mutex_);
+  if (mark == Touch::changed) return;
+  list_as_touched(id);
+  changes_.emplace_back(id, (*this)[id]);
+  mark = Touch::changed;
+}
+
+SymbolChanges SymbolTable::take_changes() {
+  for (const auto& [id, old] : changes_) marks_[index_of(id)] = Touch::touched;
+  return std::exchange(changes_, {});
 }
 
 // Threads touch in any order, and most are sorted from the last time.
-void SymbolTable::sort_touched() const {
+size_t SymbolTable::sort_touched() const {
   const auto unsorted = std::ranges::is_sorted_until(touched_);
   std::sort(unsorted, touched_.end());
   std::ranges::inplace_merge(touched_, unsorted);
+  return attached_ ? touched_.size() : size();
 }
 
 void SymbolTable::save(Store& store) const {
@@ -145,7 +160,7 @@ SymbolId SymbolTable::intern(std::string_view name, Hash name_hash) {
       {.name_hash = name_hash, .name_offset = as_offset(names_.size()), .name_size = as_offset(name.size())});
   names_.append(name);
   index_.edit(at) = {static_cast<u32>(name_hash.high), as_offset(size())};
-  if (attached_) is_touched_.push_back(false);
+  if (attached_) marks_.push_back(Touch::none);
   return id;
 }
 

@@ -1,7 +1,6 @@
 #pragma once
 
 #include <deque>
-#include <map>
 #include <mutex>
 
 #include "reweld/base/paged_vector.h"
@@ -9,8 +8,8 @@
 
 namespace reweld {
 
-// The symbols that a patch has changed, each as it was before.
-using SymbolChanges = std::map<SymbolId, Symbol>;
+// The symbols that a patch has changed, each as it was before, in no order.
+using SymbolChanges = std::vector<std::pair<SymbolId, Symbol>>;
 
 // Every global name, with its xrefs. Ids follow the order of the defining inputs, so the symbols that one edit
 // changes share a few pages. A name is looked up by its 128-bit hash. Two names with one hash cannot both be in the
@@ -45,17 +44,12 @@ class SymbolTable {
   template <class Value>
   bool update(SymbolId id, Value Symbol::*field, const Value& value) {
     if ((*this)[id].*field == value) return false;
-    std::unique_lock<std::mutex> lock;
-    if (attached_) {
-      lock = std::unique_lock(mutex_);
-      changes_.try_emplace(id, (*this)[id]);
-      list_as_touched(id);
-    }
+    if (attached_) note_change(id);
     symbols_.edit(index_of(id)).*field = value;
     return true;
   }
   // What `update` has changed since the last call. Nothing in a full link.
-  SymbolChanges take_changes() { return std::exchange(changes_, {}); }
+  SymbolChanges take_changes();
 
   template <class Predicate>
   bool any_xref(SymbolId id, Predicate predicate) const {
@@ -89,28 +83,25 @@ class SymbolTable {
   void replace_xref(SymbolId id, const Xref& old, const Xref& xref);
 
   // The touched symbols are those whose outcome may differ from the previous link's. Without one, all are.
-  [[nodiscard]] bool is_touched(SymbolId id) const { return !attached_ || is_touched_[index_of(id)]; }
+  [[nodiscard]] bool is_touched(SymbolId id) const { return !attached_ || marks_[index_of(id)] != Touch::none; }
   void touch(SymbolId id);
 
+  // A visit may touch no other symbol.
   template <class Visit>
   void for_each_touched(const Workers& workers, Visit visit) const {
-    if (!attached_) return workers.for_each_in_batches(size(), [&](size_t i) { visit(static_cast<SymbolId>(i)); });
-    sort_touched();
-    // Visits may touch more.
-    for (size_t done = 0; done != touched_.size();) visit(SymbolId{touched_[done++]});
+    workers.for_each_in_batches(sort_touched(), [&](size_t i) { visit(touched_at(i)); });
   }
 
   // In order.
   template <class Predicate>
   [[nodiscard]] std::vector<SymbolId> touched_where(const Workers& workers, Predicate predicate) const {
     constexpr size_t kBatch = 4096;
-    sort_touched();
-    const size_t count = attached_ ? touched_.size() : size();
+    const size_t count = sort_touched();
     std::vector<std::vector<SymbolId>> batches((count + kBatch - 1) / kBatch);
     workers.for_each(batches.size(), [&](size_t batch) {
       std::vector<SymbolId> ids;
       for (size_t i = batch * kBatch; i < std::min(count, (batch + 1) * kBatch); i++) {
-        const SymbolId id = attached_ ? touched_[i] : static_cast<SymbolId>(i);
+        const SymbolId id = touched_at(i);
         if (predicate(id)) ids.push_back(id);
       }
       batches[batch] = std::move(ids);
@@ -126,8 +117,13 @@ class SymbolTable {
     u32 id_plus_one;
   };
 
+  enum class Touch : u8 { none, touched, changed };  // A changed one is in `changes_`.
+
   void list_as_touched(SymbolId id);
-  void sort_touched() const;
+  void note_change(SymbolId id);
+  // Returns their number.
+  size_t sort_touched() const;
+  [[nodiscard]] SymbolId touched_at(size_t i) const { return attached_ ? touched_[i] : static_cast<SymbolId>(i); }
   [[nodiscard]] size_t probe(Hash name_hash) const;
   [[nodiscard]] size_t position_of(SymbolId id, const Xref& xref) const;
 
@@ -138,7 +134,7 @@ class SymbolTable {
   mutable std::mutex mutex_;                      // For a stored table's xrefs, and for what follows.
   mutable std::deque<std::string> joined_names_;  // Those that span pages.
   bool attached_ = false;
-  std::vector<bool> is_touched_;
+  std::vector<Touch> marks_;
   mutable std::vector<SymbolId> touched_;
   SymbolChanges changes_;
 };
