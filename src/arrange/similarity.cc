@@ -6,10 +6,11 @@
 #include <array>
 #include <bit>
 #include <random>
-#include <unordered_map>
 
 namespace reweld {
 namespace {
+
+constexpr size_t kMostFeatures = 64;
 
 struct Sampled {
   u32 index = 0;
@@ -17,31 +18,33 @@ struct Sampled {
   i64 gain = 0;  // From changing sides.
 };
 
-// Taking the lowest hashes samples the same runs from every content.
-std::vector<u32> features_of(Bytes content) {
-  constexpr size_t kMostFeatures = 128;
+// Taking the lowest hashes samples the same runs from every content. The features are less than `bound`.
+std::vector<u32> features_of(Bytes content, size_t bound) {
   constexpr u64 kOddMultiplier = 0x9e3779b97f4a7c15;
   std::vector<u32> hashes;
   for (size_t at = 0; at + sizeof(u64) <= content.size(); at++)
     hashes.push_back(load<u64>(&content[at]) * kOddMultiplier >> 32);
   std::ranges::sort(hashes);
   const auto end = std::unique(hashes.begin(), hashes.end());
-  return {hashes.begin(), hashes.begin() + std::min<ptrdiff_t>(end - hashes.begin(), kMostFeatures)};
+  std::vector<u32> features(hashes.begin(), hashes.begin() + std::min<ptrdiff_t>(end - hashes.begin(), kMostFeatures));
+  for (u32& feature : features) feature %= bound;
+  return features;
 }
 
 // Drops the features that no order can gather, and numbers the others from 0. Returns their count.
-size_t renumber_features(std::span<Sampled> members) {
-  std::unordered_map<u32, u32> holders;
+size_t renumber_features(std::span<Sampled> members, size_t bound) {
+  constexpr u32 kDropped = ~u32{0};
+  std::vector<u32> table(bound);  // First how many hold each, and then its new number.
   for (const Sampled& member : members) {
-    for (const u32 feature : member.features) holders[feature]++;
+    for (const u32 feature : member.features) table[feature]++;
   }
-  std::unordered_map<u32, u32> numbers;
+  u32 count = 0;
+  for (u32& entry : table) entry = entry <= 1 || entry >= members.size() ? kDropped : count++;
   for (Sampled& member : members) {
-    std::erase_if(member.features,
-                  [&](u32 feature) { return holders[feature] == 1 || holders[feature] == members.size(); });
-    for (u32& feature : member.features) feature = numbers.try_emplace(feature, numbers.size()).first->second;
+    for (u32& feature : member.features) feature = table[feature];
+    std::erase(member.features, kDropped);
   }
-  return numbers.size();
+  return count;
 }
 
 // A float's bits grow as its logarithm does. The true one would make every link load libm.
@@ -72,9 +75,9 @@ bool trade_members(std::array<std::span<Sampled>, 2> halves, size_t feature_coun
   return count != 0;
 }
 
-void partition(std::span<Sampled> members, const Workers& workers) {
-  constexpr int kMostRounds = 20;
-  const size_t feature_count = renumber_features(members);
+void partition(std::span<Sampled> members, size_t bound, const Workers& workers) {
+  constexpr int kMostRounds = 12;
+  const size_t feature_count = renumber_features(members, bound);
   if (feature_count == 0) {
     std::ranges::sort(members, {}, &Sampled::index);
     return;
@@ -82,17 +85,18 @@ void partition(std::span<Sampled> members, const Workers& workers) {
   const std::array halves{members.first(members.size() / 2), members.subspan(members.size() / 2)};
   std::mt19937 random(members.size());
   for (int round = 0; round < kMostRounds && trade_members(halves, feature_count, random);) round++;
-  workers.for_each(halves.size(), [&](size_t side) { partition(halves[side], workers); });
+  workers.for_each(halves.size(), [&](size_t side) { partition(halves[side], feature_count, workers); });
 }
 
 }  // namespace
 
 std::vector<u32> order_by_similarity(std::span<const Bytes> contents, const Workers& workers) {
   std::vector<Sampled> members(contents.size());
+  const size_t bound = 4 * kMostFeatures * contents.size();  // So that few runs meet by chance.
   workers.for_each_in_batches<64>(contents.size(), [&](size_t i) {
-    members[i] = {static_cast<u32>(i), features_of(contents[i])};
+    members[i] = {static_cast<u32>(i), features_of(contents[i], bound)};
   });
-  partition(members, workers);
+  partition(members, bound, workers);
   std::vector<u32> order(members.size());
   std::ranges::transform(members, order.begin(), &Sampled::index);
   return order;
