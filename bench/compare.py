@@ -20,7 +20,7 @@ def describe_setting(peers: dict[str, str], rounds: int) -> str:
             f"Times are medians over {rounds} rounds, of whole processes. Every linked program is run and checked.\n"
             "The other linkers do the same work whatever the edit; a speed-up is over the fastest of them.\n\n"
             "Links through `g++` are timed in a series of their own, so compare them only with each other.\n"
-            "The serial share follows by Amdahl's law from one-shot links on one thread and on all cores.\n")
+            "The serial share is the part of a one-shot link's processor time during which the other cores rest.\n")
 
 
 def measure(contest: Contest, times: dict[str, float]) -> str:

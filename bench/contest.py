@@ -2,6 +2,7 @@
 
 import contextlib
 import os
+import resource
 import statistics
 import subprocess
 from collections import defaultdict
@@ -85,15 +86,20 @@ class Contest:
                         format_time(statistics.median(starts[label]))] for label, output in outputs.items()}
 
     def serial_share(self) -> str:
-        """By Amdahl's law, so it includes what threads lose to each other in the kernel and the caches."""
+        """While a link is serial its other cores rest, so their idle time tells for how long it is."""
         cores = len(os.sched_getaffinity(0))
         if cores == 1:
             return ""
-        commands = [self.command(REWELD, self.scratch / "one-shot", "--no-incremental", f"--threads={count}")
-                    for count in (1, cores)]
-        turns = [[self.link(command, "one-shot") for command in commands] for _ in range(self.rounds)]
-        alone, together = (statistics.median(turn[column] for turn in turns) for column in (0, 1))
-        return f" The serial share is {(cores * together / alone - 1) / (cores - 1):.0%}."
+        command = self.command(REWELD, self.scratch / "one-shot", "--no-incremental")
+
+        def share() -> float:
+            (self.scratch / "one-shot").unlink(missing_ok=True)
+            before = sum(resource.getrusage(resource.RUSAGE_CHILDREN)[:2])
+            elapsed = time_link(command, self.workload.directory, "one-shot") / 1000
+            busy = sum(resource.getrusage(resource.RUSAGE_CHILDREN)[:2]) - before
+            return float((cores * elapsed - busy) / (cores - 1) / busy)
+
+        return f" The serial share is {statistics.median(share() for _ in range(3 * self.rounds)):.1%}."
 
     @contextlib.contextmanager
     def program_running(self) -> Iterator[None]:

@@ -1,5 +1,6 @@
 sources = files(
   'call_clusters.cc',
+  'ctf_merging.cc',
   'equal_nodes.cc',
   'foldable.cc',
   'folding.cc',

@@ -1,6 +1,7 @@
 sources = files(
   'archive.cc',
   'compression.cc',
+  'ctf.cc',
   'dependent_libraries.cc',
   'dwarf_abbreviations.cc',
   'dwarf_lines.cc',

@@ -2,7 +2,9 @@
 
 #include <utility>
 
+#include "reweld/arrange/ctf_merging.h"
 #include "reweld/elf/compression.h"
+#include "reweld/elf/object_builder.h"
 #include "reweld/elf/stripping.h"
 #include "reweld/link/session.h"
 #include "reweld/relocatable/relocatable.h"
@@ -115,6 +117,15 @@ std::vector<u8> compress_as_asked(Session& session, Bytes file) {
   return compress_sections(file, method_for, session.workers);
 }
 
+std::vector<u8> with_section_replaced(Bytes image, std::string_view name, const std::vector<u8>& content) {
+  const ElfFile file("the output", image);
+  std::vector<std::vector<u8>> contents(file.sections().size());
+  for (u32 i = 1; i < contents.size(); i++) {
+    if (file.section_name(i) == name && !file.sections()[i].is_allocated()) contents[i] = content;
+  }
+  return rebuild_unloaded_part(file, image, {file.sections().begin(), file.sections().end()}, contents);
+}
+
 // For the outputs whose size is known only once they are made.
 void write_from_memory(const WholeLink& link, std::vector<u8> file) {
   const Options& options = link.program.options;
@@ -133,18 +144,21 @@ class OneShotMode final : public WholeMode {
   explicit OneShotMode(WholeLink& link) : WholeMode(link, false) {}
 
   void write(Placement& placement, const Render& render) override {
+    const Options& options = session_.options();
+    const bool has_types = !options.is_relocatable() && placement.layout.find(kCtfSection) != SectionId::none;
+    const std::vector<u8> types = has_types ? merged_ctf(link_.program, link_.program.warnings) : std::vector<u8>();
     link_.announce_late_warnings();
     link_.describe_layout();  // Before rendering, so that there is a map to explain an overflow.
-    const Options& options = session_.options();
     if (options.is_relocatable())
       return write_from_memory(link_, write_object(link_.program, placement, session_.diagnostics));
     const Renderer fill_file = [&](MutableBytes bytes) { render_into(bytes, render, session_.diagnostics); };
     if (!options.flat_binary && !options.emit_relocations && !compresses(options) && options.section_headers &&
-        !options.debug_file)
+        !options.debug_file && types.empty())
       return write_without_state(link_, placement.layout.file_size, fill_file);
     std::vector<u8> file(placement.layout.file_size);
     fill_file(file);
     if (options.emit_relocations) file = emit_relocations(link_.program, placement, file);
+    if (!types.empty() && !options.flat_binary) file = with_section_replaced(file, kCtfSection, types);
     write_from_memory(link_, options.flat_binary ? flatten(placement.layout, file) : std::move(file));
   }
 };

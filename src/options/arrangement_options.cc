@@ -37,6 +37,11 @@ void set_startup_sorting(CommandState& state, std::string_view which) {
   state.options.arrangement.sort_for_startup = choose<bool>(which, {{"none", false}, {"function", true}});
 }
 
+void set_type_sharing(CommandState& state, std::string_view which) {
+  state.options.arrangement.share_only_repeated_types =
+      choose<bool>(which, {{"share-unconflicted", false}, {"share-duplicated", true}});
+}
+
 // lld has GLOB=SEED, and mold only a seed.
 void add_shuffle(CommandState& state, std::string_view setting) {
   const size_t equals = setting.rfind('=');
@@ -89,6 +94,10 @@ constexpr OptionSpec kArrangement[] = {
    [](CommandState& state, std::string_view) { add_shuffle(state, "-1"); }},
   {"--randomize-section-padding", "SEED", OptionRole::working, "Leave random gaps between sections",
    [](CommandState& state, std::string_view seed) { state.options.arrangement.padding_seed = parse_unsigned(seed); }},
+  {"--ctf-share-types", "WHICH", OptionRole::working, "The types of .ctf that units share: share-unconflicted or share-duplicated",
+   set_type_sharing},
+  {"--ctf-variables", "", OptionRole::working, "Keep its table of variables", set<&Arrangement::keep_variable_types, true>},
+  {"--no-ctf-variables", "", OptionRole::working, "Do not", set<&Arrangement::keep_variable_types, false>},
   {"--branch-to-branch", "", OptionRole::working, "Let a branch to a jump go where that leads", set<&Arrangement::skip_jumps, true>},
   {"--no-branch-to-branch", "", OptionRole::working, "Do not", set<&Arrangement::skip_jumps, false>},
   {"--optimize-bb-jumps", "", OptionRole::working, "Make a jump to the next instruction a no-op",

@@ -8,7 +8,6 @@ namespace {
 constexpr std::string_view kTunesLinker = "Only tunes the linker itself";
 constexpr std::string_view kAlreadySo = "Already so";
 constexpr std::string_view kNoEffect = "Has no effect on these targets";
-constexpr std::string_view kForTools = "Only changes what debuggers and other tools find";
 constexpr std::string_view kOtherTarget = "It is for another target";
 
 // clang-format off
@@ -23,8 +22,7 @@ constexpr OptionSpec kIgnoredGnu[] = {
    OptionRole::ignored, kNoEffect},
   {"-G --gpsize -A --architecture -assert -fuse-ld -flto-partition", "VALUE", OptionRole::ignored, kNoEffect},
   {"-flto", "[=N]", OptionRole::ignored, kNoEffect},
-  {"--no-strip-discarded --ctf-variables --no-ctf-variables", "", OptionRole::ignored, kForTools},
-  {"--ctf-share-types", "VALUE", OptionRole::ignored, kForTools},
+  {"--no-strip-discarded", "", OptionRole::ignored, "The symbols of a dropped section have no address to list"},
 };
 
 constexpr OptionSpec kIgnoredOthers[] = {

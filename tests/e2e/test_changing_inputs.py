@@ -1,5 +1,7 @@
 """Changes to the set of files, to archives and to shared libraries. Each must be a patch."""
 
+import time
+
 import pytest
 
 from workspace import PRINT_ANSWER, additions
@@ -200,3 +202,26 @@ def test_program_becomes_dynamic_when_a_library_replaces_an_archive(ws):
     ws.relink(mode="full")
     ws.run("rm libanswer.so")
     ws.relink(mode="full")
+
+
+def test_thousands_of_inputs_come_go_and_move(ws):
+    """They are examined in batches, and their records are stored in pages that a patch rewrites only if it must."""
+    ws.compile("main.c", 'int printf(); extern int __start_list[], __stop_list[];'
+               'int main(void) { int sum = 0; for (int *n = __start_list; n < __stop_list; n++) sum += *n;'
+               'printf("%d", sum); }')
+    template = (ws / ws.compile("one.s", '.section list, "a"; .ascii "MINE"; .section .note.GNU-stack')).read_bytes()
+    for number in range(2100):
+        ws.write(f"{number}.o", template.replace(b"MINE", number.to_bytes(4, "little")))
+    ws.write("named", "INPUT(1500.o)")
+    time.sleep(0.05)  # So that their records are trusted.
+    every = list(range(2100))
+    mode = "full"
+    for numbers in (every, every[:70] + every[71:], every[:2090], every[:64], every[:96], every[1::-1] + every[2:96],
+                    every):
+        words = " ".join("named" if number == 1500 else f"{number}.o" for number in numbers)
+        ws.write("inputs", words)
+        ws.link("main.o @inputs", mode=mode, prints=str(sum(numbers)), reference=False, compare=False)
+        mode = "patched"
+        assert ws.link("main.o @inputs", mode="unchanged", reference=False, compare=False).report["inputs_read"] == 0
+    ws.run("rm 1100.o 2060.o")
+    assert ws.run("bin/ld main.o @inputs", status=1).stderr.startswith("reweld: error: cannot find 1100.o")

@@ -153,6 +153,14 @@ def test_link_starts_again_after_a_fault_in_an_input(linked):
     assert "answer.o was truncated" in check_outcome(linked, "one-shot", "")["restarted"]
 
 
+def test_link_in_another_directory_starts_again_from_the_first(linked):
+    linked.set_answer(*LARGE_ANSWER)
+    linked.run("mkdir inner; cp main.o answer.o inner; ln -s ../out inner")
+    link_with_hooks(linked, "main.o answer.o -Wl,--no-incremental,-C,inner", poll='run("cat ../answer.o > answer.o")',
+                    posix_fallocate64='if (!getenv("REWELD_RETRY")) truncate("answer.o", 0)')
+    assert "answer.o was truncated" in check_outcome(linked, "one-shot", "")["restarted"]
+
+
 def test_link_gives_up_on_an_input_that_faults_three_times(linked):
     assert "cannot read answer.o" in link_while_input_is_truncated(linked, "1", status=1).stderr
     linked.check_prints("1", reference=False)

@@ -93,6 +93,8 @@ struct Arrangement {
   bool keep_text_prefixes = false;
   bool separate_code = true;
   bool merge_string_tails = false;
+  bool share_only_repeated_types = false;  // These two are for .ctf.
+  bool keep_variable_types = false;
 };
 
 // Explanations of a link. A path of "-" is standard output.
