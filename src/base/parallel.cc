@@ -25,7 +25,9 @@ struct Workers::Loop {
 
 class Workers::Pool {
  public:
-  explicit Pool(bool is_considerate) : is_considerate_(is_considerate) {}
+  explicit Pool(bool is_considerate) : is_considerate_(is_considerate) {
+    if (make_flags_.empty()) make_flags_ = environment_variable("MAKEFLAGS");
+  }
   ~Pool() {
     {
       const std::lock_guard lock(mutex_);
@@ -64,9 +66,14 @@ class Workers::Pool {
 
   void look_up_limits(std::unique_lock<std::mutex>& lock) {
     lock.unlock();
-    const size_t helpers = processors_in_quota().value_or(UINT32_MAX) - 1;
-    const std::string_view cargos = environment_variable("CARGO_MAKEFLAGS");
-    std::optional<Jobserver> named = Jobserver::named_in(cargos.empty() ? environment_variable("MAKEFLAGS") : cargos);
+    size_t helpers = 0;
+    std::optional<Jobserver> named;
+    try {
+      named = Jobserver::named_in(make_flags_);
+      helpers = processors_in_quota().value_or(UINT32_MAX) - 1;
+    } catch (const std::exception&) {
+      // One thread is within any limit.
+    }
     lock.lock();
     most_threads_ = helpers;
     jobserver_ = std::move(named);
@@ -122,6 +129,8 @@ class Workers::Pool {
   std::vector<Loop*> loops_;  // The oldest first.
   std::vector<std::thread> threads_;
   bool is_considerate_;  // The limits are yet to be looked up.
+  std::string make_flags_{
+      environment_variable("CARGO_MAKEFLAGS")};  // A plugin may be changing the environment by then.
   size_t helpers_wanted_ = 0;
   size_t most_threads_ = SIZE_MAX;
   std::optional<Jobserver> jobserver_;

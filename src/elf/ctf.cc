@@ -150,13 +150,14 @@ std::vector<u8> write_dictionary(CtfDictionary& dictionary) {
     return found->second;
   };
   std::array<std::vector<u32>, kStrings> parts;
-  for (u8 table = 0; table < dictionary.symbols.size(); table++) {
+  for (size_t table = 0; table < dictionary.symbols.size(); table++) {
     std::vector<CtfSymbol>& symbols = dictionary.symbols[table];
     std::ranges::stable_sort(symbols, {}, &CtfSymbol::name);
-    symbols.erase(std::ranges::unique(symbols, {}, &CtfSymbol::name).begin(), symbols.end());
+    const auto are_namesakes = [](const CtfSymbol& a, const CtfSymbol& b) { return a.name == b.name; };
+    symbols.erase(std::unique(symbols.begin(), symbols.end(), are_namesakes), symbols.end());
     for (const CtfSymbol& symbol : symbols) {
-      parts[table == CtfDictionary::variables ? kVariables : kObjectNames + table].push_back(offset_of(symbol.name));
-      parts[table == CtfDictionary::variables ? kVariables : kObjects + table].push_back(symbol.type);
+      parts[std::array{kObjectNames, kFunctionNames, kVariables}[table]].push_back(offset_of(symbol.name));
+      parts[std::array{kObjects, kFunctions, kVariables}[table]].push_back(symbol.type);
     }
   }
   for (const CtfType& type : dictionary.types) {

@@ -95,7 +95,7 @@ class Finder {
     catalog_.files.reserve(arguments.size() + kManyInputs);
     Batch next = examine_from(0);
     for (size_t first = kBatch; first < arguments.size(); first += kBatch) {
-      Batch batch = std::move(next);
+      Batch batch = std::exchange(next, {});
       workers.side_by_side({[&] { add_batch(arguments, std::move(batch)); }, [&] { next = examine_from(first); }});
     }
     add_batch(arguments, std::move(next));

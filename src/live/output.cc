@@ -13,7 +13,7 @@ std::string patch_name(u64 number) { return concat("patch-", number, ".so"); }
 
 bool Output::take(Message message, ImageCache& images) {
   LinkNews& news = message.news;
-  keep_old_files_in_use(std::move(message.old_files));
+  keep_old_files_in_use(message.old_files);
   newest_inode_ = 0;
   if (!message.image) {
     link_.news.obstacle = news.obstacle;
@@ -36,7 +36,7 @@ bool Output::take(Message message, ImageCache& images) {
 }
 
 // The others would only take up disk space.
-void Output::keep_old_files_in_use(std::vector<File> more) {
+void Output::keep_old_files_in_use(std::span<File> more) {
   for (File& file : more) old_files_.try_emplace(file.status().stamp.inode, std::move(file));
   std::map<u64, File> in_use;
   for (const pid_t process : descendants_of(getpid())) {

@@ -39,7 +39,7 @@ class Output {
     std::unique_ptr<const Version> version;  // Null once no process runs it.
   };
 
-  void keep_old_files_in_use(std::vector<File> more);
+  void keep_old_files_in_use(std::span<File> more);
   void read_objects(Message& message);
 
   std::string path_;

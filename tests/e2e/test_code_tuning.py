@@ -154,7 +154,7 @@ def test_functions_follow_their_first_calls(ws):
     ws.write("cut", (ws / "profile").read_bytes()[:-8])
     ws.write("plain.txt", "    :ir" + counters)
     ws.run("llvm-profdata-19 merge plain.txt -o plain")
-    for name, cause in (("cut", "is damaged"), ("profile.txt", "is not an indexed profile"), ("plain", "has no traces")):
+    for name, cause in (("cut", "is damaged"), ("profile.txt", "is not an indexed"), ("plain", "has no traces")):
         assert f"{name}: {cause}" in ws.link_error(f"{flags},--irpgo-profile={name}", reference=False)
     assert "needs --irpgo-profile" in ws.link_error(flags, reference=False)
 

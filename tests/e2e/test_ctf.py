@@ -46,7 +46,8 @@ def test_what_refers_to_a_disputed_type_keeps_its_meaning(typed):
 
 
 def test_options_keep_variables_and_share_less(typed):
-    typed.run("gcc -Bbin a.o b.o c.o -Wl,--no-incremental,--ctf-variables,--ctf-share-types=share-duplicated -o out/app")
+    typed.run("gcc -Bbin a.o b.o c.o -o out/app -Wl,--no-incremental,--ctf-variables,"
+              "--ctf-share-types=share-duplicated")
     found = described(typed, "out/app")
     names = {unit: [entry.split()[0] for entry in found[unit, "Variables"]] for unit in ("parent", "a.c", "b.c", "c.c")}
     assert names == {"parent": ["count"], "a.c": ["la", "oa"], "b.c": ["hb", "lb", "ob"], "c.c": ["never", "oc"]}

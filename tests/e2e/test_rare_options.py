@@ -284,7 +284,8 @@ def test_output_is_marked_as_ready_for_tagged_pointers(program, keyword):
     assert keyword.upper().replace("-", "_") in program.output_of("readelf -n out/app")
 
 
-@pytest.mark.parametrize("keyword, named", [("lam-u48-report", ["U48"]), ("lam-u57-report", []), ("lam-report", ["U48"])])
+@pytest.mark.parametrize("keyword, named", [("lam-u48-report", ["U48"]), ("lam-u57-report", []),
+                                            ("lam-report", ["U48"])])
 def test_objects_that_are_not_ready_for_tagged_pointers_are_named(program, keyword, named):
     program.run("ld -r -z lam-u57 answer.o -o marked.o")
     for mode in ("full", "unchanged"):
@@ -330,7 +331,8 @@ def test_a_script_warns_of_alignment_and_of_spills(ws):
         SECTIONS { .first : { *(.text .data) } > small  .second : { *(.data) } > large }""")
     command = "bin/ld a.o -T spilling --enable-non-contiguous-regions -o a"
     assert ws.run(command).stderr == ""
-    assert "a.o: section .data spills out of .first" in ws.run(f"{command} --enable-non-contiguous-regions-warnings").stderr
+    warnings = ws.run(f"{command} --enable-non-contiguous-regions-warnings").stderr
+    assert "a.o: section .data spills out of .first" in warnings
 
 
 @pytest.mark.parametrize("option", ["-C 'a b'", "'-Ca b'", "-C out '--directory=../a b'"])
