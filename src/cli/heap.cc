@@ -1,5 +1,5 @@
 // `new` for a process that makes one link. With malloc, faults for small pages take a quarter of a small patch, and the
-// threads of a full link wait for each other as their heaps grow. Here each thread cuts blocks from huge pages of its
+// threads of a full link wait for each other as their heaps grow. Here each thread cuts blocks from pages of its
 // own, and uses again those that it frees. Debian has the allocators that would do this only as shared libraries, which
 // take too long to load.
 #include "reweld/cli/heap.h"
@@ -29,7 +29,7 @@
 
 #if defined(__SANITIZE_ADDRESS__) || defined(REWELD_HEAP_IS_CHECKED)
 
-void reweld::start_with_huge_pages() {}
+void reweld::start_link_heap() {}
 
 #else
 
@@ -57,8 +57,11 @@ constexpr size_t size_of_class(size_t number) {
 
 static_assert(size_of_class(class_of(kLargestBlock)) == kLargestBlock && size_of_class(class_of(129)) == 160);
 
+constexpr size_t kSmallPagesSize = 12 * kMiB;  // At the arena's start.
+
 MutableBytes arena;
-std::atomic<size_t> arena_used = 0;
+std::atomic<size_t> small_pages_used = 0;
+std::atomic<size_t> arena_used = kSmallPagesSize;
 
 // A huge page may first have to be compacted, or fetched from a hypervisor that took it back. Then small ones are
 // several times quicker.
@@ -68,16 +71,29 @@ void touch_new_page(volatile u8& first_byte) {
   if (std::chrono::steady_clock::now() - start > std::chrono::milliseconds(1)) prctl(PR_SET_THP_DISABLE, 1, 0, 0, 0);
 }
 
+// Empty once the arena is used up. A small patch cannot afford even one slow huge page, so the first memory comes as
+// small ones. Those are far cheaper to ask for together than to fault in.
+MutableBytes take_pages(size_t wanted) {
+  constexpr size_t kBatch = 128 * kKiB;
+  constexpr int kPopulate = 23;  // MADV_POPULATE_WRITE, which an older kernel refuses harmlessly.
+  size_t size = align_up(wanted, kBatch);
+  size_t start = small_pages_used.fetch_add(size, std::memory_order_relaxed);
+  if (start + size > kSmallPagesSize) {
+    size = align_up(wanted, kHugePageSize);
+    start = arena_used.fetch_add(size, std::memory_order_relaxed);
+    if (start + size > arena.size()) return {};
+    touch_new_page(arena[start]);
+  }
+  madvise(&arena[start], size, kPopulate);
+  return arena.subspan(start, size);
+}
+
 struct ThreadHeap {
   MutableBytes unused;
   std::array<u8*, class_of(kLargestBlock) + 4> freed{};  // By class. Each leads to the next.
 
-  size_t left_to_malloc = 512 * kKiB;  // A thread that only helps with a small patch is not worth a huge page.
-
-  // Null if malloc is to do it.
+  // Null once the arena is used up.
   u8* allocate(size_t size) {
-    left_to_malloc -= std::min(size, left_to_malloc);
-    if (left_to_malloc != 0) return nullptr;
     const size_t number = class_of(size + kHeaderSize);
     // A somewhat larger block is better than clearing a new page.
     for (u8*& first : std::span(freed).subspan(number, size < kKiB ? 1 : 4)) {
@@ -92,12 +108,10 @@ struct ThreadHeap {
   void free(u8* memory) { store(memory, std::exchange(freed[load<u64>(memory - kHeaderSize)], memory)); }
 
   bool refill(size_t size) {
-    const size_t taken = align_up(size + kGranule, kHugePageSize);
-    const size_t start = arena_used.fetch_add(taken, std::memory_order_relaxed);
-    if (start + taken > arena.size()) return false;
-    touch_new_page(arena[start]);
-    const bool adjoins = unused.data() + unused.size() == &arena[start];
-    unused = {adjoins ? unused.data() : &arena[start + kGranule - kHeaderSize], &arena[start] + taken};
+    const MutableBytes pages = take_pages(size + kGranule);
+    if (pages.empty()) return false;
+    const bool adjoins = unused.data() + unused.size() == pages.data();
+    unused = {adjoins ? unused.data() : &pages[kGranule - kHeaderSize], pages.data() + pages.size()};
     return true;
   }
 };
@@ -122,19 +136,20 @@ bool is_in_arena(const void* memory) {
 
 }  // namespace
 
-void start_with_huge_pages() {
+void start_link_heap() {
   // LMDB frees its pages one by one, and giving each back to the kernel would take a tenth of a patch.
   mallopt(M_TRIM_THRESHOLD, 16 * kMiB);
   // Only address space, but `ulimit -v` counts that too.
   rlimit address_space{};
   getrlimit(RLIMIT_AS, &address_space);
   const size_t size = std::min<u64>(4096 * kMiB, address_space.rlim_cur / 8 / kHugePageSize * kHugePageSize);
+  if (size < kSmallPagesSize) return;
   void* const start =
       mmap(nullptr, size + kHugePageSize, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
   if (start == MAP_FAILED) return;
   arena = {static_cast<u8*>(start) + -reinterpret_cast<uintptr_t>(start) % kHugePageSize, size};
-  madvise(arena.data(), size, MADV_HUGEPAGE);
-  thread_heap.left_to_malloc = 0;
+  madvise(arena.data(), kSmallPagesSize, MADV_NOHUGEPAGE);
+  madvise(arena.data() + kSmallPagesSize, size - kSmallPagesSize, MADV_HUGEPAGE);
 }
 
 }  // namespace reweld

@@ -91,7 +91,7 @@ int link_command(std::span<char*> words) {
     Terminal(stderr).print("Usage: reweld [OPTION]... FILE...   (as ld; see --help)\n" + subcommand_summary());
     return EXIT_FAILURE;
   }
-  start_with_huge_pages();
+  start_link_heap();
   retry_after_crashes(words.data());
   Invocation invocation;
   const bool succeeded = invocation.parse({words.begin() + 1, words.end()}) && perform(invocation);
