@@ -54,7 +54,7 @@ class GdbIndexAuditor {
   void confirm(u64 offset, u64 size) { copy_bytes(confirmed_.data() + offset, index_.bytes().subspan(offset, size)); }
 
   void check_name(std::span<const NamedListing> listings) {
-    const std::string& text = listings.front().name->text;
+    const std::string_view text = listings.front().name->text;
     const std::optional<u32> found = index_.find(listings.front().hash, listings.front().fingerprint);
     require(found && index_.name(index_.slots()[*found]) == text, "lacks the name ", text);
     const GdbSlot slot = index_.slots()[*found];

@@ -41,13 +41,27 @@ std::optional<std::pair<InputId, SectionPlace>> lender_of(const Program& program
 
 }  // namespace
 
+ListedName*& GdbInputs::Shard::probe(Hash key) {
+  for (u64 at = key.low;; at++) {
+    ListedName*& name = table[at & (table.size() - 1)];
+    if (name == nullptr || name->key == key) return name;
+  }
+}
+
 NamedListing GdbInputs::listing_of(u32 unit, u8 attributes, std::string_view text) {
   const Hash key = hash_text(text);
   Shard& shard = shards_[key.high % shards_.size()];
   const std::scoped_lock lock(shard.mutex);
-  const auto [found, is_new] = shard.names.try_emplace(key);
-  if (is_new) found->second = {std::string(text), gdb_hash(text)};
-  return {{key.low, found->second.hash, u32{attributes} << 24 | unit}, &found->second};
+  if (2 * shard.names.size() >= shard.table.size()) {
+    shard.table.assign(4 * shard.table.size(), nullptr);
+    for (ListedName& known : shard.names) shard.probe(known.key) = &known;
+  }
+  ListedName*& name = shard.probe(key);
+  if (name == nullptr) {
+    auto* const copy = static_cast<char*>(shard.texts.allocate(text.size() + 1, 1));
+    name = &shard.names.emplace_back(ListedName{key, {copy, text.copy(copy, text.size())}, gdb_hash(text)});
+  }
+  return {{key.low, name->hash, u32{attributes} << 24 | unit}, name};
 }
 
 GdbInput GdbInputs::read(const OpenInput& input) try {
@@ -99,7 +113,7 @@ void GdbInputs::name_borrowed_entries() {
 
 void GdbInputs::forget_numbers() {
   for (Shard& shard : shards_) {
-    for (auto& [key, name] : shard.names) name.number.reset();
+    for (ListedName& name : shard.names) name.number.reset();
   }
 }
 

@@ -1,10 +1,11 @@
 #pragma once
 
 #include <array>
+#include <deque>
+#include <memory_resource>
 #include <mutex>
 #include <optional>
 #include <string>
-#include <unordered_map>
 
 #include "gdb_format.h"
 #include "reweld/elf/debug_contents.h"
@@ -22,7 +23,8 @@ struct Listing {
 
 // Each name that the open inputs list is kept once.
 struct ListedName {
-  std::string text;
+  Hash key;
+  std::string_view text;
   u32 hash = 0;
   std::optional<u32> number;  // For the builder.
 };
@@ -48,12 +50,13 @@ class GdbInputs {
   const GdbInput& operator[](InputId id) const { return inputs_[index_of(id)] ? *inputs_[index_of(id)] : nothing_; }
 
  private:
-  struct ByLowHalf {
-    size_t operator()(const Hash& hash) const noexcept { return hash.low; }
-  };
   struct Shard {
     std::mutex mutex;
-    std::unordered_map<Hash, ListedName, ByLowHalf> names;
+    std::pmr::monotonic_buffer_resource texts;
+    std::deque<ListedName> names;
+    std::vector<ListedName*> table = std::vector<ListedName*>(16);  // By key, and at most half full.
+
+    ListedName*& probe(Hash key);
   };
 
   GdbInput read(const OpenInput& input);
