@@ -129,8 +129,8 @@ class Workers::Pool {
   std::vector<Loop*> loops_;  // The oldest first.
   std::vector<std::thread> threads_;
   bool is_considerate_;  // The limits are yet to be looked up.
-  std::string make_flags_{
-      environment_variable("CARGO_MAKEFLAGS")};  // A plugin may be changing the environment by then.
+  // Copied, since a plugin may be changing the environment when a thread needs them.
+  std::string make_flags_{environment_variable("CARGO_MAKEFLAGS")};
   size_t helpers_wanted_ = 0;
   size_t most_threads_ = SIZE_MAX;
   std::optional<Jobserver> jobserver_;
