@@ -4,6 +4,7 @@
 #include <array>
 
 #include "reweld/base/error.h"
+#include "reweld/base/text.h"
 
 namespace reweld {
 
@@ -32,7 +33,7 @@ std::string Diagnostics::format(bool colour, size_t error_limit) const {
     text += concat("reweld: ", labels[index_of(message.severity)], message.text, '\n');
   }
   if (error_limit != 0 && errors > error_limit) {
-    text += concat("reweld: ", errors - error_limit, " more errors; --error-limit=0 shows them all\n");
+    text += concat("reweld: ", counted(errors - error_limit, "more error"), "; --error-limit=0 shows them all\n");
   }
   return text;
 }

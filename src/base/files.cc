@@ -116,7 +116,9 @@ std::string read_file_if_any(const std::string& path) {
 }
 
 void write_file(const std::string& path, std::string_view content) {
-  File(path, O_WRONLY | O_CREAT | O_TRUNC).write(as_bytes(content));
+  File file(path, O_WRONLY | O_CREAT | O_TRUNC);
+  file.write(as_bytes(content));
+  file.close();
 }
 
 void remove_file(const std::string& path) {

@@ -135,7 +135,10 @@ Token ScriptLexer::peek_second(Words first) {
   skip_blanks();
   const std::vector<Source> saved = sources_;
   advance(spelled_length(peek(first)));
-  const Token second = peek(Words::expression);
+  // The word may be the front of a pattern such as `lib/*.o`, where no comment begins.
+  const std::string_view rest = sources_.back().rest;
+  const Token second =
+      rest.starts_with("/*") && rest.find("*/", 2) == std::string_view::npos ? Token{} : peek(Words::expression);
   sources_ = saved;
   return second;
 }

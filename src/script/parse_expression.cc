@@ -93,6 +93,7 @@ u64 parse_number(ScriptLexer& lexer, std::string_view spelling) {
   const auto [end, problem] = std::from_chars(digits.data(), digits.data() + digits.size(), value, base);
   if (problem == std::errc::result_out_of_range) lexer.error(spelling, " does not fit in 64 bits");
   if (problem != std::errc() || end != digits.data() + digits.size()) lexer.error(spelling, " is not a number");
+  if (value > UINT64_MAX / scale) lexer.error(spelling, " does not fit in 64 bits");
   return value * scale;
 }
 
@@ -138,7 +139,8 @@ bool is_function_name(std::string_view word) {
 
 bool section_type_follows(ScriptLexer& lexer) {
   const Token second = lexer.peek_second(Words::expression);
-  return second.is("NOLOAD") || second.is("COPY") || second.is("INFO") || second.is("READONLY") || second.is("TYPE");
+  return std::ranges::any_of(std::array{"NOLOAD", "COPY", "INFO", "READONLY", "TYPE", "DSECT", "OVERLAY"},
+                             [&](const char* type) { return second.is(type); });
 }
 
 Expression parse_primary(ScriptLexer& lexer) {
@@ -153,7 +155,9 @@ Expression parse_primary(ScriptLexer& lexer) {
   if (token.kind == Token::Kind::quoted) return reference_to(token);
   if (is_digit(token.text.front())) return {Operator::number, parse_number(lexer, token.text)};
   if (token.is("SIZEOF_HEADERS") || token.is("sizeof_headers")) return {Operator::size_of_headers};
-  if (is_function_name(token.text) && lexer.peek(Words::expression).is("(") && !section_type_follows(lexer)) {
+  const bool is_known = std::ranges::count(kFunctions, token.text, &Function::spelling) != 0;
+  if (is_function_name(token.text) && lexer.peek(Words::expression).is("(") &&
+      (is_known || !section_type_follows(lexer))) {
     lexer.expect('(');
     return parse_call(lexer, token.text);
   }

@@ -163,7 +163,8 @@ void parse_section_command(ScriptLexer& lexer, std::vector<SectionCommand>& comm
     commands.emplace_back(parse_fill(lexer));
     lexer.expect(')');
   } else if (lexer.accept("ASCIZ", Words::pattern)) {
-    add_bytes(unescaped(lexer.take_name(Words::pattern, "a string").text) + '\0');
+    if (!lexer.peek(Words::pattern).is_name()) lexer.unexpected("a string");
+    add_bytes(unescaped(lexer.take(Words::pattern).text) + '\0');
   } else if (lexer.accept("LINKER_VERSION", Words::pattern)) {
     add_bytes(lexer.linker_version);
   } else if (lexer.accept("CREATE_OBJECT_SYMBOLS", Words::pattern)) {

@@ -116,3 +116,11 @@ TEST_CASE("scripts that would exhaust the stack are refused") {
   write_file(scratch / "b", "\nINCLUDE a");
   check_fails("b:2: " + scratch / "a includes itself", [&] { parse(concat("-T a -L", scratch.path())); });
 }
+
+TEST_CASE("what only looks like a comment, a function or a section's type") {
+  for (const char* text : {"SECTIONS { .text : { build/*.o(.text) /opt/*.o } }", "SECTIONS { .x : { ASCIZ \"\" } }",
+                           "BASE = 1; SECTIONS { .x BASE (DSECT) : { *(.x) } }", "x = DEFINED(TYPE);"})
+    CHECK_NOTHROW_MESSAGE(parse_with_file("-T", text), text);
+  check_script_refused("x = 0x40000000000000K;", "does not fit in 64 bits");
+  check_script_refused("x /* = 1;", "a comment is not closed");
+}

@@ -138,8 +138,8 @@ struct LayoutScript {
   std::vector<ReferenceBan> bans;
   bool replaces_default_layout = false;  // -T gave SECTIONS without INSERT.
 
-  // It only gives symbols a constant, or another symbol plus one, and none builds on or replaces another. A patch can
-  // evaluate that without opening any input.
+  // It only gives symbols a constant, or another symbol plus constants, and none builds on or replaces another. A patch
+  // can evaluate that without opening any input.
   [[nodiscard]] bool only_assigns() const;
 
   // These three take the insertions first, as matching does.
