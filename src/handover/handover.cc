@@ -58,7 +58,7 @@ std::string obstacle_in(const Options& options) {
   return "";
 }
 
-// An object that a patch did not open has the role that it had, so `was_open` is null only after any other link.
+// An object that this link did not open keeps its role. `was_open` is null if `last` is not of the previous link.
 void describe_link(const LinkedOutput& output, const LastNews& last, const std::vector<bool>* was_open,
                    Message& message) {
   if (output.machine() != EM_X86_64) fail("live updates are for x86-64 only");
@@ -147,7 +147,7 @@ void Handover::tell(const Listener& listener, const StateDirectory* directory, c
   if (listener.runs_previous_link && baseline_) {
     news.baseline.push_back(*baseline_);
     message.old_image = reopen(*old_image_, O_RDONLY);
-    // The session has seen no link that it could not do without.
+    // If the session was last told of another link, the changes count from the one that its processes run.
     if (last.digest != previous_digest_) last = {previous_digest_, baseline_->objects};
   }
   try {

@@ -320,13 +320,14 @@ class UnitReader {
     std::string_view detail;
     for (const std::string_view word : split(producer, ' ')) {
       if (word.starts_with("-O")) optimisation = word;
-      if (word.starts_with("-g") && (detail.empty() || word.size() == 3)) detail = word;
+      const bool sets_level = word.size() == 3 || (word.size() == 6 && word.starts_with("-ggdb"));
+      if (word.starts_with("-g") && (detail.empty() || sets_level)) detail = word;
     }
     const bool has_flags = producer.starts_with("GNU ") && !detail.empty();
     const bool is_clang = producer.find("clang") != std::string_view::npos && dwarf_srclang(&unit_) != DW_LANG_Rust;
     facts_.is_from_gcc = producer.starts_with("GNU C");
     facts_.is_optimised |= has_flags ? optimisation != "-O0" : !is_clang || has_call_sites_;
-    if (has_flags ? detail == "-g1" : !has_types_)
+    if (has_flags ? detail == "-g1" || detail == "-ggdb1" : !has_types_)
       facts_.obstacle = "has no types in its debug information; compile it with -g, or with debug = 2 in Cargo";
     if (has_type_units_) facts_.obstacle = "keeps its types apart; compile it without -fdebug-types-section";
   }

@@ -34,13 +34,16 @@ bool is_editors_own(std::string_view name) {
 
 // As a line of a .gitignore in `directory`, but it may also be a path as a shell would complete it.
 std::optional<PathPattern> parse_ignore_option(std::string_view line, std::string directory) {
+  const std::string_view negation = line.substr(0, line.starts_with('!') ? 1 : 0);
+  line.remove_prefix(negation.size());
   const bool holds_at_any_depth = line.substr(0, line.size() - 1).find('/') == std::string_view::npos;
-  if (holds_at_any_depth || line.starts_with(join_path(directory, ""))) return PathPattern::parse(line, "/");
-  if (!line.starts_with("./") && !line.starts_with("../")) return PathPattern::parse(line, directory);
+  if (holds_at_any_depth || line.starts_with(join_path(directory, "")))
+    return PathPattern::parse(concat(negation, line), "/");
+  if (!line.starts_with("./") && !line.starts_with("../")) return PathPattern::parse(concat(negation, line), directory);
   for (; line.starts_with("./") || line.starts_with("../"); line.remove_prefix(line.find('/') + 1)) {
     if (line.starts_with("../")) directory = directory_of(directory);
   }
-  return PathPattern::parse(concat('/', line), directory);
+  return PathPattern::parse(concat(negation, '/', line), directory);
 }
 
 std::string users_ignore_file() {

@@ -75,7 +75,7 @@ def test_refused_until_it_is_undone(ws, live, case):
 
 @pytest.mark.parametrize("before, after, reason", [
     ("", "-g", "compile it with -g"), ("-g", "", "compile it with -g"), ("-g1", "-g1", "compile it with -g"),
-    ("-g -gsplit-dwarf", "-g -gsplit-dwarf", "-gsplit-dwarf")])
+    ("-ggdb1", "-ggdb1", "compile it with -g"), ("-g -gsplit-dwarf", "-g -gsplit-dwarf", "-gsplit-dwarf")])
 def test_what_cannot_be_checked_names_the_flag(ws, live, before, after, reason):
     ws.cflags = ""
     ws.compile("step.c", COUNT, before)

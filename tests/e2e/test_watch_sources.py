@@ -57,10 +57,11 @@ def test_sources_may_be_files_extensions_and_globs(ws):
 def test_ignore_patterns(ws):
     ws.run("mkdir -p src/gen src/deep/gen src/third src/deep/third src/x")
     options = "--sources src --ignore gen/ --ignore src/third --ignore '*.pb.*' --ignore '!keep.pb.h' --ignore ./src/x/"
-    with loop(ws, options) as watch:
+    with loop(ws, f"{options} --ignore '!./src/own.pb.h'") as watch:
         watch.ignores("touch src/gen/a.c src/deep/gen/a.c src/third/a.c src/deep/a.pb.cc src/x/a.c")
         watch.builds("touch src/deep/third/a.c")
         watch.builds("touch src/keep.pb.h")
+        watch.builds("touch src/own.pb.h")
 
 
 IGNORE_FILES = {

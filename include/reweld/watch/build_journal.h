@@ -30,7 +30,7 @@ struct BuildRecord {
   std::vector<std::string> linked;           // The outputs of the links that it began.
   std::vector<std::string> padded;           // Those that were linked incrementally.
   std::vector<std::string> releases;         // Those of them whose own link looked like a release's.
-  std::vector<std::string> foreign_linkers;  // One for each link that reweld handed over.
+  std::vector<std::string> foreign_linkers;  // One for each link that reweld left to another linker.
 };
 
 enum class JournalKey : u8 {
@@ -56,7 +56,7 @@ std::optional<BuildRecord> read_journal(const std::string& path);
 
 // The journals of the builds that this process is part of, the innermost first.
 std::vector<std::string> enclosing_journals();
-// Adds a line to all of those; a hand-over only to the innermost, whose summary counts it.
+// Adds a line to all of those; a `foreign` one only to the innermost, whose summary counts it.
 void note_in_journals(JournalKey key, std::string_view value);
 
 // Says how many links went to other linkers, and once for each output that a release was linked with padding.

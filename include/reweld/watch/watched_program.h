@@ -27,7 +27,7 @@ class WatchedProgram {
   [[nodiscard]] bool wants_restart() const { return cause_.has_value(); }
   // What speaks against restarting now.
   [[nodiscard]] BuildVerdict hindrance(const KnownBuilds& builds) const;
-  // If it does not, the wish is dropped.
+  // Drops the wish to restart, whatever the answer.
   bool needs_starting();
   void restart();
 
