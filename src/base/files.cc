@@ -108,6 +108,8 @@ void File::write_at(u64 offset, Bytes bytes) const {
   }
 }
 
+std::string path_of_descriptor(const File& file) { return concat("/proc/self/fd/", file.descriptor()); }
+
 std::string read_file(const std::string& path) { return File(path, O_RDONLY).read_all(); }
 
 std::string read_file_if_any(const std::string& path) {

@@ -139,8 +139,6 @@ class CtfReader {
   Bytes body_;
 };
 
-void append_ctf(std::vector<u8>& to, Bytes bytes) { to.insert(to.end(), bytes.begin(), bytes.end()); }
-
 std::vector<u8> write_dictionary(CtfDictionary& dictionary) {
   std::string strings(1, '\0');
   std::map<std::string_view, u32> offsets{{"", 0}};
@@ -167,10 +165,10 @@ std::vector<u8> write_dictionary(CtfDictionary& dictionary) {
   CtfHeader header{.parent = offset_of(dictionary.unit.empty() ? "" : kCtfSection), .unit = offset_of(dictionary.unit)};
   std::vector<u8> body;
   for (size_t i = 0; i < parts.size(); i++) {
-    append_ctf(body, bytes_of_all(parts[i]));
+    append_bytes(body, bytes_of_all(parts[i]));
     header.starts[i + 1] = body.size();
   }
-  append_ctf(body, as_bytes(strings));
+  append_bytes(body, as_bytes(strings));
   if (body.size() > INT32_MAX) fail("the merged .ctf exceeds the limit of 2 GiB");
   header.strings_size = strings.size();
   uLongf size = compressBound(body.size());
@@ -219,8 +217,8 @@ std::vector<u8> write_ctf(std::vector<CtfDictionary> dictionaries, u64 word_size
     const std::string name(dictionary.unit.empty() ? kCtfSection : dictionary.unit);
     offsets.emplace(offsets.contains(name) ? concat(name, '#', offsets.size()) : name, members.size());
     const std::vector<u8> bytes = write_dictionary(dictionary);
-    append_ctf(members, bytes_of<u64>(bytes.size()));
-    append_ctf(members, bytes);
+    append_bytes(members, bytes_of<u64>(bytes.size()));
+    append_bytes(members, bytes);
     members.resize(align_up(members.size(), sizeof(u64)));
   }
   const u64 start = (5 + 2 * offsets.size()) * sizeof(u64);
@@ -231,7 +229,7 @@ std::vector<u8> write_ctf(std::vector<CtfDictionary> dictionaries, u64 word_size
     names += concat(name, '\0');
   }
   std::vector<u8> archive;
-  for (const Bytes part : {bytes_of_all(words), Bytes(members), as_bytes(names)}) append_ctf(archive, part);
+  for (const Bytes part : {bytes_of_all(words), Bytes(members), as_bytes(names)}) append_bytes(archive, part);
   return archive;
 }
 

@@ -104,4 +104,22 @@ u32 sysv_hash(std::string_view name) {
   return hash;
 }
 
+// An even word is an address, and the bits of an odd one stand for the words that follow.
+std::vector<u64> unpack_relative_relocations(Bytes table, ElfClass elf_class) {
+  const u64 word_size = elf_class.word_size();
+  std::vector<u64> addresses;
+  for (u64 at = 0, next = 0; at + word_size <= table.size(); at += word_size) {
+    const u64 word = elf_class.read_word(&table[at]);
+    if (word % 2 == 0) {
+      addresses.push_back(word);
+      next = word + word_size;
+      continue;
+    }
+    for (u64 bit = 1; bit < 8 * word_size; bit++, next += word_size) {
+      if ((word >> bit & 1) != 0) addresses.push_back(next);
+    }
+  }
+  return addresses;
+}
+
 }  // namespace reweld

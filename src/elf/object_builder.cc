@@ -8,14 +8,12 @@
 namespace reweld {
 namespace {
 
-void append(std::vector<u8>& to, Bytes bytes) { to.insert(to.end(), bytes.begin(), bytes.end()); }
-
 void append_section(std::vector<u8>& file, SectionHeader& header, Bytes content) {
   constexpr u64 kLargestUsefulAlignment = 64;  // Nothing here is mapped.
   file.resize(align_up(file.size(), std::clamp<u64>(u64{header.alignment}, 1, kLargestUsefulAlignment)));
   header.offset = file.size();
   if (header.type != SHT_NOBITS) header.size = content.size();
-  append(file, content);
+  append_bytes(file, content);
 }
 
 void append_section_headers(std::vector<u8>& file, ElfClass elf_class, FileHeader header,
@@ -28,7 +26,7 @@ void append_section_headers(std::vector<u8>& file, ElfClass elf_class, FileHeade
 
   file.resize(align_up(file.size(), elf_class.word_size()));
   header.section_headers = file.size();
-  append(file, encode_records(elf_class, sections, elf_class.section_header_size()));
+  append_bytes(file, encode_records(elf_class, sections, elf_class.section_header_size()));
   if (!elf_class.is_wide() && file.size() > UINT32_MAX) fail("the output is larger than 4 GiB, the limit of ELF32");
   elf_class.write(file.data(), header);
 }
@@ -39,13 +37,13 @@ u32 ObjectBuilder::add_section(std::string_view name, SectionHeader header, u32 
   const u32 index = sections_.size();
   header.flags = group != 0 ? header.flags | SHF_GROUP : header.flags & ~u64{SHF_GROUP};
   sections_.push_back({.name = std::string(name), .header = header, .group = group});
-  if (group != 0) append(sections_[group].content, bytes_of(index));
+  if (group != 0) append_bytes(sections_[group].content, bytes_of(index));
   return index;
 }
 
 u32 ObjectBuilder::add_group(bool comdat) {
   const u32 index = add_section(".group", {.type = SHT_GROUP, .alignment = 4, .entry_size = 4});
-  append(sections_[index].content, bytes_of<u32>(comdat ? GRP_COMDAT : 0));
+  append_bytes(sections_[index].content, bytes_of<u32>(comdat ? GRP_COMDAT : 0));
   return index;
 }
 
@@ -81,7 +79,7 @@ void ObjectBuilder::add_symbol_tables() {
   sections_.back().content = std::move(symbol_names_);
   if (table > SHN_LORESERVE) {
     add_section(".symtab_shndx", {.type = SHT_SYMTAB_SHNDX, .link = table, .alignment = 4, .entry_size = 4});
-    append(sections_.back().content, bytes_of_all(symbol_sections_));
+    append_bytes(sections_.back().content, bytes_of_all(symbol_sections_));
   }
   for (u32 i = 1; i < table; i++) {
     if (sections_[i].header.type == SHT_GROUP) sections_[i].header.link = table;
@@ -111,7 +109,7 @@ u32 append_name(std::vector<u8>& table, std::string_view name) {
   if (name.empty()) return 0;
   const size_t offset = table.size();
   if (offset > UINT32_MAX) fail("the names of the output's symbols or sections take more than 4 GiB");
-  append(table, as_bytes(name));
+  append_bytes(table, as_bytes(name));
   table.push_back(0);
   return offset;
 }

@@ -41,7 +41,7 @@ void write_last_news(const std::string& path, const LastNews& news) {
   move_file(path + ".new", path);
 }
 
-File reopen(const File& file, int flags) { return {concat("/proc/self/fd/", file.descriptor()), flags}; }
+File reopen(const File& file, int flags) { return {path_of_descriptor(file), flags}; }
 
 template <class Predicate>
 bool runs_code_from(const SessionAddress& session, Predicate is_wanted) {
@@ -119,10 +119,10 @@ void Handover::note_open_inputs(const Program& program) {
 }
 
 void Handover::finish(const StateDirectory* directory, const std::string& reason) {
+  std::set<u64> old_inodes;
+  for (const File& file : old_files_) old_inodes.insert(file.status().stamp.inode);
   const auto is_output = [&](const Mapping& mapping) {
-    return mapping.path == output_ || std::ranges::any_of(old_files_, [&](const File& file) {
-             return file.status().stamp.inode == mapping.inode;
-           });
+    return mapping.path == output_ || old_inodes.contains(mapping.inode);
   };
   for (const Listener& listener : listeners_) {
     const SessionAddress& session = listener.session;

@@ -23,7 +23,7 @@ std::string_view trimmed(std::string_view text) {
 
 }  // namespace
 
-// GNU ld's order, except that it does not try the -L directories.
+// GNU ld's order, with the -L directories added, which that linker does not try.
 void LibraryPath::search(const std::string& name, const InputFile& user,
                          const std::function<bool(const std::string&)>& accept) {
   if (name.find('/') != std::string::npos && accept(name)) return;

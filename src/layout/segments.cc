@@ -183,7 +183,7 @@ std::vector<ProgramHeader> program_headers(const Program& program, const Layout&
   add_section(PT_GNU_PROPERTY, layout[SectionId::property_note]);
   add_section(PT_GNU_EH_FRAME, layout[SectionId::frame_index]);
   add_section(kSegmentSframe, layout[SectionId::stack_frames]);
-  if (const InputDemands demands = program.demands; demands.declares_stack && options.stack_segment) {
+  if (const InputDemands& demands = program.demands; demands.declares_stack && options.stack_segment) {
     const u32 permissions = PF_R | PF_W | (demands.executable_stack ? PF_X : 0);
     headers.push_back({.type = PT_GNU_STACK, .flags = permissions, .memory_size = options.stack_size, .alignment = 16});
   }

@@ -16,22 +16,6 @@ std::span<const Record> records_in(Bytes bytes) {
   return {reinterpret_cast<const Record*>(bytes.data()), bytes.size() / sizeof(Record)};
 }
 
-// An even word is an address. An odd one has a bit for each of the 63 words that follow.
-void unpack_relocations(Bytes packed, std::vector<u64>& places) {
-  u64 next = 0;
-  for (size_t at = 0; at + sizeof(u64) <= packed.size(); at += sizeof(u64)) {
-    const u64 word = load<u64>(&packed[at]);
-    if (word % 2 == 0) {
-      places.push_back(word);
-      next = word + sizeof(u64);
-      continue;
-    }
-    for (u32 bit = 1; bit < 64; bit++, next += sizeof(u64)) {
-      if ((word >> bit) % 2 != 0) places.push_back(next);
-    }
-  }
-}
-
 }  // namespace
 
 Image::Image(const File& opened)
@@ -140,7 +124,9 @@ void Image::read_relocations() const {
   std::vector<u64> packed;
   for (u32 i = 1; i < file_.sections().size(); i++) {
     const SectionHeader& header = file_.sections()[i];
-    if (header.type == kSectionRelr) unpack_relocations(file_.stored_bytes(i), packed);
+    if (header.type == kSectionRelr)
+      std::ranges::copy(unpack_relative_relocations(file_.stored_bytes(i), file_.elf_class()),
+                        std::back_inserter(packed));
     if (header.type != SHT_RELA || !header.is_allocated()) continue;
     const std::span<const Relocation> table = records_in<Relocation>(file_.stored_bytes(i));
     all.insert(all.end(), table.begin(), table.end());

@@ -1,4 +1,4 @@
-// The options for folding and ordering. They count in no fingerprint, since a link that keeps state leaves them out.
+// The options for folding and ordering. A link that keeps state does neither, so most count in no fingerprint.
 
 #include "command_state.h"
 #include "reweld/base/files.h"

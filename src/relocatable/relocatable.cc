@@ -39,7 +39,7 @@ class RelocatableWriter {
       output_[group.section].header.info = number_of(*group.input, group.signature);
     }
 
-    const InputDemands demands = program_.demands;
+    const InputDemands& demands = program_.demands;
     if (demands.declares_stack) output_.add_stack_note(demands.executable_stack);
     std::vector<u8> file = std::move(output_).finish(demands.gnu_abi ? ELFOSABI_GNU : ELFOSABI_NONE);
     if (const SectionPlace note = sections_.start_of(SectionId::build_id_note); note.section != 0) {

@@ -26,20 +26,6 @@ std::map<Address, std::string> describe_places(const Program& program, const Pla
   return places;
 }
 
-// An even word is an address, and the bits of an odd one stand for the words that follow.
-std::vector<u64> unpack_addresses(Bytes table, ElfClass elf_class) {
-  const u64 word_size = elf_class.word_size();
-  std::vector<u64> addresses;
-  for (u64 at = 0, next = 0; at < table.size(); at += word_size) {
-    const u64 word = elf_class.read_word(&table[at]);
-    if (word % 2 == 0) next = addresses.emplace_back(word) + word_size;
-    for (u64 bit = 1; word % 2 != 0 && bit < 8 * word_size; bit++, next += word_size) {
-      if ((word >> bit & 1) != 0) addresses.push_back(next);
-    }
-  }
-  return addresses;
-}
-
 }  // namespace
 
 void print_relative_relocations(const Program& program, const Placement& placement, Bytes image) {
@@ -57,7 +43,7 @@ void print_relative_relocations(const Program& program, const Placement& placeme
       if (entry.type == arch.dynamic.relative || entry.type == arch.dynamic.indirect) types[entry.offset] = entry.type;
     }
   }
-  for (const u64 address : unpack_addresses(table(SectionId::packed_relocations), arch.elf_class))
+  for (const u64 address : unpack_relative_relocations(table(SectionId::packed_relocations), arch.elf_class))
     types[address] = arch.dynamic.relative;
   const std::map<Address, std::string> places = describe_places(program, placement);
   std::string text;

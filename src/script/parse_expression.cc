@@ -137,12 +137,6 @@ bool is_function_name(std::string_view word) {
   return std::ranges::all_of(word, [](char c) { return (c >= 'A' && c <= 'Z') || is_digit(c) || c == '_'; });
 }
 
-bool section_type_follows(ScriptLexer& lexer) {
-  const Token second = lexer.peek_second(Words::expression);
-  return std::ranges::any_of(std::array{"NOLOAD", "COPY", "INFO", "READONLY", "TYPE", "DSECT", "OVERLAY"},
-                             [&](const char* type) { return second.is(type); });
-}
-
 Expression parse_primary(ScriptLexer& lexer) {
   const ScriptLexer::Nesting nesting(lexer);
   if (lexer.accept("(")) return parse_last_argument(lexer);
@@ -157,7 +151,7 @@ Expression parse_primary(ScriptLexer& lexer) {
   if (token.is("SIZEOF_HEADERS") || token.is("sizeof_headers")) return {Operator::size_of_headers};
   const bool is_known = std::ranges::count(kFunctions, token.text, &Function::spelling) != 0;
   if (is_function_name(token.text) && lexer.peek(Words::expression).is("(") &&
-      (is_known || !section_type_follows(lexer))) {
+      (is_known || !names_output_type(lexer.peek_second(Words::expression)))) {
     lexer.expect('(');
     return parse_call(lexer, token.text);
   }

@@ -227,6 +227,11 @@ Expression parse_region_field(ScriptLexer& lexer, std::initializer_list<std::str
 
 }  // namespace
 
+bool names_output_type(const Token& word) {
+  return word.is("TYPE") ||
+         std::ranges::any_of(kOutputTypes, [&](const Choice<Type>& type) { return word.is(type.name); });
+}
+
 InputSectionRule parse_input_section_rule(ScriptLexer& lexer) {
   InputSectionRule rule;
   rule.keep = lexer.accept_call("KEEP", Words::pattern);

@@ -15,8 +15,6 @@ namespace {
 
 constexpr std::string_view kStandardOutput = "-";
 
-std::string path_of_descriptor(const File& file) { return concat("/proc/self/fd/", file.descriptor()); }
-
 // Empty where the file has to be written with system calls.
 std::optional<MappedFile> try_to_map_new_file(const File& file, u64 size) {
   if (!file_system_of(path_of_descriptor(file)).is_local) return std::nullopt;

@@ -70,7 +70,7 @@ class EntryList {
   }
 
   void add_flags() {
-    const InputDemands demands = program_.demands;
+    const InputDemands& demands = program_.demands;
     const bool is_library = options_.is_shared_library();
     u64 flags = options_.dynamic_flags;
     u64 flags_1 = options_.dynamic_flags_1;

@@ -27,8 +27,6 @@ inline u32 header_index_if_present(const Layout& layout, SectionId id) {
   return layout[id].present ? layout[id].header_index : 0;
 }
 
-inline void append_bytes(std::vector<u8>& table, Bytes bytes) { table.insert(table.end(), bytes.begin(), bytes.end()); }
-
 // Writes, in parallel, the entries of all symbols, or in a patch those of the stale ones.
 template <void (*kWrite)(const Output&, SymbolId)>
 void write_stale_symbols(const Output& output) {

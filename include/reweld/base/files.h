@@ -66,6 +66,9 @@ class File {
   int descriptor_ = -1;
 };
 
+// Leads to the open file even once that has no name.
+std::string path_of_descriptor(const File& file);
+
 std::string read_file(const std::string& path);
 // Empty if it cannot be opened.
 std::string read_file_if_any(const std::string& path);

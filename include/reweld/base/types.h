@@ -6,6 +6,7 @@
 #include <span>
 #include <string_view>
 #include <type_traits>
+#include <vector>
 
 namespace reweld {
 
@@ -62,5 +63,7 @@ void store(u8* to, T value) {
 inline void copy_bytes(u8* to, Bytes from) {
   if (!from.empty()) std::memcpy(to, from.data(), from.size());
 }
+
+inline void append_bytes(std::vector<u8>& to, Bytes bytes) { to.insert(to.end(), bytes.begin(), bytes.end()); }
 
 }  // namespace reweld

@@ -143,4 +143,7 @@ constexpr bool has_section_prefix(std::string_view name, std::string_view prefix
 u32 gnu_hash(std::string_view name);
 u32 sysv_hash(std::string_view name);
 
+// The addresses that a table of type SHT_RELR stands for.
+std::vector<u64> unpack_relative_relocations(Bytes table, ElfClass elf_class);
+
 }  // namespace reweld

@@ -178,7 +178,7 @@ class Layout {
   OutputSection& operator[](SectionId id) { return sections[index_of(id)]; }
   const SymbolPlace& operator[](SymbolId id) const { return symbols[index_of(id)]; }
 
-  // `none` if there is no such section.
+  // Among the sections from `first_named` on; `none` if there is no such section.
   [[nodiscard]] SectionId find(std::string_view name) const;
   SectionId add(OutputSection section);
   [[nodiscard]] std::vector<SectionId> ids() const;

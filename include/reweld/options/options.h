@@ -67,7 +67,7 @@ struct SectionSetting {
   Value value;
 };
 
-// What only makes the output smaller or faster. An incremental link leaves all of it out.
+// What makes the output smaller or faster. An incremental link heeds only the two `ignore_` fields.
 struct Arrangement {
   Folding folding = Folding::none;
   std::vector<std::string> unfolded_symbols;

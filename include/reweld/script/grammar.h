@@ -21,6 +21,8 @@ ScriptAssignment parse_bare_assignment(ScriptLexer& lexer);
 // An assignment, PROVIDE, HIDDEN or ASSERT. Takes nothing if something else comes next.
 std::optional<ScriptAssignment> try_parse_assignment(ScriptLexer& lexer);
 
+// Whether, in parentheses after the name or address of an output section, it begins that section's type.
+bool names_output_type(const Token& word);
 InputSectionRule parse_input_section_rule(ScriptLexer& lexer);
 OutputSectionRule parse_output_section_rule(ScriptLexer& lexer, const ScriptFinder& find);
 // What follows the word OVERLAY, as the sections and assignments that it stands for.
