@@ -197,12 +197,14 @@ class Orderer {
 
   // The profile also names what has since been inlined or renamed, so nothing is warned of.
   void follow_first_calls(const std::string& path) {
+    if (path.empty()) return warn("--bp-startup-sort=function", "an option is missing", "--irpgo-profile");
     std::vector<SectionRef> sections;
     for (const auto& found : sections_defining(program_, functions_by_first_call(path, MappedFile(path).bytes())))
       sections.insert(sections.end(), found.begin(), found.end());
     if (arrangement_.group_startup_code) sections = grouped(sections);
     for (const SectionRef section : sections) {
-      if (Contribution* part = contribution_of(section)) put_in_line(*part);
+      Contribution* part = contribution_of(section);
+      if (part != nullptr && !holds_initialisers(*part)) put_in_line(*part);
     }
   }
 

@@ -10,7 +10,7 @@ namespace {
 bool is_excluded(const Options& options, const InputFile& file) {
   return !file.archive.empty() && std::ranges::any_of(options.excluded_libraries, [&](const std::string& name) {
     const std::string_view archive = file_name_of(file.archive);
-    return name == "ALL" || name == archive || name + ".a" == archive;
+    return name == "ALL" || name == archive;
   });
 }
 

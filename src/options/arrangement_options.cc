@@ -94,22 +94,26 @@ constexpr OptionSpec kArrangement[] = {
    [](CommandState& state, std::string_view) { add_shuffle(state, "-1"); }},
   {"--randomize-section-padding", "SEED", OptionRole::working, "Leave random gaps between sections",
    [](CommandState& state, std::string_view seed) { state.options.arrangement.padding_seed = parse_unsigned(seed); }},
-  {"--ctf-share-types", "WHICH", OptionRole::working, "The types of .ctf that units share: share-unconflicted or share-duplicated",
-   set_type_sharing},
-  {"--ctf-variables", "", OptionRole::working, "Keep its table of variables", set<&Arrangement::keep_variable_types, true>},
-  {"--no-ctf-variables", "", OptionRole::working, "Do not", set<&Arrangement::keep_variable_types, false>},
   {"--branch-to-branch", "", OptionRole::working, "Let a branch to a jump go where that leads", set<&Arrangement::skip_jumps, true>},
   {"--no-branch-to-branch", "", OptionRole::working, "Do not", set<&Arrangement::skip_jumps, false>},
   {"--optimize-bb-jumps", "", OptionRole::working, "Make a jump to the next instruction a no-op",
    set<&Arrangement::remove_jumps_to_next, true>},
   {"--no-optimize-bb-jumps", "", OptionRole::working, "Do not", set<&Arrangement::remove_jumps_to_next, false>},
 };
+
+constexpr OptionSpec kCompactTypes[] = {
+  {"--ctf-share-types", "WHICH", OptionRole::working, "The types of .ctf that units share: share-unconflicted or share-duplicated",
+   set_type_sharing},
+  {"--ctf-variables", "", OptionRole::working, "Keep its table of variables", set<&Arrangement::keep_variable_types, true>},
+  {"--no-ctf-variables", "", OptionRole::working, "Do not", set<&Arrangement::keep_variable_types, false>},
+};
 // clang-format on
 
 }  // namespace
 
 std::vector<OptionGroup> arrangement_options() {
-  return {{"Folding and ordering", OptionGroup::Syntax::extension, kArrangement}};
+  return {{"Folding and ordering", OptionGroup::Syntax::extension, kArrangement},
+          {"Compact types (CTF)", OptionGroup::Syntax::gnu, kCompactTypes}};
 }
 
 }  // namespace reweld

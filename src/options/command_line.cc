@@ -112,8 +112,6 @@ void settle_layout(CommandState& state) {
   Options& options = state.options;
   options.arrangement.sort_by_call_graph =
       state.sort_by_call_graph.value_or(!options.arrangement.call_graph_file.empty());
-  if (options.arrangement.sort_for_startup && options.arrangement.startup_profile_file.empty())
-    fail("--bp-startup-sort=function needs --irpgo-profile");
   // For GNU ld, --no-rosegment still keeps code apart, and -z noseparate-code does not. For lld it is the other way
   // round.
   options.arrangement.separate_code =
@@ -143,6 +141,7 @@ void settle(CommandState& state) {
                         !options.wanted_definitions.empty() || options.keep_visible_symbols;
   if (options.is_relocatable() && !has_root) options.gc_sections = false;
   if (!options.define_commons && !options.is_shared_library()) fail("--no-define-common needs -shared");
+  if (options.indirect_extern_access) options.copy_relocations = false;
   std::ranges::sort(options.wrapped);  // Each reference is looked up among them.
   settle_outputs(state);
   settle_layout(state);

@@ -53,11 +53,6 @@ void add_tombstone(State& state, Value setting) {
   state.options.tombstones.push_back({Glob(setting.substr(0, equals)), parse_unsigned(setting.substr(equals + 1))});
 }
 
-void need_indirect_access(State& state, Value /*value*/) {
-  state.options.indirect_extern_access = true;
-  state.options.copy_relocations = false;
-}
-
 void leave_stack_to_inputs(State& state, Value /*value*/) {
   state.options.executable_stack.reset();
   state.options.warn_executable_stack = false;
@@ -146,7 +141,7 @@ constexpr OptionSpec kSupported[] = {
   {"notext textoff", "", OptionRole::result, "Accept them silently", set<&Options::text_relocations, Reaction::ignore>},
   {"copyreloc", "", OptionRole::result, "Copy a library's data into the executable", set<&Options::copy_relocations, true>},
   {"nocopyreloc", "", OptionRole::result, "Do not", set<&Options::copy_relocations, false>},
-  {"indirect-extern-access", "", OptionRole::result, "Do not, and mark the output as forbidding copies", need_indirect_access},
+  {"indirect-extern-access", "", OptionRole::result, "Do not, and mark the output as forbidding copies", set<&Options::indirect_extern_access, true>},
   {"noindirect-extern-access", "", OptionRole::result, "Add no such mark", set<&Options::indirect_extern_access, false>},
   {"pack-relative-relocs", "", OptionRole::result, "Write DT_RELR", set<&Options::pack_relative_relocations, true>},
   {"nopack-relative-relocs", "", OptionRole::result, "Do not", set<&Options::pack_relative_relocations, false>},

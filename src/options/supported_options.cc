@@ -57,6 +57,7 @@ void pop_state(State& state, Value /*value*/) {
   state.position.whole_archive = saved.whole_archive;
   state.position.as_needed = saved.as_needed;
   state.position.static_only = saved.static_only;
+  state.position.offers_its_needs = saved.offers_its_needs;
   state.pushed_positions.pop_back();
 }
 
@@ -183,6 +184,7 @@ void compress_sections(State& state, Value setting) {
 void retain_symbols(State& state, Value name) {
   Options& options = state.options;
   if (!options.retained_symbols) options.retained_symbols.emplace();
+  options.fingerprint = combine(options.fingerprint, "--retain-symbols-file");  // An empty list counts too.
   for_each_listed_line(find_list(options, name), [&](Value symbol) {
     options.retained_symbols->add({Glob::literal(symbol)});
     options.fingerprint = combine(options.fingerprint, symbol);
@@ -305,10 +307,7 @@ constexpr OptionSpec kInputs[] = {
   {"--no-whole-archive", "", OptionRole::input, "Link only needed members", set<&InputArgument::whole_archive, false>},
   {"-( --start-group", "", OptionRole::input, "Begin archives that need each other", start_group},
   {"-) --end-group", "", OptionRole::input, "End them", end_group},
-  {"--dependent-libraries", "", OptionRole::result, "Link the libraries that objects name in .deplibs",
-   set<&Options::dependent_libraries, true>},
-  {"--no-dependent-libraries", "", OptionRole::result, "Do not", set<&Options::dependent_libraries, false>},
-  {"--push-state", "", OptionRole::input, "Save -Bstatic, --as-needed and --whole-archive", push_state},
+  {"--push-state", "", OptionRole::input, "Save -Bstatic, --as-needed, --add-needed and --whole-archive", push_state},
   {"--pop-state", "", OptionRole::input, "Restore them", pop_state},
   {"-b --format", "FORMAT", OptionRole::input, "Read later inputs as binary or as elf", set_input_format},
   {"-T --script", "FILE", OptionRole::script, "Read a linker script", read_linker_script},
@@ -368,10 +367,6 @@ constexpr OptionSpec kOutput[] = {
   {"--discard-none", "", OptionRole::result, "Keep all local symbols", set<&Options::discard_locals, DiscardLocals::none>},
   {"--retain-symbols-file", "FILE", OptionRole::script, "Omit the symbols that FILE does not list", retain_symbols},
   {"--compress-debug-sections", "TYPE", OptionRole::result, "Compress with zlib, zstd or none", set_compression},
-  {"--gdb-index", "", OptionRole::result, "Index the debug information for gdb", set<&Options::gdb_index, true>},
-  {"--no-gdb-index", "", OptionRole::result, "Do not", set<&Options::gdb_index, false>},
-  {"--debug-names", "", OptionRole::result, "Merge the inputs' name indexes for lldb", set<&Options::debug_names, true>},
-  {"--no-debug-names", "", OptionRole::result, "Do not", set<&Options::debug_names, false>},
 };
 
 constexpr OptionSpec kSymbols[] = {
@@ -527,6 +522,13 @@ constexpr OptionSpec kFromNewerGnu[] = {
 };
 
 constexpr OptionSpec kFromLld[] = {
+  {"--gdb-index", "", OptionRole::result, "Index the debug information for gdb", set<&Options::gdb_index, true>},
+  {"--no-gdb-index", "", OptionRole::result, "Do not", set<&Options::gdb_index, false>},
+  {"--debug-names", "", OptionRole::result, "Merge the inputs' name indexes for lldb", set<&Options::debug_names, true>},
+  {"--no-debug-names", "", OptionRole::result, "Do not", set<&Options::debug_names, false>},
+  {"--dependent-libraries", "", OptionRole::result, "Link the libraries that objects name in .deplibs",
+   set<&Options::dependent_libraries, true>},
+  {"--no-dependent-libraries", "", OptionRole::result, "Do not", set<&Options::dependent_libraries, false>},
   {"--start-lib", "", OptionRole::input, "Treat the next objects as an archive's members", set_lazy<true>},
   {"--end-lib", "", OptionRole::input, "End them", set_lazy<false>},
   {"-Bsymbolic-non-weak", "", OptionRole::result, "As -Bsymbolic, except for weak symbols",

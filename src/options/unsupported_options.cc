@@ -35,6 +35,7 @@ constexpr OptionSpec kIgnoredOthers[] = {
   {"--vs-diagnostics --verbose-bp-section-orderer", "", OptionRole::ignored, "Only changes the form of lld's own messages"},
   {"--no-stats --no-use-android-relr-tags --no-lto-* --lto-pgo-warn-mismatch", "", OptionRole::ignored, kAlreadySo},
   {"--pic-veneer", "", OptionRole::ignored, "A thunk is position-independent wherever its target is within 4 GiB"},
+  {"--bp-*", "", OptionRole::ignored, "Those that are not listed above only tune the order of sections"},
   {"--stub-group-size", "N", OptionRole::ignored, "Only changes where thunks lie"},
   {"--pcrel-optimize --no-pcrel-optimize --toc-optimize --no-toc-optimize --relax-gp --no-relax-gp --no-power10-stubs "
    "--merge-exidx-entries --no-merge-exidx-entries", "", OptionRole::ignored, kNoEffect},

@@ -156,7 +156,7 @@ def test_functions_follow_their_first_calls(ws):
     ws.run("llvm-profdata-19 merge plain.txt -o plain")
     for name, cause in (("cut", "is damaged"), ("profile.txt", "is not an indexed"), ("plain", "has no traces")):
         assert f"{name}: {cause}" in ws.link_error(f"{flags},--irpgo-profile={name}", reference=False)
-    assert "needs --irpgo-profile" in ws.link_error(flags, reference=False)
+    assert "--irpgo-profile" in link_once(ws, flags).stderr
 
 
 @NEEDS_AARCH64

@@ -46,7 +46,7 @@ def test_what_refers_to_a_disputed_type_keeps_its_meaning(typed):
 
 
 def test_options_keep_variables_and_share_less(typed):
-    typed.run("gcc -Bbin a.o b.o c.o -o out/app -Wl,--no-incremental,--ctf-variables,"
+    typed.run("gcc -Bbin a.o b.o c.o -o out/app -Wl,--no-incremental,--ctf-var,"
               "--ctf-share-types=share-duplicated")
     found = described(typed, "out/app")
     names = {unit: [entry.split()[0] for entry in found[unit, "Variables"]] for unit in ("parent", "a.c", "b.c", "c.c")}

@@ -83,6 +83,12 @@ def test_every_option_of_gnu_ld_is_known(ws):
         assert "unknown " not in ws.run(f"bin/ld {option} 1 --version", status=None).stderr, option
 
 
+def test_options_of_other_linkers_spoil_no_abbreviation(program):
+    program.link("main.o answer.o -Wl,--no-g,--depe=deps,--ctf-sh=share-unconflicted", prints="1", reference=False)
+    assert "answer.o" in (program / "deps").read_text()
+    program.link("main.o answer.o -Wl,--bp-compression-sort-section=.text", prints="1", reference=False)
+
+
 def test_help_and_version_satisfy_build_tools(ws):
     assert re.fullmatch(r"GNU ld \(compatible: reweld v\d\S+\) 2\.\d+\n", ws.output_of("bin/ld -v"))
     text = ws.output_of("bin/ld --help")
@@ -207,6 +213,8 @@ def test_undefined_weak_symbol_can_be_kept_from_the_loader(program):
 def test_copy_relocations_can_be_forbidden(program):
     program.set_answer("environ != 0", "extern char **environ;", "-fno-pic")
     assert "environ" in program.link_error("-no-pie main.o answer.o -Wl,-z,nocopyreloc,-z,text")
+    assert "environ" in program.link_error("-no-pie main.o answer.o -Wl,-z,indirect-extern-access,-z,text")
+    program.link("-no-pie main.o answer.o -Wl,-z,indirect-extern-access,-z,noindirect-extern-access", prints="1")
 
 
 def test_temporary_labels_are_kept_on_request(program):

@@ -178,6 +178,7 @@ def test_needs_of_a_library_are_searched_on_request(ws):
     ws.run("gcc -shared answer.o -o libinner.so && gcc -shared -Wl,--no-as-needed -L. -linner -o libouter.so")
     libraries = "-L. -Wl,--no-as-needed,-rpath,$PWD -louter"
     assert "-linner" in ws.link_error(f"main.o {libraries}")
+    assert "-linner" in ws.link_error(f"main.o -Wl,--push-state,--copy-dt-needed-entries,--pop-state {libraries}")
     ws.link(f"main.o -Wl,--copy-dt-needed-entries {libraries}", prints="6")
     assert "libinner.so" in ws.output_of("readelf -d out/app")
 

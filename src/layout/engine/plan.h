@@ -26,7 +26,7 @@ struct Piece {
   bool is_void = false;    // A table that the link does not need: it gets an address, and changes nothing.
   bool may_spill = false;  // A later output section has it too, and takes it if this one's region is full.
 
-  // For -r, which has to keep apart what a later link treats differently.
+  // For --unique, and for -r, which has to keep apart what a later link treats differently.
   bool stands_alone = false;  // No pattern takes it, and nothing joins it.
   std::string_view leader;    // The section that it follows by SHF_LINK_ORDER.
 
