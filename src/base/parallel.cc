@@ -143,6 +143,11 @@ Workers::Workers(unsigned count)
 
 Workers::~Workers() = default;
 
+const Workers& Workers::only_if(bool is_worthwhile) const {
+  static const Workers one_thread(1);
+  return is_worthwhile ? *this : one_thread;
+}
+
 void Workers::start_early() const {
   if (pool_) pool_->call_for(1);
 }

@@ -28,8 +28,8 @@ bool is_text(Bytes content) {
   return as_text(content.first(std::min<size_t>(content.size(), 256))).find('\0') == std::string_view::npos;
 }
 
-// For the files that have no record from an earlier link.
-void list_dependent_libraries(std::span<InputFile> files, const Workers& workers) {
+// For those of `chosen` that have no record from an earlier link.
+void list_dependent_libraries(std::span<InputFile> files, std::span<const u32> chosen, const Workers& workers) {
   struct Object {
     InputFile* file;
     u32 member;
@@ -41,13 +41,13 @@ void list_dependent_libraries(std::span<InputFile> files, const Workers& workers
   };
   std::vector<Object> objects;
   u64 bytes = 0;
-  for (InputFile& file : files) {
-    for (u32 member = 0; file.mapping && !file.library && member < file.members.size(); member++)
-      objects.push_back({&file, member});
-    bytes += file.mapping && !file.library ? file.stamp.size : 0;
+  for (const u32 index : chosen) {
+    InputFile& file = files[index];
+    if (!file.mapping || file.library) continue;
+    for (u32 member = 0; member < file.members.size(); member++) objects.push_back({&file, member});
+    bytes += file.stamp.size;
   }
-  const Workers one_thread(1);
-  (bytes < kParallelThreshold ? one_thread : workers).for_each(objects.size(), [&](size_t i) {
+  workers.only_if(bytes >= kParallelThreshold).for_each(objects.size(), [&](size_t i) {
     objects[i].names_any = names_dependent_libraries(objects[i].content());
   });
   for (const Object& object : objects) {
@@ -66,7 +66,7 @@ class Finder {
   }
 
   Catalog find(const Workers& workers) {
-    add_all(std::vector(options_.inputs), workers);
+    add_all(options_.inputs, workers);
     if (catalog_.arch == nullptr) catalog_.arch = all_archs().front();
     if (!options_.page_size_from_option) options_.page_size = catalog_.arch->page_size;
     if (!options_.is_relocatable()) add_dependent_libraries(workers);
@@ -80,45 +80,58 @@ class Finder {
  private:
   [[nodiscard]] std::string actual(std::string_view path) const { return actual_path(options_, path, arguments_done_); }
 
-  using Batch = std::vector<std::optional<InputFile>>;
+  // A plain file that was looked at before its turn. Any other argument has neither.
+  struct Preview {
+    u32 record = kNotRecorded;
+    std::unique_ptr<InputFile> opened;
+  };
 
-  // Files are added in order, while other threads examine the next ones.
+  // Files are added in order, while other threads look at the next ones.
   void add_all(std::span<const InputArgument> arguments, const Workers& workers) {
     constexpr size_t kBatch = 1024;
-    const auto examine_from = [&](size_t first) {
-      Batch batch(std::min(kBatch, arguments.size() - first));
+    constexpr size_t kRun = 16;
+    const auto preview_from = [&](size_t first) {
+      std::vector<Preview> batch(std::min(kBatch, arguments.size() - first));
       if (arguments.size() < kManyInputs) return batch;
-      workers.for_each_in_batches<16>(batch.size(),
-                                      [&](size_t i) { batch[i] = examine_ahead(arguments[first + i], first + i); });
+      workers.for_each_in_batches<kRun>(batch.size(), [&](size_t i) {
+        batch[i] = preview(arguments[first + i], first + i, i % kRun == 0 ? kNotRecorded : batch[i - 1].record);
+      });
       return batch;
     };
     catalog_.files.reserve(arguments.size() + kManyInputs);
-    Batch next = examine_from(0);
+    std::vector<Preview> next = preview_from(0);
     for (size_t first = kBatch; first < arguments.size(); first += kBatch) {
-      Batch batch = std::exchange(next, {});
-      workers.side_by_side({[&] { add_batch(arguments, std::move(batch)); }, [&] { next = examine_from(first); }});
+      const std::vector<Preview> batch = std::exchange(next, {});
+      workers.side_by_side({[&] { add_batch(arguments, batch); }, [&] { next = preview_from(first); }});
     }
-    add_batch(arguments, std::move(next));
+    add_batch(arguments, next);
   }
 
-  void add_batch(std::span<const InputArgument> arguments, Batch batch) {
-    for (std::optional<InputFile>& file : batch) {
+  void add_batch(std::span<const InputArgument> arguments, std::span<const Preview> batch) {
+    for (const Preview& seen : batch) {
       const InputArgument& argument = arguments[arguments_done_];
-      if (file) count_position(argument);
-      file ? add_file(std::move(*file), argument, 0) : add(argument, 0);
+      if (seen.opened || seen.record != kNotRecorded) {
+        count_position(argument);
+        add_file(seen.opened ? std::move(*seen.opened) : examiner_.recall(actual(argument.name), seen.record), argument,
+                 0);
+      } else {
+        add(argument, 0);
+      }
       arguments_done_++;
     }
   }
 
-  // Empty unless the argument is a plain file. What is wrong with one is found again when its turn comes.
-  [[nodiscard]] std::optional<InputFile> examine_ahead(const InputArgument& argument, size_t number) const try {
-    if (argument.kind != InputArgument::Kind::file || argument.binary || argument.symbols_only) return std::nullopt;
+  // What is wrong with a file is found again when its turn comes.
+  [[nodiscard]] Preview preview(const InputArgument& argument, size_t number, u32 previous_record) const try {
+    if (argument.kind != InputArgument::Kind::file || argument.binary || argument.symbols_only) return {};
     std::string path = actual_path(options_, argument.name, number);
     const std::optional<FileStatus> status = status_of(path);
-    if (!status) return std::nullopt;
-    return examiner_.examine(std::move(path), *status);
+    if (!status) return {};
+    if (const u32 record = examiner_.find_record(status->stamp, previous_record); record != kNotRecorded)
+      return {record};
+    return {.opened = std::make_unique<InputFile>(examiner_.examine(std::move(path), *status))};
   } catch (const Error&) {
-    return std::nullopt;
+    return {};
   }
 
   // GNU ld searches a group repeatedly, so all its files count as one position.
@@ -238,15 +251,15 @@ class Finder {
   // the libraries of all are offered, and those that only a member names are linked as needed.
   void add_dependent_libraries(const Workers& workers) {
     std::set<std::pair<std::string, bool>> sought;
-    for (size_t first = 0; first != catalog_.files.size();) {
-      const size_t end = catalog_.files.size();
-      list_dependent_libraries(std::span(catalog_.files).subspan(first), workers);
+    for (size_t first = 0; first != unsettled_.size();) {
+      const size_t end = unsettled_.size();
+      list_dependent_libraries(catalog_.files, std::span(unsettled_).subspan(first), workers);
       if (!options_.dependent_libraries) return;  // They are listed all the same, for the next link's records.
       for (; first != end; first++) {
         const InputArgument& last = options_.inputs.back();
-        InputArgument argument{.as_needed = last.as_needed || catalog_.files[first].lazy,
-                               .static_only = last.static_only};
-        for (const DependentLibrary& library : std::vector(catalog_.files[first].dependent_libraries)) {
+        const InputFile& user = catalog_.files[unsettled_[first]];
+        InputArgument argument{.as_needed = last.as_needed || user.lazy, .static_only = last.static_only};
+        for (const DependentLibrary& library : std::vector(user.dependent_libraries)) {
           if (!sought.emplace(library.name, argument.as_needed).second) continue;
           argument.name = library.name;
           position_++;
@@ -275,8 +288,8 @@ class Finder {
   void add_needed_libraries(bool offered) {
     LibraryPath path(options_);
     std::set<std::string> sought;
-    for (size_t next = 0; next != catalog_.files.size();) {
-      const size_t i = next++;
+    for (size_t next = 0; next != unsettled_.size();) {
+      const size_t i = unsettled_[next++];
       if (catalog_.files[i].offers_its_needs != offered) continue;
       for (const std::string& name : std::vector(catalog_.files[i].dynamic().needed)) {
         if (!catalog_.library_for(name).empty() || !sought.insert(name).second) continue;
@@ -289,7 +302,8 @@ class Finder {
   bool try_needed(const std::string& name, const std::string& path, bool offered) {
     const std::optional<FileStatus> status = status_of(path);
     if (!status || !status->regular) return false;
-    for (const InputFile& file : catalog_.files) {
+    for (const u32 index : unsettled_) {
+      const InputFile& file = catalog_.files[index];
       if (file.format != FileFormat::shared_library || file.stamp != status->stamp) continue;
       catalog_.library_names[name] = file.needed_name();
       return true;
@@ -360,7 +374,9 @@ class Finder {
   }
 
   void append(InputFile&& file) {
-    file.positions = {position_};
+    if (options_.warn_backrefs) file.positions = {position_};
+    if (file.mapping || file.format == FileFormat::shared_library || !file.dependent_libraries.empty())
+      unsettled_.push_back(catalog_.files.size());
     catalog_.files.push_back(std::move(file));
   }
 
@@ -372,13 +388,14 @@ class Finder {
     if (is_new) return append(std::move(file));
     InputFile& earlier = catalog_.files[first->second];
     earlier.lazy = earlier.lazy && file.lazy;
-    earlier.positions.push_back(position_);
+    if (options_.warn_backrefs) earlier.positions.push_back(position_);
   }
 
   void hash_new_members(const Workers& workers) {
     std::vector<std::pair<const InputFile*, Member*>> members;
     u64 bytes = 0;
-    for (InputFile& file : catalog_.files) {
+    for (const u32 index : unsettled_) {
+      InputFile& file = catalog_.files[index];
       if (!file.mapping) continue;
       for (Member& member : file.members) {
         if (member.content != Hash{}) continue;
@@ -386,8 +403,7 @@ class Finder {
         bytes += file.library ? 0 : member.size;
       }
     }
-    const Workers one_thread(1);
-    (bytes < kParallelThreshold ? one_thread : workers).for_each(members.size(), [&](size_t i) {
+    workers.only_if(bytes >= kParallelThreshold).for_each(members.size(), [&](size_t i) {
       const auto [file, member] = members[i];
       member->content = file->library ? file->library->interface_hash()
                                       : hash_bytes(file->content().subspan(member->offset, member->size));
@@ -400,6 +416,7 @@ class Finder {
   std::map<Hash, std::optional<FileStatus>> sought_;
   SearchIndex search_index_;
   std::map<Hash, size_t> libraries_;
+  std::vector<u32> unsettled_;  // The files that are new or may name libraries. In a patch they are few.
   u32 position_ = 0;
   u32 previous_group_ = 0;
   bool previous_lazy_ = false;

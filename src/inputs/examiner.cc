@@ -22,6 +22,13 @@ bool has_true_change_time(const FileRecord& file) {
   return file.stamp.changed > file.stamp.modified || !file_system_of(file.path).may_fake_change_times;
 }
 
+std::optional<FileStamp> trusted_stamp_in(Bytes record) {
+  FileStamp stamp;
+  bool is_trusted = false;
+  RecordReader{record}(stamp, is_trusted);
+  return is_trusted ? std::optional(stamp) : std::nullopt;
+}
+
 void note_machine(FileRecord& file, Bytes content) {
   if (file.is_elf || content.size() < sizeof(Elf32_Ehdr) || !as_text(content).starts_with(ELFMAG)) return;
   file.is_elf = true;
@@ -43,31 +50,39 @@ void list_members(InputFile& file, Bytes content) {
 Examiner::Examiner(CatalogRequest request)
     : request_(std::move(request)), known_(std::bit_ceil(2 * request_.known.size() + 1), kNotRecorded) {
   for (u32 i = 0; i < request_.known.size(); i++) {
-    FileStamp stamp;
-    bool is_trusted = false;
-    RecordReader(request_.known[i])(stamp, is_trusted);
-    if (is_trusted) known_[probe(stamp)] = i;
+    if (const std::optional<FileStamp> stamp = trusted_stamp_in(request_.known[i])) known_[probe(*stamp)] = i;
   }
+}
+
+bool Examiner::describes(u32 record, const FileStamp& stamp) const {
+  return record < request_.known.size() && trusted_stamp_in(request_.known[record]) == stamp;
 }
 
 size_t Examiner::probe(const FileStamp& stamp) const {
   for (size_t at = hash_bytes(bytes_of(stamp.inode)).low;; at++) {
     const u32 found = known_[at &= known_.size() - 1];
-    if (found == kNotRecorded || load<FileStamp>(request_.known[found].data()) == stamp) return at;
+    if (found == kNotRecorded || describes(found, stamp)) return at;
   }
 }
 
-InputFile Examiner::examine(std::string path, const FileStatus& status) const {
+u32 Examiner::find_record(const FileStamp& stamp, u32 previous) const {
+  return previous != kNotRecorded && describes(previous + 1, stamp) ? previous + 1 : known_[probe(stamp)];
+}
+
+InputFile Examiner::recall(std::string path, u32 record) const {
   InputFile file;
-  if (const u32 known = known_[probe(status.stamp)]; known != kNotRecorded) {
-    RecordReader(request_.known[known])(static_cast<FileRecord&>(file));
-    if (file.path == path) file.recorded_at = known;
-    file.path = std::move(path);
-    return file;
-  }
+  RecordReader(request_.known[record])(static_cast<FileRecord&>(file));
+  if (file.path == path) file.recorded_at = record;
+  file.path = std::move(path);
+  return file;
+}
+
+InputFile Examiner::examine(std::string path, const FileStatus& status) const {
+  if (const u32 record = find_record(status.stamp); record != kNotRecorded) return recall(std::move(path), record);
   if (!status.regular && !status.directory && path != "/dev/null") {
     fail(path, ": is not a regular file");
   }
+  InputFile file;
   file.path = std::move(path);
   const i64 now = now_in_nanoseconds();
   file.mapping = std::make_unique<MappedFile>(file.path);

@@ -9,10 +9,14 @@ class Examiner {
  public:
   explicit Examiner(CatalogRequest request);
 
-  // Any thread may call it.
+  // Any thread may call these.
   [[nodiscard]] InputFile examine(std::string path, const FileStatus& status) const;
+  // The record that still holds, or kNotRecorded. It is most likely behind that of the previous argument.
+  [[nodiscard]] u32 find_record(const FileStamp& stamp, u32 previous = kNotRecorded) const;
+  [[nodiscard]] InputFile recall(std::string path, u32 record) const;
 
  private:
+  [[nodiscard]] bool describes(u32 record, const FileStamp& stamp) const;
   [[nodiscard]] size_t probe(const FileStamp& stamp) const;
 
   CatalogRequest request_;

@@ -7,6 +7,8 @@
 namespace reweld {
 namespace {
 
+constexpr size_t kInputsForThreads = 2000;
+
 bool is_excluded(const Options& options, const InputFile& file) {
   return !file.archive.empty() && std::ranges::any_of(options.excluded_libraries, [&](const std::string& name) {
     const std::string_view archive = file_name_of(file.archive);
@@ -26,61 +28,76 @@ InputKey key_of(const InputFile& file, const Member& member, Hash path, bool exc
 
 }  // namespace
 
-Inputs::Inputs(Catalog catalog, std::vector<Input> before, const Options& options)
-    : catalog_(std::move(catalog)), before_(std::move(before)) {
-  std::vector<InputKey> now{{.kind = InputKind::linker}};
-  std::vector<Source> sources(1);
-  now.reserve(before_.size() + 1);
-  sources.reserve(now.capacity());
+Inputs::Listing<Inputs::Source> Inputs::list_catalog(const Options& options) const {
+  Listing<Source> now{{{.kind = InputKind::linker}}, {{}}};
+  now.keys.reserve(before_.size() + 1);
+  now.origins.reserve(before_.size() + 1);
   for (u32 f = 0; f < catalog_.files.size(); f++) {
     const InputFile& file = catalog_.files[f];
     const Hash path = hash_text(file.path);
     const bool excluded = is_excluded(options, file);
     for (u32 m = 0; m < file.members.size(); m++) {
-      now.push_back(key_of(file, file.members[m], path, excluded));
-      sources.push_back({f, m});
+      now.keys.push_back(key_of(file, file.members[m], path, excluded));
+      now.origins.push_back({f, m});
     }
   }
+  return now;
+}
 
-  before_.resize(std::max<size_t>(before_.size(), 1));
-  std::vector<InputId> old_ids(before_.size() - std::ranges::count(before_, InputKind::absent, &Input::kind));
-  std::vector<InputKey> old_keys(old_ids.size());
+Inputs::Listing<InputId> Inputs::list_previous_link() const {
+  const size_t count = before_.size() - std::ranges::count(before_, InputKind::absent, &Input::kind);
+  Listing<InputId> old{std::vector<InputKey>(count), std::vector<InputId>(count)};
   for (u32 id = 0; id < before_.size(); id++) {
-    const Input& old = before_[id];
-    if (old.kind == InputKind::absent) continue;
-    old_ids[old.order] = InputId{id};
-    old_keys[old.order] = {old.content, old.name, old.kind, old.lazy, old.excluded};
+    const Input& input = before_[id];
+    if (input.kind == InputKind::absent) continue;
+    old.keys[input.order] = {input.content, input.name, input.kind, input.lazy, input.excluded};
+    old.origins[input.order] = InputId{id};
   }
+  return old;
+}
 
-  const std::vector<u32> matches = match_inputs(old_keys, now);
+Inputs::Inputs(Catalog catalog, std::vector<Input> before, const Options& options, const Workers& workers)
+    : catalog_(std::move(catalog)), before_(std::move(before)) {
+  const Workers& helpers = workers.only_if(before_.size() >= kInputsForThreads);
+  before_.resize(std::max<size_t>(before_.size(), 1));
+  Listing<Source> now;
+  Listing<InputId> old;
+  helpers.side_by_side({[&] { now = list_catalog(options); }, [&] { old = list_previous_link(); },
+                        [&] { rows_.resize(before_.size()); }});
+
+  const std::vector<u32> matches = match_inputs(old.keys, now.keys);
   in_order_.reserve(matches.size());
   u32 next_unused = index_of(InputId::linker);
-  for (const u32 match : matches) {
+  const auto take_unused_id = [&] {
     while (next_unused < before_.size() && before_[next_unused].kind != InputKind::absent) next_unused++;
-    in_order_.push_back(match != kUnmatched ? old_ids[match] : InputId{next_unused++});
+    return InputId{next_unused++};
+  };
+  for (size_t order = 0; order < matches.size(); order++) {
+    const u32 match = matches[order];
+    in_order_.push_back(match != kUnmatched ? old.origins[match] : take_unused_id());
+    if (match == kUnmatched || old.keys[match].content != now.keys[order].content) fresh_.push_back(in_order_.back());
   }
   before_.resize(std::max<size_t>(before_.size(), next_unused));
   rows_.resize(before_.size());
   sources_.resize(before_.size());
 
-  for (u32 order = 0; order < now.size(); order++) {
+  helpers.for_each_in_batches<1024>(in_order_.size(), [&](size_t order) {
     const InputId id = in_order_[order];
-    const InputKey& key = now[order];
-    const Input& old = this->before(id);
-    sources_[index_of(id)] = sources[order];
+    const InputKey& key = now.keys[order];
+    const Input& earlier = this->before(id);
+    sources_[index_of(id)] = now.origins[order];
     (*this)[id] = {.content = key.content,
                    .name = key.name,
                    .size = key.kind == InputKind::object ? member_of(id).size : 0,
-                   .order = order,
+                   .order = static_cast<u32>(order),
                    .kind = key.kind,
                    .lazy = key.lazy,
                    .excluded = key.excluded,
-                   .loaded = !key.lazy || old.loaded,
-                   .mapped_at_run_time = old.mapped_at_run_time,
-                   .demands = old.demands};
-    if (is_fresh(id)) fresh_.push_back(id);
-  }
-  std::ranges::copy_if(old_ids, std::back_inserter(removed_),
+                   .loaded = !key.lazy || earlier.loaded,
+                   .mapped_at_run_time = earlier.mapped_at_run_time,
+                   .demands = earlier.demands};
+  });
+  std::ranges::copy_if(old.origins, std::back_inserter(removed_),
                        [&](InputId id) { return (*this)[id].kind == InputKind::absent; });
 }
 

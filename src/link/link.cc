@@ -150,14 +150,20 @@ class Linker {
     // Verifying reads records that the patch does not, and damage to them must not fail the link.
     if (database && verification_is_wanted()) database->check_all_records();
     if (reason.empty()) session_.handover.note_previous_link(*directory_, *check.seal, *database);
-    Catalog catalog = find({database ? load_file_records(*database) : std::vector<Bytes>{}, true});
+    Catalog catalog;
+    ProgramRecord record;
+    const auto find_files = [&] {
+      catalog = find({database ? load_file_records(*database) : std::vector<Bytes>{}, true});
+    };
+    const auto load_record = [&] { record = reason.empty() ? load_program(*database) : ProgramRecord{}; };
+    session_.workers.only_if(options_.inputs.size() >= kManyInputs).side_by_side({find_files, load_record});
     if (options_.chooses_addresses()) {
       reason = reason_for_one_shot(options_);
       return link_one_shot(session_, Inputs(std::move(catalog), {}, options_));
     }
     if (reason.empty()) {
       try {
-        link_by_patching(session_, catalog, *directory_, *check.seal, *database);
+        link_by_patching(session_, catalog, *directory_, *check.seal, *database, std::move(record));
         session_.dispose(std::move(database));
         return describe_patched_output(*directory_, session_.invocation.arguments, options_, session_.diagnostics);
       } catch (const GiveUp& given_up) {

@@ -42,8 +42,8 @@ class PatchLink final : public PatchMode {
         seal_(seal),
         database_(database),
         record_(std::move(record)),
-        program_(session.options(), std::move(inputs), breadth == Breadth::wide ? session.workers : one_thread_,
-                 &database) {
+        // A narrow patch reads the stored tables a page at a time.
+        program_(session.options(), std::move(inputs), session.workers.only_if(breadth == Breadth::wide), &database) {
     program_.symbols.attach(database, record_.symbols);
     program_.warnings = std::move(record_.warnings);
     program_.near_symbols = record_.near_symbols;
@@ -60,7 +60,7 @@ class PatchLink final : public PatchMode {
     }
     if (is_mostly_garbage(record_.symbols, record_.symbols_after_full_link))
       give_up("most of the recorded symbols are out of use");
-    if (&program_.workers != &one_thread_) program_.symbols.share_among(program_.workers);
+    if (&program_.workers == &session_.workers) program_.symbols.share_among(program_.workers);
     if (!same_exports) reconsider_exports(program_);
     Diagnostics unused;
     run_steps(program_, placement_, *this, unused, session_.trace);
@@ -128,7 +128,6 @@ class PatchLink final : public PatchMode {
   const Seal& seal_;
   Database& database_;
   ProgramRecord record_;
-  Workers one_thread_{1};  // A narrow patch reads the stored tables a page at a time.
   Program program_;
 
   Placement placement_;
@@ -139,11 +138,10 @@ class PatchLink final : public PatchMode {
 }  // namespace
 
 void link_by_patching(Session& session, Catalog& catalog, const StateDirectory& directory, const Seal& seal,
-                      Database& database) {
-  ProgramRecord record = load_program(database);
+                      Database& database, ProgramRecord record) {
   if (record.fingerprint != session.options().fingerprint || record.machine != catalog.arch->elf_machine)
     give_up("the options changed");
-  Inputs inputs(std::move(catalog), std::move(record.inputs), session.options());
+  Inputs inputs(std::move(catalog), std::move(record.inputs), session.options(), session.workers);
   const Breadth breadth = breadth_of(inputs);
   auto link = std::make_unique<PatchLink>(session, std::move(inputs), breadth, std::move(record),
                                           Destination{directory, session.options().output, session.output_time}, seal,

@@ -50,8 +50,7 @@ std::vector<Slot> slots_of(const InputPlacement& placed) {
 
 // A new database is written as the records come, which only one thread may do.
 void for_each_input(const Program& program, const std::function<void(InputId)>& save) {
-  const Workers one_thread(1);
-  (program.previous != nullptr ? program.workers : one_thread)
+  program.workers.only_if(program.previous != nullptr)
       .for_each_in_batches<16>(program.inputs.size(), [&](size_t index) { save(static_cast<InputId>(index)); });
 }
 

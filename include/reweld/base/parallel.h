@@ -20,6 +20,9 @@ class Workers {
 
   [[nodiscard]] unsigned count() const { return count_; }
 
+  // These, or else the calling thread alone.
+  [[nodiscard]] const Workers& only_if(bool is_worthwhile) const;
+
   // For a loop that is soon to come, and too short to wait for a thread to start.
   void start_early() const;
 

@@ -76,7 +76,7 @@ struct InputFile : FileRecord {
   bool offers_its_needs = false;   // The libraries that it needs count as named, under --as-needed.
   bool indirect = false;           // A shared library that only other libraries name. It is never loaded.
   u32 recorded_at = kNotRecorded;  // Its place in the previous link's catalog, if the record there still holds.
-  // The arguments that name it, counted so that a group is one. An archive may be named several times.
+  // For --warn-backrefs: the arguments that name it, counted so that a group is one.
   std::vector<u32> positions;
   std::vector<u8> made;  // An object that stands for it, from -b binary or the LTO plugin.
   mutable std::unique_ptr<MappedFile> mapping;

@@ -52,7 +52,7 @@ struct InputKey {
 // The objects, archive members and shared libraries of this link, matched with those of the previous one.
 class Inputs {
  public:
-  Inputs(Catalog catalog, std::vector<Input> before, const Options& options);
+  Inputs(Catalog catalog, std::vector<Input> before, const Options& options, const Workers& workers = Workers(1));
 
   [[nodiscard]] size_t size() const { return rows_.size(); }
   const Input& operator[](InputId id) const { return rows_[index_of(id)]; }
@@ -82,6 +82,16 @@ class Inputs {
     u32 file = 0;
     u32 member = 0;
   };
+
+  // What is matched: the inputs in link order, and where each comes from.
+  template <class Origin>
+  struct Listing {
+    std::vector<InputKey> keys;
+    std::vector<Origin> origins;
+  };
+
+  [[nodiscard]] Listing<Source> list_catalog(const Options& options) const;
+  [[nodiscard]] Listing<InputId> list_previous_link() const;
 
   Catalog catalog_;
   std::vector<Input> before_;

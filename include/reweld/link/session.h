@@ -7,6 +7,7 @@
 #include "reweld/link/invocation.h"
 #include "reweld/resolve/program.h"
 #include "reweld/state/database.h"
+#include "reweld/state/records.h"
 #include "reweld/state/seal.h"
 
 namespace reweld {
@@ -46,6 +47,6 @@ void link_one_shot(Session& session, Inputs inputs);
 void link_fully(Session& session, Catalog catalog, const StateDirectory& directory);
 // If it gives up, it has written nothing and `catalog` is as it was. After UnusableState the link starts again.
 void link_by_patching(Session& session, Catalog& catalog, const StateDirectory& directory, const Seal& seal,
-                      Database& database);
+                      Database& database, ProgramRecord record);
 
 }  // namespace reweld
