@@ -14,6 +14,7 @@
 
 #include "reweld/base/error.h"
 #include "reweld/base/faults.h"
+#include "reweld/script/text_file.h"
 
 namespace reweld {
 namespace {
@@ -49,7 +50,8 @@ void handle_crash(const Fault& fault) {
   if (fault.culprit == Culprit::output) {
     say({"reweld: error: cannot write ", fault.path, ": the disk is full or failing\n"});
   } else {
-    if (retry_environment != nullptr) start_again(fault);
+    if (retry_environment != nullptr && !has_read_from_pipe()) start_again(fault);
+    if (fault.culprit == Culprit::database) unlink(fault.path);  // Or else the next link would end here too.
     say({"reweld: error: cannot read ", fault.path, "\n>>> it keeps being truncated or rewritten during the link, ",
          "or the disk is failing\n"});
   }

@@ -40,9 +40,13 @@ struct WholeLink {
 
   void announce() {
     if (is_announced) return;
-    session.announce(program);
-    note_collected_sections(program, session.diagnostics);
-    explain_live_symbols(program);
+    if (warnings_of_first_try) {
+      program.warnings = *warnings_of_first_try;
+    } else {
+      session.announce(program);
+      note_collected_sections(program, session.diagnostics);
+      explain_live_symbols(program);
+    }
     print_folded_sections(program);
     announced_warnings = program.warnings.size();
     is_announced = true;
@@ -64,6 +68,7 @@ struct WholeLink {
   Program program;
   Placement placement;
   Rendering rendering;
+  std::optional<Warnings> warnings_of_first_try;  // If there was one, it has said all that comes of resolving.
   bool is_announced = false;
   size_t announced_warnings = 0;
 };
@@ -231,17 +236,23 @@ void link_fully(Session& session, Catalog catalog, const StateDirectory& directo
   auto link = std::make_unique<WholeLink>(session, Inputs(std::move(catalog), {}, session.options()));
   link->program.keeps_state = true;
   link->program.explain_loss = [&](SymbolId id) { return explain_lost_definition(directory, link->program, id); };
-  // If neither the padding nor the state was to blame, the compact link meets the error too, and words it.
+  // It starts from nothing, since only then are sections folded. If neither the padding nor the state was to blame, it
+  // meets the error too, and words it.
+  const auto link_again_without_state = [&](std::string reason) {
+    session.report.reason = std::move(reason);
+    Warnings given = std::move(link->program.warnings);
+    link = std::make_unique<WholeLink>(session, Inputs(link->program.inputs.release_catalog(), {}, session.options()));
+    link->warnings_of_first_try = std::move(given);
+    link->run_in(OneShotMode(*link));
+  };
   try {
     link->run_in(PaddedMode(*link, directory));
   } catch (const ErrorsReported&) {
     if (!link->is_announced) throw;
-    session.report.reason = "padding would put a symbol out of a reference's reach";
-    link->run_in(OneShotMode(*link));
+    link_again_without_state("padding would put a symbol out of a reference's reach");
   } catch (const Error& error) {
     if (!link->is_announced) throw;
-    session.report.reason = concat("the state cannot be written: ", error.what());
-    link->run_in(OneShotMode(*link));
+    link_again_without_state(concat("the state cannot be written: ", error.what()));
   }
   session.dispose(std::move(link));
 }

@@ -1,5 +1,6 @@
 // Chooses how to link.
 
+#include <fcntl.h>
 #include <unistd.h>
 
 #include <algorithm>
@@ -165,7 +166,7 @@ class Linker {
       try {
         link_by_patching(session_, catalog, *directory_, *check.seal, *database, std::move(record));
         session_.dispose(std::move(database));
-        return describe_patched_output(*directory_, session_.invocation.arguments, options_, session_.diagnostics);
+        return describe_patch();
       } catch (const GiveUp& given_up) {
         reason = given_up.reason;
         for (const Input& input : load_program(*database).inputs) {
@@ -176,6 +177,15 @@ class Linker {
     database.reset();
     link_fully(session_, std::move(catalog), *directory_);
     directory_->prune_neighbours();
+  }
+
+  void describe_patch() try {
+    describe_patched_output(*directory_, session_.invocation.arguments, options_, session_.diagnostics);
+  } catch (const UnusableState&) {
+    throw;
+  } catch (const Error&) {
+    remove_file(options_.output);  // Or else make would take the failed link for done.
+    throw;
   }
 
   void discard_state() {
@@ -229,6 +239,7 @@ void Session::announce(const Program& program) {
   warn(program, program.warnings);
   write_dependency_file(options(), program.inputs.catalog());
   check_map_can_be_written(options());
+  if (!options().time_trace_file.empty()) std::ignore = File(options().time_trace_file, O_WRONLY | O_CREAT);
   count_inputs(program, loaded_before, report);
   handover.note_open_inputs(program);
 }

@@ -50,7 +50,7 @@ void require_narrowest_access(const Program& program, const Placement& placement
     for (const Contribution& part : placement[input->id].contributions) ask(part.output, part.permissions);
   }
   for (const SectionId id : layout.ids()) {
-    if (!asked[index_of(id)] || layout[id].size == 0) continue;
+    if (!asked[index_of(id)] || !layout[id].access_matters()) continue;
     const u64 unexplained = layout[id].flags & ~(inherent_access_of(layout, id) | *asked[index_of(id)]);
     for (const u64 flag : {SHF_ALLOC, SHF_WRITE, SHF_EXECINSTR}) {
       if ((unexplained & flag) != 0 && !is_asked_by_closed_input(program, layout, id, flag))
@@ -119,7 +119,6 @@ std::vector<InputId> PatchMode::place_contributions(const Program& program, Plac
 
 void PatchMode::place_sections(const Program& program, Placement& placement) {
   fit_sections(program, placement.layout);
-
   limit_unused_memory(placement.layout);
 }
 

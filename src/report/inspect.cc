@@ -23,6 +23,8 @@ bool has_same_content(const FileRecord& file, const std::string& path) {
   const std::optional<FileStatus> status = status_of(path);
   if (!status || (file.trusted && status->stamp == file.stamp)) return status.has_value();
   if (!status->regular) return false;
+  // For -b binary and --just-symbols, the record describes the object that was made of the file.
+  if (file.format == FileFormat::object && !file.is_elf) return status->stamp == file.stamp;
   const MappedFile mapping(path);
   if (file.format == FileFormat::shared_library) return has_same_interface(file, mapping.bytes());
   return mapping.bytes().size() == file.stamp.size && std::ranges::all_of(file.members, [&](const Member& member) {
@@ -46,6 +48,7 @@ std::vector<SectionUsage> usage_of_sections(const Store& store) {
   for (const SectionId id : default_order(layout)) {
     const OutputSection& section = layout[id];
     if (!section.present || !section.has_header) continue;
+    // The last section in memory has a reserve of kMaxAlignment more, which is only address space.
     SectionUsage usage{section.name, 0, slack[index_of(id)], section.gap_bytes,
                        (section.capacity - section.size) % kMaxAlignment};
     usage.holes += section.hole_bytes();

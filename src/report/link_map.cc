@@ -151,16 +151,19 @@ class MapWriter {
     for (const Contribution& part : placement[input.id].contributions) {
       std::string_view name;
       switch (part.content) {
-        case Content::section: name = input.object->section_name(part.index); break;
+        case Content::section:
+        case Content::pooled_section: name = input.object->section_name(part.index); break;
         case Content::common: name = "COMMON"; break;
         case Content::copy: name = ".dynbss"; break;
         case Content::frames: name = ".eh_frame"; break;
         default: continue;
       }
-      if (part.size == 0) continue;
-      // Detours around errata are no part of the input.
-      const u64 size = part.content == Content::section ? input.object->sections()[part.index].size : part.size;
-      const Address start = placement.address_of(part);
+      // Detours around errata are no part of the input. Merged strings have no place of their own, so the first stands
+      // in.
+      const bool is_section = part.content == Content::section || part.content == Content::pooled_section;
+      const u64 size = is_section ? input.object->sections()[part.index].size : part.size;
+      if (size == 0) continue;
+      const Address start = is_section ? placement.locate(input, part.index, 0).address : placement.address_of(part);
       entries[index_of(part.output)].push_back(
           {start, false, concat(row(concat(' ', name), start, size), ' ', program_.inputs.name_of(input.id))});
     }

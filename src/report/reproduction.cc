@@ -101,10 +101,17 @@ void write_reproduction(const Options& options, std::span<const std::string> arg
     if (word != "-reproduce" && word != "-repro" && !word.starts_with("-reproduce=")) packer.add_word(arguments[i]);
   }
   // The directories that these were in are not packed.
-  const std::array<std::pair<std::string_view, std::string>, 3> outputs{
-      {{"--output=", options.output},
-       {"-Map=", options.map_file.value_or("")},
-       {"--dependency-file=", options.dependency_file}}};
+  const Explanations& asked = options.explanations;
+  const std::initializer_list<std::pair<std::string_view, std::string>> outputs{
+      {"--output=", options.output},
+      {"-Map=", options.map_file.value_or("")},
+      {"--dependency-file=", options.dependency_file},
+      {"--separate-debug-file=", options.debug_file.value_or("")},
+      {"--time-trace-file=", options.time_trace_file},
+      {"--why-extract=", asked.why_extract_file},
+      {"--print-archive-stats=", asked.archive_statistics_file},
+      {"--print-symbol-order=", asked.symbol_order_file},
+      {"--print-gc-sections=", options.print_gc_sections ? asked.collected_sections_file : ""}};
   for (const auto& [option, path] : outputs) {
     if (path != file_name_of(path) && !file_name_of(path).empty()) packer.add_word(concat(option, file_name_of(path)));
   }

@@ -14,7 +14,8 @@ std::string escaped_for_make(std::string_view path) {
   for (const char letter : path) {
     if (letter == '\n') fail("--dependency-file: make cannot express a path with a line break: ", path);
     // Backslashes stand for themselves unless they come before a character that one would escape.
-    if (std::string_view(" \t#:").find(letter) != std::string_view::npos) text.append(backslashes + 1, '\\');
+    if (std::string_view(" \t#:|").find(letter) != std::string_view::npos) text.append(backslashes + 1, '\\');
+    if (letter == ';') text.append(3 * backslashes + 3, '\\');  // It is looked for twice.
     if (letter == '$') text += '$';
     text += letter;
     backslashes = letter == '\\' ? backslashes + 1 : 0;
@@ -53,7 +54,8 @@ void write_dependency_file(const Options& options, const Catalog& catalog) {
   auto add = [&](const std::string& path) {
     if (!seen.insert(path).second) return;
     rule += " \\\n  " + escaped_for_make(path);
-    empty_rules += concat('\n', escaped_for_make(path), ":\n");
+    // Make would take the line for an assignment, a recipe or a pattern, however it is escaped.
+    if (path.find_first_of("=;|%") == std::string::npos) empty_rules += concat('\n', escaped_for_make(path), ":\n");
   };
   for (const InputFile& file : catalog.files) {
     if (file.stamp != FileStamp{}) add(file.path);  // What the compiler made during LTO is no file.

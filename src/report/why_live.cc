@@ -4,6 +4,7 @@
 #include <deque>
 
 #include "reweld/arrange/sections.h"
+#include "reweld/base/sorted.h"
 #include "reweld/report/explanations.h"
 #include "reweld/resolve/linker_symbols.h"
 
@@ -23,10 +24,11 @@ class LivenessExplainer {
         const std::string_view name = input->object->symbol_name(symbol);
         const SectionRef section{input, input->object->section_of(symbol)};
         const u32 use = input->use_of(symbol);
-        if (name.empty() || (use != kNoUse && !program_.wins(*input, use)) ||
-            !(input->is_live(section.section) || input->is_folded(section.section)) || !is_asked_about(name))
-          continue;
-        text += concat("live symbol: ", describe_symbol(*input, name), chain_to(section), '\n');
+        if (name.empty() || (use != kNoUse && !program_.wins(*input, use)) || !is_asked_about(name)) continue;
+        const bool is_common = use != kNoUse && input->uses[use].roles.has(Role::common);
+        if (!is_common && !input->is_live(section.section) && !input->is_folded(section.section)) continue;
+        text += concat("live symbol: ", describe_symbol(*input, name),
+                       is_common ? "\n>>> kept because common symbols always are" : chain_to(section), '\n');
       }
     }
     return text;
@@ -49,11 +51,8 @@ class LivenessExplainer {
     std::vector<std::vector<Edge>> edges(program_.inputs.size());  // By where they come from.
     std::deque<SectionRef> queue;
     const auto follow_edges = [&](const OpenInput& input, u32 section) {
-      const std::vector<Edge>& own = edges[index_of(input.id)];
-      const GraphNode from = node_of_section(section);
-      for (auto edge = std::ranges::lower_bound(own, from, {}, &Edge::from); edge != own.end() && edge->from == from;
-           ++edge) {
-        const u32 to = static_cast<u32>(edge->to);
+      for (const Edge& edge : with_key(edges[index_of(input.id)], node_of_section(section), &Edge::from)) {
+        const u32 to = static_cast<u32>(edge.to);
         const std::optional id =
             (to & kSymbolNodeBit) != 0 ? std::optional(SymbolId{to - kSymbolNodeBit}) : std::nullopt;
         const SectionRef target = id ? SectionRef(place_of(program_, *id)) : SectionRef{&input, to};

@@ -4,13 +4,21 @@
 #include <unistd.h>
 
 #include <array>
+#include <map>
+#include <mutex>
 
 #include "reweld/base/error.h"
 #include "reweld/base/files.h"
 
 namespace reweld {
 
-std::string read_text_file(const std::string& path) {
+namespace {
+
+// What pipes gave, by device and inode. Like the pipes themselves, it belongs to the process and not to one link.
+std::map<std::pair<u64, u64>, std::string> piped_texts;
+std::mutex piped_texts_mutex;
+
+std::string read_to_end(const std::string& path) {
   const File file(path, O_RDONLY);
   std::string content;
   std::array<char, 16 * kKiB> buffer;
@@ -23,6 +31,19 @@ std::string read_text_file(const std::string& path) {
   }
   return content;
 }
+
+}  // namespace
+
+std::string read_text_file(const std::string& path) {
+  const std::optional<FileStatus> status = status_of(path);
+  if (!status || status->regular || status->directory || path == "/dev/null") return read_to_end(path);
+  const std::lock_guard lock(piped_texts_mutex);
+  const std::pair pipe(status->stamp.device, status->stamp.inode);
+  if (!piped_texts.contains(pipe)) piped_texts.emplace(pipe, read_to_end(path));
+  return piped_texts.at(pipe);
+}
+
+bool has_read_from_pipe() { return !piped_texts.empty(); }
 
 std::string_view checked_text(std::string_view path, std::string_view content) {
   if (content.starts_with("\xff\xfe") || content.starts_with("\xfe\xff")) {

@@ -99,7 +99,9 @@ void fill_new_file(File file, u64 size, const Renderer& render, const Workers& w
 bool must_be_written_through(const std::string& output) {
   if (output == kStandardOutput) return true;
   const std::optional<FileStatus> status = status_of(output);
-  return status && (!status->regular || (status->stamp.size == 0 && boost::filesystem::is_symlink(output)));
+  if (status && !status->regular) return true;
+  boost::system::error_code unreachable;
+  return (!status || status->stamp.size == 0) && boost::filesystem::is_symlink(output, unreachable);
 }
 
 void write_output(const std::string& output, u64 size, bool executable, const Renderer& render,

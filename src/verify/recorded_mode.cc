@@ -250,7 +250,7 @@ class RecordedMode final : public Mode {
 
   void check_access() {
     for (const SectionId id : layout_.ids()) {
-      if (layout_[id].size != 0 &&
+      if (layout_[id].access_matters() &&
           (layout_[id].flags & kAccessFlags) != (inherent_access_of(layout_, id) | asked_access_[id]))
         differs("section ", layout_[id].name, " has other permissions than its inputs ask for");
     }

@@ -121,6 +121,14 @@ def test_status_follows_an_output_through_its_life(app):
     assert status_of(app)["condition"] == "replaced"
 
 
+def test_status_knows_a_raw_input(app):
+    app.write("blob", "one")
+    app.run(app.link_command("main.o answer.o -Wl,-b,binary,blob,-b,elf"))
+    assert status_of(app)["condition"] == "current"
+    app.write("blob", "another")
+    assert status_of(app)["changed"] == ["blob"]
+
+
 def test_status_on_a_tree_is_a_line_for_each_output_and_a_total(app):
     app.run(app.link_command("main.o answer.o", "second"))
     lines = app.output_of("bin/reweld status out").splitlines()

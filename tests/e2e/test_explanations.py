@@ -39,6 +39,13 @@ def test_live_symbol_is_traced_to_a_root(chain, mode):
                          ">>> referenced by Scrt1.o:(_start)", ">>> kept because _start is the entry point"]
 
 
+def test_common_symbol_is_said_to_be_always_live(chain):
+    chain.set_answer(1, "int unused;", "-fcommon")
+    link = chain.link("main.o answer.o -Wl,--gc-sections,--why-live=unused", reference=False, compare=False)
+    assert link.stdout == "live symbol: answer.o:(unused)\n>>> kept because common symbols always are\n"
+    assert "unused" in chain.symbols()
+
+
 def test_map_and_list_of_dropped_sections_follow_their_options(chain):
     flags = "--gc-sections,--print-gc-sections=dropped,-M,--print-map-locals,--no-print-map-discarded"
     link = chain.link(f"main.o liba.a -Wl,{flags}", reference=False)
@@ -56,7 +63,7 @@ def test_packed_link_is_repeated_without_the_originals(ws):
     ws.run(f"cd '{far}' && ar qcsT libthin.a answer.o && gcc -shared ../absolute/one.o -o ../absolute/libone.so")
     ws.run(f"cd work && gcc -B../bin main.o '-L../{far}' -lthin -L{ws.root}/absolute -lone -Wl,-b,binary,blob,-b,elf "
            "-Wl,--version-script=sub/../sub/exports,--reproduce,../packed.tar,--no-incremental "
-           "-Wl,-Map=../out/map -o ../out/app")
+           "-Wl,-Map=../out/map,--why-extract=../out/why,--time-trace=../out/times -o ../out/app")
     ws.run(f"rm -r work absolute '{far}' && mkdir elsewhere && tar xf packed.tar -C elsewhere")
     trace = ws.output_of("cd elsewhere/packed && ../../bin/ld @response.txt --trace")
     assert (ws / "elsewhere/packed/app").read_bytes() == (ws / "out/app").read_bytes()

@@ -74,6 +74,35 @@ def test_output_may_be_a_pipe(ws):
     assert ws.output_of("test -p out/app && chmod +x copy && ./copy") == "piped\n"
 
 
+def test_link_that_falls_back_is_like_any_one_shot_link(ws):
+    ws.compile("start.s", """
+        .globl _start; _start: call a; call b; .word datum - .
+        .section .text.a, "ax"; .globl a; a: ret
+        .section .text.b, "ax"; .globl b; b: ret
+        .data; datum: .byte 1""")
+    trace = ws.output_of("bin/ld start.o --icf=all --trace -o out/app")
+    assert "padding" in ws.check_mode("one-shot")["reason"] and trace == "start.o\n"
+    ws.run("bin/ld start.o --icf=all --no-incremental -o out/asked && cmp out/app out/asked")
+    assert ws.symbols()["a"] == ws.symbols()["b"]
+
+
+def test_output_is_written_through_a_dangling_link(linked):
+    linked.run("ln -s target out/link && ln -s target gnu/link")
+    linked.link("main.o answer.o", "link", prints="1")
+    assert (linked / "out/target").is_file() and (linked / "gnu/target").is_file()
+
+
+@pytest.mark.parametrize("flags", ["-flto", "-Wl,-Map=map"])
+def test_list_from_a_pipe_serves_a_link_that_reads_it_again(ws, flags):
+    ws.compile("main.c", PRINT_ANSWER, flags)
+    for value in (1, 2):
+        ws.set_answer(value)
+        ws.run("echo main | " + ws.link_command(f"main.o answer.o {flags} -Wl,--retain-symbols-file=/dev/stdin"))
+        ws.check_prints(str(value), reference=False)
+        assert list(ws.symbols()) == ["main"]
+    assert ws.reports()[-1]["mode"] == ("one-shot" if flags == "-flto" else "patched")
+
+
 def test_touched_input_is_unchanged_and_the_output_is_dated_anew(linked):
     linked.run("touch answer.o")
     assert linked.relink(mode="unchanged", prints="1").report["bytes_written"] == 0

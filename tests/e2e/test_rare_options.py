@@ -89,6 +89,8 @@ def test_writable_code_is_reported_by_every_kind_of_link(program):
     for flags in ("--error-rwx-segments", "--warn-rwx-segments,--fatal-warnings"):
         assert program.link_error(f"main.o answer.o rwx.o -Wl,{flags}", reference=False).count("RWX") == 1
     program.check_last_link()
+    assert program.link("main.o answer.o -Wl,--warn-rwx-segments", mode="full").stderr == ""
+    assert "RWE" not in program.output_of("readelf -lW out/app")
     program.link("main.o answer.o -Wl,--error-rwx-segments,--error-execstack,-z,execstack", reference=False)
     assert "-z execstack" in program.link_error("main.o answer.o -Wl,--warn-execstack,--error-execstack,-z,execstack",
                                                 reference=False)

@@ -70,3 +70,29 @@ def test_make_reads_the_dependency_file_of_every_mode(ws):
         for changed in (odd, "exports"):
             assert "stale" in ws.output_of(f"make -W '{changed}'")
         (ws / "out/deps").unlink()
+
+
+@pytest.mark.parametrize("name", ["SHELL=false.o", "a;b.o", "a|b.o", "a%b.o"])
+def test_path_in_the_dependency_file_is_only_a_path(ws, name):
+    ws.write("Makefile", "out/app:\n\t@echo stale\ninclude out/deps")
+    (ws / "answer.o").rename(ws / name)
+    ws.link(f"main.o '{name}' -Wl,--dependency-file={{out}}/deps")
+    assert "stale" not in ws.output_of("make")
+    assert "stale" in ws.output_of(f"make -W '{name}'")
+
+
+def test_map_lists_merged_strings(ws):
+    ws.set_answer('__builtin_puts("text")', flags="-O2")
+    ws.link("main.o answer.o -Wl,-Map={out}/map", mode="full")
+    for directory in ("out", "gnu"):
+        assert re.search(r"^ \.rodata\.str1\.1\s+0x\w+ +0x5 answer\.o$", (ws / directory / "map").read_text(), re.M)
+
+
+@pytest.mark.parametrize("flag", ["-Map=/dev/full", "--time-trace=absent/times"])
+def test_patch_that_fails_on_a_side_output_does_not_look_done(ws, flag):
+    ws.link("main.o answer.o")
+    ws.write("Makefile", "out/app: answer.o\n\t@echo stale")
+    ws.set_answer(2)
+    ws.link_error(f"main.o answer.o -Wl,{flag}", reference=False)
+    assert "stale" in ws.output_of("make")
+    ws.link("main.o answer.o", prints="2")

@@ -13,7 +13,7 @@ struct Mapping {
   u64 start = 0;
   u64 end = 0;
   u64 offset = 0;
-  u64 device = 0;  // On overlayfs and btrfs, not the one that stat gives.
+  u64 device = 0;  // Only for comparing mappings: stat numbers devices in another way.
   u64 inode = 0;
   bool is_code = false;
   std::string path;  // As it was when the file still had a name.

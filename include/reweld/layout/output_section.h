@@ -159,6 +159,8 @@ struct OutputSection : SectionFacts {
 
   [[nodiscard]] bool is_allocated() const { return (flags & SHF_ALLOC) != 0; }
   [[nodiscard]] bool is_in_file() const { return type != SHT_NOBITS; }
+  // Even an empty section has a segment of its own if it is both writable and executable.
+  [[nodiscard]] bool access_matters() const { return size != 0 || (flags & kAccessFlags) == kAccessFlags; }
   [[nodiscard]] bool is_thread_local() const { return (flags & SHF_TLS) != 0; }
   // .tbss is only a pattern for each thread's block, and shares its addresses with what follows.
   [[nodiscard]] bool takes_addresses() const { return is_allocated() && (is_in_file() || !is_thread_local()); }

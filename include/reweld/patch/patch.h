@@ -32,7 +32,7 @@ class PatchMode : public Mode {
   bool repacks_thread_block_ = false;
 };
 
-// Its parts.
+// The parts of PatchMode.
 
 // Keeps each slot that still fits, and finds room for the rest.
 void place_in_slots(const Program& program, Placement& placement, Breadth breadth);

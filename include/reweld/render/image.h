@@ -20,7 +20,8 @@ class Image {
   static Image over(MutableBytes zeroed);
   static Image staged() { return {}; }
 
-  // Zeroed, to be filled in. Of two staged regions the later one counts. Only a whole image serves several threads.
+  // A staged region begins as zeros, and of two the later one counts. A whole image keeps what was written there
+  // before, and only it serves several threads.
   MutableBytes region(FileOffset offset, u64 size) {
     return is_whole_ ? whole_.subspan(raw(offset), size) : stage(raw(offset), size);
   }

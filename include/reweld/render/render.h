@@ -66,7 +66,7 @@ void shorten_branches(const Output& output);
 void rewrite_stored_sites(const Output& output, Rendering& rendering);
 void cover_chain_gaps(const Output& output);
 
-// Their parts.
+// What the steps above are made of.
 
 // Calls `render(part, i)` on all threads. What it writes into `part` counts as written in the order of `i`.
 void render_in_parallel(const Output& output, size_t count, const std::function<void(const Output&, size_t)>& render);

@@ -27,7 +27,7 @@ JsonObject to_json(const LinkReport& report);
 // As "patched in 4.1 ms; changed main.o", or "full in 620.0 ms: <the reason>".
 std::string summary_of(const LinkReport& report);
 
-// That is $REWELD_REPORT, if it is set.
+// To the file that $REWELD_REPORT names, if it is set.
 void append_to_report_file(const JsonObject& report);
 // Appends the report to $REWELD_REPORT, prints it if an explanation was asked for, and adds it to the history in
 // `state_directory` unless that is empty.

@@ -17,7 +17,7 @@ namespace reweld {
 class Database final : public Store {
  public:
   explicit Database(std::string path);
-  // Creates the file, for writing only.
+  // Creates the file.
   Database(std::string path, RecordForm form);
 
   // Any thread may call these two.

@@ -36,7 +36,7 @@ class LmdbFile {
   // For a file that existed. Empty if absent; otherwise readable in full, 8-aligned, and valid until `finish`.
   [[nodiscard]] Bytes get(u64 key) const;
 
-  // For a file that was created. An empty value erases the key; any other is stored with the trailer behind it.
+  // An empty value erases the key; any other is stored with the trailer behind it.
   void put(u64 key, Bytes value, Bytes trailer = {});
   void commit_so_far();
 
