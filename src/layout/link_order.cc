@@ -47,15 +47,17 @@ class SlotAppender {
   std::vector<Contribution*> last_;
 };
 
-void append_slots(const Program& program, Placement& placement) {
+// To the sections for which `is_chosen` holds.
+void append_slots(const Program& program, Placement& placement, auto is_chosen) {
   Layout& layout = placement.layout;
   SlotAppender appender(layout, program.arch.elf_class);
-  for (Pool& pool : layout.pools) appender.append(pool);
+  for (Pool& pool : layout.pools) {
+    if (is_chosen(layout[pool.section])) appender.append(pool);
+  }
   std::vector<Contribution*> ordered;
   for (const OpenInput* input : program.rendered()) {
     for (Contribution& contribution : placement[input->id].contributions) {
-      if (layout[contribution.output].packing != Packing::slots || contribution.content == Content::pooled_section)
-        continue;
+      if (!is_chosen(layout[contribution.output]) || contribution.content == Content::pooled_section) continue;
       if (contribution.priority > kDefaultPriority) {
         ordered.push_back(&contribution);
         continue;
@@ -96,7 +98,19 @@ LayoutKind layout_kind_of(const Program& program, bool padded) {
 }
 
 void pack_in_link_order(const Program& program, Placement& placement) {
-  program.workers.side_by_side({[&] { append_slots(program, placement); }, [&] { append_runs(program, placement); }});
+  const auto has_slots = [](const OutputSection& section) { return section.packing == Packing::slots; };
+  program.workers.side_by_side(
+      {[&] { append_slots(program, placement, has_slots); }, [&] { append_runs(program, placement); }});
+}
+
+void pack_thread_locals(const Program& program, Placement& placement) {
+  for (const SectionId id : {SectionId::tdata, SectionId::tbss}) {
+    OutputSection& section = placement.layout[id];
+    section.size = 0;
+    section.alignment = 1;
+    section.holes.clear();
+  }
+  append_slots(program, placement, std::mem_fn(&OutputSection::is_thread_local));
 }
 
 }  // namespace reweld

@@ -2,7 +2,6 @@
 // unlike other sections the block has almost no reserve, and is packed anew when its content grows or shrinks.
 #include <algorithm>
 
-#include "reweld/layout/free_space.h"
 #include "reweld/layout/steps.h"
 #include "reweld/patch/patch.h"
 
@@ -11,20 +10,12 @@ namespace {
 
 using Id = SectionId;
 
-template <class Visit>
-void for_each_thread_local(const Program& program, auto& placement, Visit visit) {
-  for (const OpenInput* input : program.rendered()) {
-    for (auto& contribution : placement[input->id].contributions) {
-      if (contribution.size != 0 && placement.layout[contribution.output].is_thread_local()) visit(contribution);
-    }
-  }
-}
-
-u64 alignment_of_open_inputs(const Program& program, const Placement& placement) {
-  u64 alignment = 1;
-  for_each_thread_local(program, placement,
-                        [&](const Contribution& part) { alignment = std::max(alignment, part.alignment()); });
-  return alignment;
+bool asks_for_stricter_alignment(const Program& program, const Placement& placement, u64 alignment) {
+  return std::ranges::any_of(program.rendered(), [&](const OpenInput* input) {
+    return std::ranges::any_of(placement[input->id].contributions, [&](const Contribution& part) {
+      return part.size != 0 && placement.layout[part.output].is_thread_local() && part.alignment() > alignment;
+    });
+  });
 }
 
 bool had_thread_locals(const Program& program, const Layout& before, InputId id) {
@@ -39,19 +30,6 @@ bool may_be_overaligned(const Program& program, const Layout& before) {
          });
 }
 
-void pack(const Program& program, Placement& placement, Id id) {
-  OutputSection& section = placement.layout[id];
-  section.size = 0;
-  section.holes.clear();
-  FreeSpace space(section);
-  for_each_thread_local(program, placement, [&](Contribution& part) {
-    if (part.output != id) return;
-    part.offset = space.allocate(part.size, part.alignment(), {}).offset;
-    part.capacity = part.size;
-  });
-  section.capacity = first_capacity_for(program, placement.layout, id);
-}
-
 }  // namespace
 
 bool thread_block_suits(const Program& program, const Placement& placement, const Layout& before) {
@@ -61,7 +39,7 @@ bool thread_block_suits(const Program& program, const Placement& placement, cons
     return section.size <= section.capacity && section.capacity <= section.used_size() + 2 * thread_reserve_of(program);
   };
   return suits(Id::tdata) && suits(Id::tbss) && !may_be_overaligned(program, before) &&
-         alignment_of_open_inputs(program, placement) <= before.thread_alignment();
+         !asks_for_stricter_alignment(program, placement, before.thread_alignment());
 }
 
 std::vector<InputId> closed_owners_of_thread_locals(const Program& program, const Layout& before) {
@@ -73,22 +51,19 @@ std::vector<InputId> closed_owners_of_thread_locals(const Program& program, cons
 
 void repack_thread_block(const Program& program, Placement& placement) {
   Layout& layout = placement.layout;
-  OutputSection& data = layout[Id::tdata];
-  OutputSection& zeros = layout[Id::tbss];
+  const OutputSection& data = layout[Id::tdata];
   OutputSection& spare = layout[Id::spare_thread_data];
-  data.alignment = zeros.alignment = alignment_of_open_inputs(program, placement);
-  pack(program, placement, Id::tdata);
+  pack_thread_locals(program, placement);
+  for (const Id id : {Id::tdata, Id::tbss}) layout[id].capacity = first_capacity_for(program, layout, id);
 
   const u64 room = spare.address + spare.capacity - data.address;
-  const u64 taken = align_up(data.capacity, data.alignment);
+  const u64 taken = align_up(data.capacity, layout.thread_alignment());
   if (taken > room) give_up(data.name, " has used up its reserve");
-  for (OutputSection* follower : {&zeros, &spare}) {
+  for (OutputSection* follower : {&layout[Id::tbss], &spare}) {
     follower->address = follower->load_address = data.address + taken;
     follower->offset = data.offset + taken;
   }
   spare.capacity = room - taken;
-  pack(program, placement, Id::tbss);
-  if (zeros.size > kMaxSectionSize) give_up(zeros.name, " has used up its reserve");
 
   // The thread pointer moves with the block's end, so even a symbol that keeps its address has another offset.
   for (const OpenInput* input : program.rendered()) {

@@ -65,6 +65,18 @@ def test_unchanged_files_follow_a_block_that_grows_and_shrinks(ws, kind):
             ws.link(f"{EXECUTABLE_KINDS[kind][1]} main.o answer.o owner.o user.o", mode=mode, prints=expected)
 
 
+def test_block_is_packed_again_as_by_a_full_link(ws):
+    ws.compile("main.c", "int answer(void); __thread char last = 1; int main(void) { return answer() - last; }")
+    ws.set_answer(1)
+    ws.link("answer.o main.o")
+    # The padding before `wide` has room for `last`.
+    ws.set_answer("first", "__thread char first = 1; __thread _Alignas(512) char wide[700] = {1};", "-fdata-sections")
+    ws.relink()
+    ws.link("answer.o main.o", "fresh", mode="full")
+    patched, fresh = ws.symbols("out/app"), ws.symbols("out/fresh")
+    assert all(patched[name] == fresh[name] for name in ("first", "wide", "last"))
+
+
 @pytest.mark.parametrize("value", ["", "= {1}"])
 def test_thread_fits_its_stack_again_once_a_thread_local_has_shrunk(ws, value):
     ws.compile("main.c", ON_A_SMALL_STACK)

@@ -30,6 +30,8 @@ void settle_in_runs(const Program& program, Placement& placement, std::span<cons
 
 // Gives all pools and contributions their offsets in empty sections.
 void pack_in_link_order(const Program& program, Placement& placement);
+// The same for .tdata and .tbss alone, which it empties first. All inputs with thread-locals have to be open.
+void pack_thread_locals(const Program& program, Placement& placement);
 
 // Gives and takes back GOT, PLT and symbol table entries, for the touched symbols.
 void update_symbol_entries(const Program& program, Placement& placement);
