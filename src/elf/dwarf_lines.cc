@@ -56,8 +56,7 @@ class LineTable {
   void read(u64 offset) {
     if (reader_.version() >= 5) reader_.skip(2);  // The sizes of an address and a segment selector.
     const u64 header_size = reader_.offset();
-    reader_.skip(header_size);
-    read_header(reader_.last(header_size));
+    read_header(reader_.take(header_size));
     lines_.tables[offset] = files_;
     while (!reader_.at_end()) execute(reader_.fixed(1));
   }
@@ -112,8 +111,7 @@ class LineTable {
 
   void execute_extended() {
     const u64 size = reader_.unsigned_leb();
-    reader_.skip(size);
-    DwarfReader instruction = reader_.last(size);
+    DwarfReader instruction = reader_.take(size);
     const u64 opcode = instruction.fixed(1);
     if (opcode == kSetAddress) row_.place = instruction.pointer(size - 1);
     if (opcode != kEndSequence) return;

@@ -27,10 +27,10 @@ class NameTableReader {
     for (u64 i = 0; i < type_units; i++) index_.type_units.push_back(unit_place());
     for (u64 i = 0; i < split_type_units; i++) index_.split_type_units.push_back(reader_.fixed(8));
     reader_.skip(4 * buckets);
-    DwarfReader hashes = take(4 * names);
-    DwarfReader texts = take(reader_.offset_size() * names);
-    DwarfReader firsts = take(reader_.offset_size() * names);
-    read_entry_formats(take(abbreviations_size));
+    DwarfReader hashes = reader_.take(4 * names);
+    DwarfReader texts = reader_.take(reader_.offset_size() * names);
+    DwarfReader firsts = reader_.take(reader_.offset_size() * names);
+    read_entry_formats(reader_.take(abbreviations_size));
     for (u64 i = 0; i < names; i++) {
       const SectionPlace place = texts.offset_place();
       if (place.section == 0) object_.reject("a name in its .debug_names has no relocation");
@@ -47,11 +47,6 @@ class NameTableReader {
     u64 tag;
     std::vector<std::pair<u64, Form>> fields;
   };
-
-  DwarfReader take(u64 size) {
-    reader_.skip(size);
-    return reader_.last(size);
-  }
 
   SectionPlace unit_place() {
     const SectionPlace place = reader_.offset_place();

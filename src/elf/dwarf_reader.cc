@@ -149,8 +149,7 @@ DwarfReader DwarfReader::unit() {
   u64 length = fixed(4);
   const bool is_wide = length == UINT32_MAX;
   if (is_wide) length = fixed(8);
-  skip(length);
-  DwarfReader unit = last(length);
+  DwarfReader unit = take(length);
   unit.offset_size_ = is_wide ? 8 : 4;
   unit.version_ = unit.fixed(2);
   if (unit.version_ < 2 || unit.version_ > 5) section_->object.reject("has DWARF version ", unit.version_);

@@ -93,6 +93,11 @@ class DwarfReader {
     if (size > end_ - at_) section_->object.reject("its DWARF is truncated");
     at_ += size;
   }
+  // Passes over `size` bytes and returns a reader for them.
+  DwarfReader take(u64 size) {
+    skip(size);
+    return last(size);
+  }
   u64 fixed(u64 size);
   u64 unsigned_leb() { return at_ != end_ && section_->bytes[at_] < 0x80 ? section_->bytes[at_++] : leb(false); }
   i64 signed_leb() { return static_cast<i64>(leb(true)); }

@@ -10,12 +10,8 @@ std::span<const Relocation> sorted_relocations(ObjectFile& object, u32 section) 
   auto by_offset = [](const Relocation& a, const Relocation& b) { return a.offset < b.offset; };
   auto does_nothing = [](const Relocation& relocation) { return relocation.type == 0; };
   const std::span<const Relocation> relocations = object.relocations(section);
-  if (!std::ranges::is_sorted(relocations, by_offset) || std::ranges::any_of(relocations, does_nothing)) {
-    std::vector<Relocation> sorted(relocations.begin(), relocations.end());
-    std::erase_if(sorted, does_nothing);
-    std::ranges::stable_sort(sorted, by_offset);
-    object.replace_relocations(section, std::move(sorted));
-  }
+  if (!std::ranges::is_sorted(relocations, by_offset) || std::ranges::any_of(relocations, does_nothing))
+    object.replace_relocations(section, object.effective_relocations(section));
   return object.relocations(section);
 }
 

@@ -59,6 +59,13 @@ void ElfFile::read_section_headers() {
   sections_ = own_sections_;
 }
 
+u32 ElfFile::find_section(u32 type) const {
+  for (u32 i = 1; i < sections_.size(); i++) {
+    if (sections_[i].type == type) return i;
+  }
+  return 0;
+}
+
 std::vector<ElfFile::SymbolWarning> ElfFile::symbol_warnings() const {
   constexpr std::string_view kPrefix = ".gnu.warning";
   std::vector<SymbolWarning> warnings;

@@ -1,4 +1,3 @@
-#include <algorithm>
 #include <utility>
 
 #include "reweld/elf/llvm_tables.h"
@@ -8,13 +7,6 @@ namespace {
 
 constexpr u32 kSectionAddressSignificance = 0x6fff4c03;
 constexpr u32 kSectionCallGraph = 0x6fff4c09;
-
-// 0 if there is none.
-u32 first_section_of_type(const ObjectFile& object, u32 type) {
-  const std::span<const SectionHeader> sections = object.sections();
-  const auto found = std::ranges::find_if(sections, [&](const SectionHeader& header) { return header.type == type; });
-  return found == sections.end() ? 0 : found - sections.begin();
-}
 
 u32 checked_symbol(const ObjectFile& object, u32 section, u64 symbol) {
   if (symbol >= object.symbols().size())
@@ -37,7 +29,7 @@ std::vector<Relocation> call_graph_relocations(const ObjectFile& object, u32 sec
 
 // The section lists indices in LEB128. A tool that does not know it renumbers the symbols, and clears its link.
 std::optional<std::vector<u32>> symbols_with_significant_addresses(const ObjectFile& object) {
-  const u32 section = first_section_of_type(object, kSectionAddressSignificance);
+  const u32 section = object.find_section(kSectionAddressSignificance);
   if (section == 0 || object.sections()[section].link == 0) return std::nullopt;
   std::vector<u32> symbols;
   u64 symbol = 0;
@@ -54,7 +46,7 @@ std::optional<std::vector<u32>> symbols_with_significant_addresses(const ObjectF
 
 // The section holds the counts, and each has two relocations that name the functions.
 std::vector<ProfiledCall> profiled_calls(const ObjectFile& object) {
-  const u32 section = first_section_of_type(object, kSectionCallGraph);
+  const u32 section = object.find_section(kSectionCallGraph);
   if (section == 0) return {};
   const Bytes counts = object.contents(section);
   const std::vector<Relocation> names = call_graph_relocations(object, section);

@@ -268,6 +268,13 @@ void ObjectFile::add_weak_reference(std::string_view name) {
   symbols_ = added_to_symbols_;
 }
 
+std::vector<Relocation> ObjectFile::effective_relocations(u32 section) const {
+  std::vector<Relocation> sorted(relocations_[section].begin(), relocations_[section].end());
+  std::erase_if(sorted, [](const Relocation& relocation) { return relocation.type == 0; });
+  std::ranges::stable_sort(sorted, {}, [](const Relocation& relocation) { return u64{relocation.offset}; });
+  return sorted;
+}
+
 void ObjectFile::replace_relocations(u32 section, std::vector<Relocation> relocations) {
   relocations_[section] = own_relocations_.emplace_back(std::move(relocations));
 }

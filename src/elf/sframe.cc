@@ -1,3 +1,4 @@
+#include <algorithm>
 #include <optional>
 #include <tuple>
 #include <utility>
@@ -74,14 +75,6 @@ SframeFormat sframe_format_of(const SframeHeader& header) {
 u8 version_number_of(SframeFormat format) {
   if (format == SframeFormat::version1) return 1;
   return format == SframeFormat::version3 ? 3 : 2;
-}
-
-// Those that do something, by offset.
-std::vector<Relocation> sframe_relocations(const ObjectFile& object, u32 section) {
-  std::vector<Relocation> sorted(object.relocations(section).begin(), object.relocations(section).end());
-  std::erase_if(sorted, [](const Relocation& relocation) { return relocation.type == 0; });
-  std::ranges::stable_sort(sorted, {}, [](const Relocation& relocation) { return u64{relocation.offset}; });
-  return sorted;
 }
 
 // Nothing if the function is gone, as after GNU ld -r has dropped its group.
@@ -249,7 +242,7 @@ void ObjectSframe::read(const ObjectFile& object, u32 section, SframeAbi abi) {
     objection = "is of an unknown version or for another machine";
     return;
   }
-  const std::vector<Relocation> relocations = sframe_relocations(object, section);
+  const std::vector<Relocation> relocations = object.effective_relocations(section);
   auto next = relocations.begin();
   std::vector<Function> found;
   u64 row_bytes = 0;

@@ -13,13 +13,6 @@ SharedLibrary::SharedLibrary(std::string name, Bytes content) : ElfFile(std::mov
   if (const u32 index = find_section(SHT_DYNSYM)) symbol_table_ = read_symbols(index);
 }
 
-u32 SharedLibrary::find_section(u32 type) const {
-  for (u32 i = 1; i < sections().size(); i++) {
-    if (sections()[i].type == type) return i;
-  }
-  return 0;
-}
-
 void SharedLibrary::read_dynamic_section(u32 index) {
   const Bytes entries = stored_bytes(index);
   const StringTable strings = string_table(sections()[index].link);

@@ -1,7 +1,5 @@
-#include <algorithm>
-
-#include "reweld/elf/elf_file.h"
 #include "reweld/elf/symbols_only.h"
+#include "reweld/elf/elf_file.h"
 
 namespace reweld {
 namespace {
@@ -11,11 +9,10 @@ class SymbolSource : public ElfFile {
   using ElfFile::ElfFile;
 
   void copy_symbols(ObjectBuilder& object) {
-    const auto table =
-        std::ranges::find_if(sections(), [](const SectionHeader& header) { return header.type == SHT_SYMTAB; });
-    if (table == sections().end()) reject("has no symbol table to take symbols from");
-    const StringTable names = string_table(table->link);
-    for (ElfSymbol symbol : read_symbols(table - sections().begin())) {
+    const u32 table = find_section(SHT_SYMTAB);
+    if (table == 0) reject("has no symbol table to take symbols from");
+    const StringTable names = string_table(sections()[table].link);
+    for (ElfSymbol symbol : read_symbols(table)) {
       if (!has_usable_address(symbol) || marks_image(names[symbol.name])) continue;
       symbol.section = SHN_ABS;
       object.add_symbol(names[symbol.name], symbol);

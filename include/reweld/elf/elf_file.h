@@ -39,6 +39,8 @@ class ElfFile {
   [[nodiscard]] ElfClass elf_class() const { return class_; }
   [[nodiscard]] const FileHeader& header() const { return header_; }
   [[nodiscard]] std::span<const SectionHeader> sections() const { return sections_; }
+  // The first of that type, or 0.
+  [[nodiscard]] u32 find_section(u32 type) const;
   // For a step that visits the headers in no order.
   void prefetch_sections() const {
     for (const SectionHeader& section : sections_) __builtin_prefetch(&section);

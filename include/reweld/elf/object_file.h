@@ -79,6 +79,8 @@ class ObjectFile final : public ElfFile {
   }
   // Their symbols and offsets are not checked yet: whoever applies them looks at each one anyway.
   [[nodiscard]] std::span<const Relocation> relocations(u32 section) const { return relocations_[section]; }
+  // Those that do something, by offset.
+  [[nodiscard]] std::vector<Relocation> effective_relocations(u32 section) const;
   void replace_relocations(u32 section, std::vector<Relocation> relocations);
   // A copy, which `contents` gives from then on.
   MutableBytes edit_contents(u32 section);

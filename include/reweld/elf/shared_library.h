@@ -42,7 +42,6 @@ class SharedLibrary final : public ElfFile {
   [[nodiscard]] Hash interface_hash() const;
 
  private:
-  [[nodiscard]] u32 find_section(u32 type) const;
   void read_dynamic_section(u32 index);
   void name_version(u16 index, const StringTable& strings, u32 name);
   void read_version_definitions(u32 index);
