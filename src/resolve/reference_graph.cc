@@ -8,6 +8,7 @@
 #include <set>
 #include <unordered_map>
 
+#include "reweld/base/sorted.h"
 #include "reweld/resolve/program.h"
 
 namespace reweld {
@@ -27,8 +28,7 @@ struct Vertex {
 };
 
 std::span<const Edge> edges_into(GraphNode node, std::span<const Edge> sorted) {
-  const auto first = std::ranges::lower_bound(sorted, node, {}, &Edge::to);
-  return {first, std::ranges::upper_bound(first, sorted.end(), node, {}, &Edge::to)};
+  return with_key(sorted, node, &Edge::to);
 }
 
 class DeadSectionFinder {
@@ -56,24 +56,19 @@ class DeadSectionFinder {
     std::span<const Edge> edges;
   };
 
-  [[nodiscard]] std::span<const Edge> stored_edges_of(InputId id) const {
-    const Input& before = program_.inputs.before(id);
-    if (!before.loaded) return {};
-    return program_.previous->get_array<Edge>({Table::edges, static_cast<u32>(id), before.content});
-  }
-
   std::span<const Edge> edges_of(InputId id) {
     if (!program_.inputs[id].loaded) return {};
     if (const OpenInput* input = program_.find_open(id)) return input->edges;
     const auto [found, is_new] = stored_.try_emplace(id);
-    if (is_new) found->second = stored_edges_of(id);
+    if (is_new) found->second = stored_record<Edge>(program_, Table::edges, id);
     return found->second;
   }
 
   void doubt_targets_of_lost_edges(InputId id) {
     if (program_.is_closed(id)) return;
     std::vector<Edge> lost;
-    std::ranges::set_difference(stored_edges_of(id), edges_of(id), std::back_inserter(lost));
+    std::ranges::set_difference(stored_record<Edge>(program_, Table::edges, id), edges_of(id),
+                                std::back_inserter(lost));
     for (const Edge& edge : lost) doubted_.push_back(Vertex::of(id, edge.to));
   }
 

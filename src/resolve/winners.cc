@@ -32,7 +32,7 @@ auto rank_of(const Program& program, const Xref& xref) {
 
 Traits traits_of_reference(const Xref& xref, InputKind kind) {
   const Roles roles = xref.roles;
-  const bool strong = roles.has(Role::strong_reference) || (roles.has(Role::discarded) && roles.has(Role::strong));
+  const bool strong = is_strong_reference(roles);
   Traits traits;
   traits.set(Trait::referenced, strong || roles.has_any({Role::weak_reference, Role::discarded}));
   traits.set(Trait::strongly_referenced, strong && kind != InputKind::shared_library);

@@ -167,9 +167,7 @@ void note_live_definitions(const Program& program, const OpenInput& input, Symbo
 }  // namespace
 
 bool is_missing(const Program& program, const Use& use, Traits traits) {
-  const bool insists =
-      use.roles.has(Role::strong_reference) || (use.roles.has(Role::discarded) && use.roles.has(Role::strong));
-  return insists && !traits.has_any({Trait::defined, Trait::imported}) &&
+  return is_strong_reference(use.roles) && !traits.has_any({Trait::defined, Trait::imported}) &&
          !program.options.tolerated_symbols.matches(program.symbols.name(use.symbol));
 }
 

@@ -132,13 +132,6 @@ struct Placement {
   [[nodiscard]] Location locate(const OpenInput& input, u32 section, u64 offset) const;
 };
 
-// A record of an input as the previous link left it. Empty unless the input was loaded.
-template <class T>
-std::span<const T> stored_record(const Program& program, Table table, InputId id) {
-  if (!program.inputs.before(id).loaded) return {};
-  return program.previous->get_array<T>({table, static_cast<u32>(id), program.inputs.before(id).content});
-}
-
 // The inputs that had contributions in the previous layout which no longer count.
 std::vector<InputId> replaced_inputs(const Program& program);
 

@@ -81,4 +81,11 @@ class Program {
   [[nodiscard]] std::string readable(std::string_view name) const;
 };
 
+// A record of an input as the previous link left it. Empty unless the input was loaded.
+template <class T>
+std::span<const T> stored_record(const Program& program, Table table, InputId id) {
+  if (!program.inputs.before(id).loaded) return {};
+  return program.previous->get_array<T>({table, static_cast<u32>(id), program.inputs.before(id).content});
+}
+
 }  // namespace reweld

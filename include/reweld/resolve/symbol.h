@@ -74,6 +74,11 @@ inline constexpr Roles kNeeds =
 // an input that is not loaded mean nothing.
 inline constexpr Roles kFindings = kNeeds | Roles{Role::discarded, Role::keeps};
 
+// A strong definition that is discarded counts as a strong reference to the copy that is kept.
+constexpr bool is_strong_reference(Roles roles) {
+  return roles.has(Role::strong_reference) || (roles.has(Role::discarded) && roles.has(Role::strong));
+}
+
 constexpr Role got_need(Term term) {
   return static_cast<Role>(index_of(Role::got_address) + index_of(term) - index_of(Term::got_address));
 }
