@@ -8,77 +8,65 @@
 namespace reweld {
 namespace {
 
-class Boundaries {
- public:
-  Boundaries(const Program& program, const Layout& layout) : program_(program), layout_(layout) {}
+Location start_of(const Layout& layout, SectionId id) { return {id, layout[id].address}; }
+Location end_of(const Layout& layout, SectionId id) { return {id, layout[id].address + layout[id].visible_size()}; }
 
-  [[nodiscard]] Location start_of(SectionId id) const { return {id, layout_[id].address}; }
-  [[nodiscard]] Location end_of(SectionId id) const { return {id, layout_[id].address + layout_[id].visible_size()}; }
-
-  [[nodiscard]] Location locate(Boundary boundary) const {
-    auto is_data = [&](const OutputSection& section) {
-      return (section.flags & program_.arch.large_flag) == 0 && !section.is_thread_local();
-    };
-    switch (boundary) {
-      case Boundary::image_start: return start_of(SectionId::file_header);
-      case Boundary::code_end:
-        return end_of_last([](const OutputSection& section) { return (section.flags & SHF_EXECINSTR) != 0; });
-      case Boundary::data_end:
-        return end_of_last([&](const OutputSection& section) { return is_data(section) && section.is_in_file(); });
-      case Boundary::bss_start:
-        return layout_[SectionId::bss].present ? start_of(SectionId::bss) : locate(Boundary::data_end);
-      case Boundary::image_end:
-        return end_of_last([](const OutputSection& section) { return !section.is_thread_local(); });
-      case Boundary::got_base: return start_of(got_base_section(program_.arch));
-      case Boundary::dynamic: return start_of(SectionId::dynamic);
-      case Boundary::frame_index: return start_of(SectionId::frame_index);
-      case Boundary::thread_block: return module_base();
-      case Boundary::preinit_start: return start_of(SectionId::preinit_array);
-      case Boundary::preinit_end: return end_of(SectionId::preinit_array);
-      case Boundary::init_start: return start_of(SectionId::init_array);
-      case Boundary::init_end: return end_of(SectionId::init_array);
-      case Boundary::fini_start: return start_of(SectionId::fini_array);
-      case Boundary::fini_end: return end_of(SectionId::fini_array);
-      case Boundary::indirect_start: return start_of(SectionId::plt_relocations);
-      case Boundary::indirect_end:  // With a dynamic section, start-up code finds the relocations through that.
-        return program_.is_dynamic ? start_of(SectionId::plt_relocations) : end_of(SectionId::plt_relocations);
-    }
-    return {};
+Location end_of_last(const Layout& layout, auto predicate) {
+  Location last = end_of(layout, SectionId::file_header);
+  for (const SectionId id : layout.ids()) {
+    const OutputSection& section = layout[id];
+    if (section.present && section.has_header && section.is_allocated() && predicate(section) &&
+        end_of(layout, id).address >= last.address)
+      last = end_of(layout, id);
   }
+  return last;
+}
 
- private:
-  template <class Predicate>
-  [[nodiscard]] Location end_of_last(Predicate predicate) const {
-    Location last = end_of(SectionId::file_header);
-    for (const SectionId id : layout_.ids()) {
-      const OutputSection& section = layout_[id];
-      if (section.present && section.has_header && section.is_allocated() && predicate(section) &&
-          end_of(id).address >= last.address)
-        last = end_of(id);
-    }
-    return last;
+// Code adds module offsets to this. In an executable those have been relaxed to offsets from the thread pointer.
+Location module_base(const Program& program, const Layout& layout) {
+  const AddressRange block = layout.thread_block();
+  if (program.options.is_shared_library()) return {SectionId::tdata, block.start};
+  return {SectionId::tdata, program.arch.thread_pointer(block, layout.thread_alignment())};
+}
+
+Location locate_boundary(const Program& program, const Layout& layout, Boundary boundary) {
+  auto is_data = [&](const OutputSection& section) {
+    return (section.flags & program.arch.large_flag) == 0 && !section.is_thread_local();
+  };
+  switch (boundary) {
+    case Boundary::image_start: return start_of(layout, SectionId::file_header);
+    case Boundary::code_end:
+      return end_of_last(layout, [](const OutputSection& section) { return (section.flags & SHF_EXECINSTR) != 0; });
+    case Boundary::data_end:
+      return end_of_last(layout,
+                         [&](const OutputSection& section) { return is_data(section) && section.is_in_file(); });
+    case Boundary::bss_start:
+      return layout[SectionId::bss].present ? start_of(layout, SectionId::bss)
+                                            : locate_boundary(program, layout, Boundary::data_end);
+    case Boundary::image_end:
+      return end_of_last(layout, [](const OutputSection& section) { return !section.is_thread_local(); });
+    case Boundary::got_base: return start_of(layout, got_base_section(program.arch));
+    case Boundary::dynamic: return start_of(layout, SectionId::dynamic);
+    case Boundary::frame_index: return start_of(layout, SectionId::frame_index);
+    case Boundary::thread_block: return module_base(program, layout);
+    case Boundary::preinit_start: return start_of(layout, SectionId::preinit_array);
+    case Boundary::preinit_end: return end_of(layout, SectionId::preinit_array);
+    case Boundary::init_start: return start_of(layout, SectionId::init_array);
+    case Boundary::init_end: return end_of(layout, SectionId::init_array);
+    case Boundary::fini_start: return start_of(layout, SectionId::fini_array);
+    case Boundary::fini_end: return end_of(layout, SectionId::fini_array);
+    case Boundary::indirect_start: return start_of(layout, SectionId::plt_relocations);
+    case Boundary::indirect_end:  // With a dynamic section, start-up code finds the relocations through that.
+      return program.is_dynamic ? start_of(layout, SectionId::plt_relocations)
+                                : end_of(layout, SectionId::plt_relocations);
   }
-
-  // Code adds module offsets to this. In an executable those have been relaxed to offsets from the thread pointer.
-  [[nodiscard]] Location module_base() const {
-    const AddressRange block = layout_.thread_block();
-    return {SectionId::tdata, program_.options.is_shared_library()
-                                  ? block.start
-                                  : program_.arch.thread_pointer(block, layout_.thread_alignment())};
-  }
-
-  const Program& program_;
-  const Layout& layout_;
-};
+  return {};
+}
 
 class Locator {
  public:
   Locator(const Program& program, Placement& placement)
-      : program_(program),
-        symbols_(program.symbols),
-        placement_(placement),
-        layout_(placement.layout),
-        boundaries_(program, layout_) {}
+      : program_(program), symbols_(program.symbols), placement_(placement), layout_(placement.layout) {}
 
   void run() {
     const std::vector<const OpenInput*> inputs = program_.rendered();
@@ -133,8 +121,8 @@ class Locator {
     };
     for (const SectionId id : layout_.ids()) {
       if (!is_c_identifier(layout_[id].name)) continue;
-      set_if_provided(kSectionStartPrefix, id, boundaries_.start_of(id));
-      set_if_provided(kSectionStopPrefix, id, boundaries_.end_of(id));
+      set_if_provided(kSectionStartPrefix, id, start_of(layout_, id));
+      set_if_provided(kSectionStopPrefix, id, end_of(layout_, id));
     }
   }
 
@@ -145,7 +133,7 @@ class Locator {
     }
     for (const LinkerSymbol& known : linker_symbols(program_.arch)) {
       const std::optional<SymbolId> id = symbols_.find(known.name);
-      if (id && places.contains(*id)) places[*id] = boundaries_.locate(known.boundary);
+      if (id && places.contains(*id)) places[*id] = locate_boundary(program_, layout_, known.boundary);
     }
     // Assignments may read the others, and set their own symbols once they have.
     for (const auto& [id, location] : places) {
@@ -159,7 +147,6 @@ class Locator {
   const SymbolTable& symbols_;
   Placement& placement_;
   Layout& layout_;
-  Boundaries boundaries_;
   std::mutex mutex_;
 };
 
