@@ -1,7 +1,6 @@
 #pragma once
 
 #include <map>
-#include <set>
 
 #include "plan.h"
 #include "reweld/resolve/assignments.h"

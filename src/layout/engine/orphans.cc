@@ -60,8 +60,7 @@ class OrphanPlacer {
                                                          : by_family_[family_of(piece)];
     const bool is_new = section == nullptr;
     if (is_new) section = &plan_.add_section_named(name);
-    section->pieces.back().push_back(piece);
-    take_traits(*section, piece);
+    section->add(piece);
     if (!is_new) return;
 
     section->is_orphan = true;

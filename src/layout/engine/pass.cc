@@ -113,7 +113,7 @@ class Pass {
     const u64 end = align_up(location_, alignment) + piece.contribution->size;
     is_full_ = is_full_ || (region.rule != nullptr && end - region.origin > region.length);
     if (piece.may_spill && is_full_) {
-      if (options_.warn_of_spills && piece.contribution->content == Content::section)
+      if (options_.warn_of_spills && piece.holds(Content::section))
         layout_.scripted.warnings.push_back(concat(piece.input->object->name(), ": section ",
                                                    piece.input->object->section_name(piece.contribution->index),
                                                    " spills out of ", layout_[machine_.section].name));
@@ -131,7 +131,7 @@ class Pass {
       OutputSection& table = layout_[piece.usual_section];
       table.capacity = piece.is_void ? 0 : table.visible_size();
       table.address = take(table.capacity, alignment);
-    } else if (piece.contribution->content != Content::pooled_section) {
+    } else if (!piece.holds(Content::pooled_section)) {
       piece.contribution->capacity = piece.contribution->size;
       piece.contribution->offset = offset_of(take(piece.contribution->size, alignment));
     } else if (const u32 index = placement_[piece.input->id].pooled[piece.contribution->pooled].pool;

@@ -3,7 +3,6 @@
 
 #include "plan.h"
 #include "reweld/layout/separate_sections.h"
-#include "reweld/layout/steps.h"
 
 namespace reweld {
 namespace {
@@ -67,8 +66,8 @@ void list_contributions_of(const Program& program, const OpenInput& input, Place
 
 std::strong_ordering compare(SortKey key, const Piece& a, const Piece& b) {
   const auto priority = [](const Piece& piece) {
-    const bool is_section = !piece.is_table() && piece.contribution->content == Content::section;
-    return is_section ? priority_of(*piece.input->object, piece.contribution->index, Id::init_array) : kDefaultPriority;
+    if (!piece.holds(Content::section)) return kDefaultPriority;
+    return priority_of(*piece.input->object, piece.contribution->index, Id::init_array);
   };
   switch (key) {
     case SortKey::name: return a.info.name <=> b.info.name;

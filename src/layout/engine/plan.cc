@@ -5,7 +5,6 @@
 #include <algorithm>
 
 #include "reweld/layout/separate_sections.h"
-#include "reweld/layout/steps.h"
 
 namespace reweld {
 namespace {
@@ -122,8 +121,7 @@ class Planner {
 
   // Even -r without a script has a place for a plain .text, .data and so on.
   [[nodiscard]] bool is_separate_orphan(const Piece& piece) const {
-    if (!program_.options.separate_orphans || piece.is_table() || piece.contribution->content != Content::section)
-      return false;
+    if (!program_.options.separate_orphans || !piece.holds(Content::section)) return false;
     const ObjectFile& object = *piece.input->object;
     const u32 section = piece.contribution->index;
     return is_kept_apart(
@@ -133,17 +131,14 @@ class Planner {
 
   // Merged strings stay in the section that has their pool.
   void give_to_patterns(Piece piece, const ScriptMatch* match, const ScriptMatcher& matcher) {
-    const bool spills =
-        program_.options.spill_sections && !piece.is_table() && piece.contribution->content != Content::pooled_section;
+    const bool spills = program_.options.spill_sections && !piece.is_table() && !piece.holds(Content::pooled_section);
     while (match != nullptr) {
       const ScriptMatch* next = spills ? match : nullptr;
       while (next != nullptr && (next->output == match->output || next->output->discards()))
         next = matcher.match(piece.info, next);
       piece.pattern = match->pattern;
       piece.may_spill = next != nullptr;
-      PlannedSection& section = *sections_by_rule_.at(match->output);
-      section.pieces[match->command].push_back(piece);
-      take_traits(section, piece);
+      sections_by_rule_.at(match->output)->add(piece, match->command);
       match = next;
     }
   }
@@ -160,9 +155,7 @@ class Planner {
       } else if (matches[i] != nullptr) {
         give_to_patterns(piece, matches[i], matcher);
       } else if (has_default_layout_) {
-        PlannedSection& section = *usual_sections_.at(piece.usual_section);
-        section.pieces.back().push_back(piece);
-        take_traits(section, piece);
+        usual_sections_.at(piece.usual_section)->add(piece);
       } else if (!piece.is_void) {
         piece.stands_alone = piece.stands_alone || is_separate_orphan(piece);
         orphans.push_back(piece);
@@ -177,7 +170,7 @@ class Planner {
     const Id id = piece.usual_section;
     const bool is_used_by_code =
         id == Id::got || id == Id::plt || id == Id::plt_calls || (id == Id::plt_got && layout_.plt_symbols.size() != 0);
-    if (piece.is_table() ? is_used_by_code : piece.contribution->content != Content::signature) {
+    if (piece.is_table() ? is_used_by_code : !piece.holds(Content::signature)) {
       fail(rule.where, ": ", piece.info.name, " is discarded, but the program needs it");
     }
     if (piece.is_table()) {
@@ -319,10 +312,11 @@ PlannedSection& Plan::add_section_named(std::string_view name) {
   return add_section(made_rules_.emplace_back(OutputSectionRule{.name = std::string(name)}));
 }
 
-void take_traits(PlannedSection& section, const Piece& piece) {
+void PlannedSection::add(const Piece& piece, size_t command) {
+  pieces[command].push_back(piece);
   if (piece.is_void) return;
-  section.flags |= piece.output_flags;
-  section.type = section.type == SHT_NULL || section.type == piece.type ? piece.type : SHT_PROGBITS;
+  flags |= piece.output_flags;
+  type = type == SHT_NULL || type == piece.type ? piece.type : SHT_PROGBITS;
 }
 
 Plan make_plan(const Program& program, const LayoutScript& script, Placement& placement) {

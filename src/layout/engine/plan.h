@@ -31,6 +31,7 @@ struct Piece {
   std::string_view leader;    // The section that it follows by SHF_LINK_ORDER.
 
   [[nodiscard]] bool is_table() const { return contribution == nullptr; }
+  [[nodiscard]] bool holds(Content content) const { return !is_table() && contribution->content == content; }
 };
 
 struct PlannedSection {
@@ -48,6 +49,10 @@ struct PlannedSection {
   // SHT_NULL while it has no content.
   u32 type = SHT_NULL;
   u64 flags = 0;
+
+  // Appends to one of the lists, and updates the type and flags.
+  void add(const Piece& piece, size_t command);
+  void add(const Piece& piece) { add(piece, rule->commands.size()); }
 
   template <class Visit>
   void for_each_piece(Visit visit) const {
@@ -85,8 +90,6 @@ std::vector<Piece> list_pieces(const Program& program, Placement& placement);
 std::set<std::string> other_names_of(const Program& program, const Piece& piece);
 void sort_pieces(const InputSectionRule& rule, std::vector<Piece>& pieces);
 
-// Updates the section's type and flags for one more piece.
-void take_traits(PlannedSection& section, const Piece& piece);
 // In a padded output the thread-local block may grow from nothing.
 inline bool takes_room(const Layout& layout, const OutputSection& section) {
   return section.is_allocated() && (section.capacity != 0 || (layout.kind.padded && section.is_thread_local()));
