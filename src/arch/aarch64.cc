@@ -25,9 +25,6 @@ namespace reweld {
 namespace aarch64 {
 namespace {
 
-constexpr Reference kWrongCode{.fault = Reference::Fault::unexpected_code};
-constexpr Reference kUnsupported{.fault = Reference::Fault::unknown_type};
-
 constexpr u32 kMoveHigh = 0xd2a00000;           // movz x0, 0, lsl 16
 constexpr u32 kMoveLow = 0xf2800000;            // movk x0, 0
 constexpr u32 kLoadX0 = 0xf9400000;             // ldr x0, [x0]
@@ -85,7 +82,7 @@ Reference without_call(Reference relaxed, std::span<const Relocation> relocation
                        relocations[index + 1].offset == call;
   return is_call && call + 2 * kInstructionSize <= code.size() && load<u32>(&code[call + kInstructionSize]) == kNop
              ? relaxed
-             : kWrongCode;
+             : kUnexpectedCode;
 }
 
 // The other code models have too few instructions for general dynamic and initial exec to be relaxed, and work as they
@@ -113,9 +110,9 @@ Reference relax_thread_local(std::span<const Relocation> relocations, size_t ind
       return is_imported ? Reference{.formula = plain} : replaced_keeping_register<kMoveHigh>(kOffsetHigh);
     case R_AARCH64_TLSIE_LD64_GOTTPREL_LO12_NC:
       if (is_imported) return {.formula = plain};
-      if (destination_of(instruction) != base_of(instruction)) return kWrongCode;
+      if (destination_of(instruction) != base_of(instruction)) return kUnexpectedCode;
       return replaced_keeping_register<kMoveLow>(kOffsetLow);
-    default: return plain.term == Term::got_module ? kUnsupported : Reference{.formula = plain};
+    default: return plain.term == Term::got_module ? kUnknownType : Reference{.formula = plain};
   }
 }
 
@@ -137,7 +134,7 @@ Reference choose_code(std::span<const Relocation> relocations, size_t index, Byt
   const bool counts_from_code = plain.base == Base::place || plain.base == Base::page;
   const bool is_skipped = reach.absent && counts_from_code && plain.term <= Term::plt && is_in_instruction(plain.field);
   if (!is_relaxed && !is_skipped) return {.formula = plain};
-  if (relocations[index].offset + kInstructionSize > code.size()) return kWrongCode;
+  if (relocations[index].offset + kInstructionSize > code.size()) return kUnexpectedCode;
   if (is_relaxed) return relax_thread_local(relocations, index, code, reach.preemptible);
   // As in other linkers, code that asks for its address gets its own.
   return plain.term == Term::plt ? skip_branch(plain.field) : Reference{};
@@ -145,12 +142,12 @@ Reference choose_code(std::span<const Relocation> relocations, size_t index, Byt
 
 Reference decode(std::span<const Relocation> relocations, size_t index, Bytes code, const Reach& reach) {
   const Relocation& relocation = relocations[index];
-  if (!is_known(kTypes, relocation.type)) return kUnsupported;
+  if (!is_known(kTypes, relocation.type)) return kUnknownType;
   Reference reference = choose_code(relocations, index, code, reach);
   reference.addend = relocation.addend;
   // An addend would ask for a GOT entry that holds the sum. Compilers never do, and the ABI has withdrawn it.
   const Formula formula = reference.formula;
-  return is_got_entry(formula.term) && is_in_instruction(formula.field) && reference.addend != 0 ? kUnsupported
+  return is_got_entry(formula.term) && is_in_instruction(formula.field) && reference.addend != 0 ? kUnknownType
                                                                                                  : reference;
 }
 

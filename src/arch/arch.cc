@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <array>
 
-#include "reweld/base/text.h"
+#include "reweld/base/error.h"
 
 namespace reweld {
 namespace {

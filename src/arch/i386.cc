@@ -11,8 +11,6 @@
 namespace reweld {
 namespace {
 
-using Fault = Reference::Fault;
-
 constexpr Formula word(Term term, Base base = Base::zero) { return {term, base, Field::wrapping32}; }
 
 constexpr auto kTypes = [] {
@@ -77,7 +75,7 @@ Reference relax_got_load(const Reference& plain, CodeAround code, Reach reach) {
 // Without a base register the instruction wants the entry's address, not its offset within the GOT.
 Reference refer_to_got(Reference plain, u32 type, CodeAround code, Reach reach) {
   if (code.spans(-2, 0) && is_bare_address(code[-1]) && code[-2] != kLoadAddress) {
-    if (reach.position_independent) return {.fault = Fault::needs_got_register};
+    if (reach.position_independent) return {.fault = Reference::Fault::needs_got_register};
     plain.formula.base = Base::zero;
   }
   return type == R_386_GOT32X && reach.direct && plain.addend == 0 ? relax_got_load(plain, code, reach) : plain;
@@ -175,7 +173,7 @@ Reference relax_in_executable(const Reference& plain, u32 type, CodeAround code,
 
 Reference decode(std::span<const Relocation> relocations, size_t index, Bytes bytes, const Reach& reach) {
   const u32 type = relocations[index].type;
-  if (!is_known(kTypes, type)) return {.fault = Fault::unknown_type};
+  if (!is_known(kTypes, type)) return kUnknownType;
   const CodeAround code(bytes, relocations[index].offset);
   const Reference plain{.formula = kTypes[type].formula, .addend = relocations[index].addend};
   if (plain.formula.term == Term::got_address) return refer_to_got(plain, type, code, reach);
@@ -226,13 +224,8 @@ u64 write_plt_entry(u8* entry, u8* call_entry, const PltEntry& plt) {
     return 0;
   }
   put_indirect(called + start, Indirect::jump, plt.got_slot, plt);
-
-  // push $offset_of_relocation; jmp header
-  const u64 lazy = plt.landing_pads ? start : 6;
-  put_code(entry + lazy, {0x68, 0, 0, 0, 0, 0xe9});
-  store<u32>(entry + lazy + 1, plt.index * sizeof(Elf32_Rel));
-  put_displacement(entry, plt.entry, lazy + 10, plt.header);
-  return plt.entry + (plt.landing_pads ? 0 : lazy);
+  const u64 lazy = put_lazy_half(entry, plt.landing_pads ? start : 6, plt.index * sizeof(Elf32_Rel), plt);
+  return plt.landing_pads ? plt.entry : lazy;
 }
 
 constexpr Arch kArch{

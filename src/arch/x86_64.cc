@@ -16,8 +16,6 @@
 namespace reweld {
 namespace {
 
-using Fault = Reference::Fault;
-
 constexpr auto kTypes = [] {
   std::array<RelocationType, kCode6Descriptor + 1> types{};
   types[R_X86_64_NONE] = {"NONE", {}};
@@ -188,7 +186,7 @@ Reference relax_thread_local(Reference plain, u32 type, CodeAround code, Reach r
 Reference decode(std::span<const Relocation> relocations, size_t index, Bytes code, const Reach& reach) {
   const Relocation& relocation = relocations[index];
   const u32 type = relocation.type;
-  if (!is_known(kTypes, type)) return {.fault = Fault::unknown_type};
+  if (!is_known(kTypes, type)) return kUnknownType;
   const Reference plain{.formula = kTypes[type].formula, .addend = relocation.addend};
   if (plain.formula.term == Term::got_address && reach.direct && plain.addend == kPcBias)
     return relax_got_load(plain, type, {code, relocation.offset}, reach);

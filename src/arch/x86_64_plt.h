@@ -37,17 +37,10 @@ inline void write_plt_header(u8* to, const PltEntry& plt) {
 }
 
 inline u64 write_plt_entry(u8* entry, u8* call_entry, const PltEntry& plt) {
-  // push $index; jmp header
-  const auto put_lazy_half = [&](u64 at) {
-    put_code(entry + at, {0x68, 0, 0, 0, 0, 0xe9});
-    store(entry + at + 1, plt.index);
-    put_displacement(entry, plt.entry, at + 10, plt.header);
-    return plt.entry + at;
-  };
   if (plt.landing_pads) {
     put_code(entry, {0xf3, 0x0f, 0x1e, 0xfa});  // endbr64
     put_nop(entry + 14, entry + kPltEntrySize);
-    put_lazy_half(4);
+    put_lazy_half(entry, 4, plt.index, plt);
     // endbr64; jmp *slot(%rip); nop
     put_code(call_entry, {0xf3, 0x0f, 0x1e, 0xfa, 0xff, 0x25, 0, 0, 0, 0, 0x66, 0x0f, 0x1f, 0x44, 0, 0});
     put_displacement(call_entry, plt.call_entry, 10, plt.got_slot);
@@ -55,11 +48,11 @@ inline u64 write_plt_entry(u8* entry, u8* call_entry, const PltEntry& plt) {
   }
   put_code(entry, {0xff, 0x25});  // jmp *slot(%rip)
   put_displacement(entry, plt.entry, 6, plt.got_slot);
-  if (!plt.retpolines) return put_lazy_half(6);
+  if (!plt.retpolines) return put_lazy_half(entry, 6, plt.index, plt);
   entry[1] = 0x35;  // push slot(%rip)
   entry[6] = 0xe9;  // jmp retpoline
   put_displacement(entry, plt.entry, 11, plt.header + kRetpolineOffset);
-  return put_lazy_half(11);
+  return put_lazy_half(entry, 11, plt.index, plt);
 }
 
 inline std::vector<DynamicEntry> plt_tags(const PltShape& shape, AddressRange called, bool /*has_variant_calls*/) {

@@ -11,7 +11,6 @@
 // relocation, so that they can be recognised.
 namespace reweld {
 
-inline constexpr Reference kUnexpectedCode{.fault = Reference::Fault::unexpected_code};
 // The addend of a displacement that ends its instruction.
 inline constexpr i64 kPcBias = -4;
 
@@ -73,6 +72,14 @@ inline PltShape x86_plt_shape(const GnuProperties& properties, Protections asked
   const bool has_ibt =
       asked.plt_landing_pads || (properties.values[kX86Features] & GNU_PROPERTY_X86_FEATURE_1_IBT) != 0;
   return {kPltEntrySize, kPltEntrySize, has_ibt ? kPltEntrySize : 0, 3, has_ibt ? 1U : 0U};
+}
+
+// push $argument; jmp header. Returns the address of this, the half of a PLT entry that binds lazily.
+inline u64 put_lazy_half(u8* entry, u64 at, u32 argument, const PltEntry& plt) {
+  put_code(entry + at, {0x68, 0, 0, 0, 0, 0xe9});
+  store(entry + at + 1, argument);
+  put_displacement(entry, plt.entry, at + 10, plt.header);
+  return plt.entry + at;
 }
 
 // TLS variant II: the executable's block ends at the thread pointer, so its offsets are negative.

@@ -16,13 +16,12 @@ bool is_in_run(const Layout& layout, const Contribution& contribution) {
 
 // Its bytes mean the same anywhere, and no record of a site points into it.
 bool is_position_free(const Program& program, const OpenInput& input, u32 section) {
-  const std::span<const Formula> formulas = program.arch.plain_formulas;
   const bool holds_packed =
       std::ranges::find(input.packed_relocations, section, &SectionPlace::section) != input.packed_relocations.end();
   return !holds_packed && std::ranges::all_of(input.object->relocations(section), [&](const Relocation& relocation) {
+    const Formula formula = program.arch.plain_formula(relocation.type);
     return relocation.symbol < input.symbols.size() && input.use_of(relocation.symbol) == kNoUse &&
-           relocation.type < formulas.size() && formulas[relocation.type].field != Field::none &&
-           formulas[relocation.type].term == Term::address && formulas[relocation.type].base == Base::zero;
+           formula.field != Field::none && formula.term == Term::address && formula.base == Base::zero;
   });
 }
 

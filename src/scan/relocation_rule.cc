@@ -159,12 +159,10 @@ bool RelocationRule::can_pack(u64 offset) const {
 }
 
 void retry_if_relaxed_too_far(const Program& program, const Problems& problems) {
-  const std::span<const Formula> formulas = program.arch.plain_formulas;
   NearSymbols fewer = program.near_symbols;
   for (const RelocationProblem& problem : problems.relocations) {
-    const u32 type = problem.relocation.type;
-    if (problem.fault != RelocationFault::overflow || (type < formulas.size() && formulas[type].field != Field::none))
-      continue;
+    const bool is_plain = program.arch.plain_formula(problem.relocation.type).field != Field::none;
+    if (problem.fault != RelocationFault::overflow || is_plain) continue;
     const Traits traits = program.find_open(problem.input)->symbols[problem.relocation.symbol].traits;
     if (is_near(program.options, program.near_symbols, traits) && !traits.has(Trait::thread_local_storage))
       fewer = std::max(fewer, traits.has(Trait::function) ? NearSymbols::none : NearSymbols::functions);

@@ -44,9 +44,7 @@ class StackEnlarger {
         object_.symbol_name(relocation.symbol).starts_with(kMoreStack))
       return false;
     // Assembly code and undefined symbols have no type.
-    const std::span<const Formula> formulas = program_.arch.plain_formulas;
-    return target.traits.has(Trait::function) ||
-           (relocation.type < formulas.size() && formulas[relocation.type].term == Term::plt);
+    return target.traits.has(Trait::function) || program_.arch.plain_formula(relocation.type).term == Term::plt;
   }
 
   void note_calls(std::span<const Relocation> relocations, Functions& functions) const {

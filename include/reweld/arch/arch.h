@@ -52,6 +52,9 @@ struct Reference {
   }
 };
 
+inline constexpr Reference kUnknownType{.fault = Reference::Fault::unknown_type};
+inline constexpr Reference kUnexpectedCode{.fault = Reference::Fault::unexpected_code};
+
 struct DynamicRelocationTypes {
   u32 word, relative, indirect, copy, got_entry, plt_entry;
   u32 module, module_offset, thread_offset, negated_thread_offset, descriptor;
@@ -201,6 +204,9 @@ struct Arch {
   void (*remove_landing_pads)(MutableBytes code, std::set<u64> functions) = nullptr;
   u64 pure_code_flag = 0;  // Of a section with no data among its instructions.
 
+  [[nodiscard]] Formula plain_formula(u32 type) const {
+    return type < plain_formulas.size() ? plain_formulas[type] : Formula{};
+  }
   [[nodiscard]] bool may_use_thunk(Field field) const { return is_in_instruction(field) && field == thunks->branch; }
   [[nodiscard]] Field word_field() const { return elf_class.is_wide() ? Field::wrapping64 : Field::wrapping32; }
 };
