@@ -5,11 +5,16 @@
 #include <boost/filesystem/operations.hpp>
 
 #include "reweld/base/error.h"
+#include "reweld/base/files.h"
 
 namespace reweld {
 
 namespace filesystem = boost::filesystem;
 using boost::system::error_code;
+
+bool is_directory(const std::string& path) { return status_of(path).value_or(FileStatus{}).directory; }
+
+bool is_regular_file(const std::string& path) { return status_of(path).value_or(FileStatus{}).regular; }
 
 std::vector<DirectoryEntry> list_directory(const std::string& path) {
   std::vector<DirectoryEntry> entries;

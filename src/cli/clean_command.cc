@@ -6,6 +6,7 @@
 #include "reweld/cli/arguments.h"
 #include "reweld/cli/commands.h"
 #include "reweld/cli/recorded_outputs.h"
+#include "reweld/state/seal.h"
 #include "reweld/state/state_directory.h"
 
 namespace reweld {
@@ -21,8 +22,7 @@ struct KeptState {
 std::vector<KeptState> oldest_first(const std::vector<std::string>& outputs) {
   std::vector<KeptState> states;
   for (const std::string& output : outputs) {
-    states.push_back(
-        {output, status_of(state_directory_of(output)).value_or(FileStatus{}).stamp.modified, state_size(output)});
+    states.push_back({output, stamp_of(state_directory_of(output)).modified, state_size(output)});
   }
   std::ranges::stable_sort(states, {}, &KeptState::last_linked);
   return states;

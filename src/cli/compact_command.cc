@@ -15,6 +15,7 @@
 #include "reweld/cli/commands.h"
 #include "reweld/cli/recorded_outputs.h"
 #include "reweld/report/inspect.h"
+#include "reweld/state/seal.h"
 #include "reweld/state/state_directory.h"
 #include "reweld/watch/output_names.h"
 #include "reweld/watch/relink.h"
@@ -142,7 +143,7 @@ class Compactor {
       fail_with_errno("create", other_name);
     compacted_++;
     Terminal(stdout).print(concat(escape_field(name), ": ", readable_size(before.st_size), " to ",
-                                  readable_size(status_of(output).value_or(FileStatus{}).stamp.size), '\n'));
+                                  readable_size(stamp_of(output).size), '\n'));
   }
 
   std::map<std::string, std::string> waiting_;  // The names as they were found, by real name.

@@ -15,8 +15,7 @@ void remove_state(const std::string& output) {
 
 RecordedOutputs find_recorded_outputs(const std::string& path) {
   RecordedOutputs found;
-  const std::optional<FileStatus> status = status_of(path);
-  if (status && status->directory) {
+  if (is_directory(path)) {
     walk_directories(path, [&](const std::string& directory) {
       if (file_name_of(directory) == kStateRootName) found.roots.push_back(directory);
       const std::optional<std::string> output = output_of_state_directory(directory);
@@ -29,7 +28,7 @@ RecordedOutputs find_recorded_outputs(const std::string& path) {
   for (const std::string& output : {path, resolved_path(path)}) {
     if (status_of(state_directory_of(output))) return {.outputs = {output}};
   }
-  if (!status) fail("cannot find ", path);
+  if (!status_of(path)) fail("cannot find ", path);
   for (const std::string& name : {path, resolved_path(path)}) {
     if (const std::optional<std::string> output = output_behind(name)) return {.outputs = {*output}};
   }

@@ -10,6 +10,7 @@
 #include "reweld/cli/commands.h"
 #include "reweld/elf/elf_file.h"
 #include "reweld/preload/protocol.h"
+#include "reweld/state/seal.h"
 #include "reweld/watch/shell_job.h"
 
 namespace reweld {
@@ -21,7 +22,7 @@ constexpr i64 kSearchNanoseconds = 100'000'000;
 // One that reweld made, and that the build only copied, says so in its .comment.
 bool is_other_linkers_output(const std::string& path) {
   try {
-    if (!status_of(path).value_or(FileStatus{}).regular) return false;
+    if (!is_regular_file(path)) return false;
     const MappedFile mapping(path);
     const FileFormat format = format_of(mapping.bytes());
     if (format != FileFormat::shared_library && format != FileFormat::other_elf) return false;
@@ -39,10 +40,7 @@ bool is_other_linkers_output(const std::string& path) {
 // Linkers replace their output, which shows in the time of its directory.
 std::optional<std::string> find_output_made_since(i64 start) {
   const i64 deadline = now_in_nanoseconds() + kSearchNanoseconds;
-  auto is_new = [&](const std::string& path) {
-    const std::optional<FileStatus> status = status_of(path);
-    return status && status->stamp.modified >= start;
-  };
+  const auto is_new = [&](const std::string& path) { return stamp_of(path).modified >= start; };
   std::optional<std::string> found;
   walk_directories(".", [&](const std::string& directory) {
     if (found || now_in_nanoseconds() > deadline || file_name_of(directory) == ".git") return false;
@@ -76,10 +74,8 @@ std::vector<std::string> directories_of(const std::vector<std::string>& command)
   std::vector<std::string> directories{current_directory()};
   const auto consider = [&](const std::string& word) {
     const std::string path = word.starts_with("-C") ? word.substr(2) : word;
-    const std::optional<FileStatus> status = status_of(path);
-    if (!status || path == "/") return;
-    if (status->directory) directories.push_back(resolved_path(path));
-    if (status->regular && preload::is_named(path.c_str(), "@(*[Mm]akefile|*.mk|*.ninja|*.toml|*.sh)"))
+    if (path != "/" && is_directory(path)) directories.push_back(resolved_path(path));
+    if (is_regular_file(path) && preload::is_named(path.c_str(), "@(*[Mm]akefile|*.mk|*.ninja|*.toml|*.sh)"))
       directories.push_back(directory_of(resolved_path(path)));
   };
   for (const std::string& argument : command) {

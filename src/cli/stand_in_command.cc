@@ -85,8 +85,7 @@ Clue from_inputs(std::span<const std::string> arguments) {
     return std::nullopt;
   const std::optional<std::string> output = last_value(arguments, "-o", "--output=");
   for (const std::string& argument : arguments) {
-    const std::optional<FileStatus> status = argument == output ? std::nullopt : status_of(argument);
-    if (!status || !status->regular) continue;
+    if (argument == output || !is_regular_file(argument)) continue;
     try {
       if (const Clue clue = from_content(argument, MappedFile(argument).bytes())) return clue;
     } catch (const Error&) {

@@ -3,6 +3,7 @@
 #include <cstdlib>
 #include <ctime>
 
+#include "reweld/base/directories.h"
 #include "reweld/base/terminal.h"
 #include "reweld/base/text.h"
 #include "reweld/cli/arguments.h"
@@ -10,6 +11,7 @@
 #include "reweld/cli/recorded_outputs.h"
 #include "reweld/report/history.h"
 #include "reweld/report/inspect.h"
+#include "reweld/state/seal.h"
 #include "reweld/state/state_directory.h"
 #include "reweld/watch/input_files.h"
 #include "reweld/watch/output_names.h"
@@ -37,7 +39,7 @@ OutputStatus examine(const std::string& output) {
   const std::optional<StateSummary> summary = inspect_state(output);
   OutputStatus status{.output = output,
                       .name = known_name_of(output),
-                      .output_bytes = status_of(output).value_or(FileStatus{}).stamp.size,
+                      .output_bytes = stamp_of(output).size,
                       .state_bytes = state_size(output),
                       .links = read_history(state_directory_of(output)),
                       .summary = summary.value_or(StateSummary{})};
@@ -159,7 +161,7 @@ int status_command(std::span<char*> words) {
   const std::string path = arguments.operand("PATH", ".");
   const std::vector<std::string> outputs = find_recorded_outputs(path).outputs;
   if (outputs.empty()) print_note(concat("no incremental link is recorded for ", path));
-  const bool is_tree = status_of(path).value_or(FileStatus{}).directory;
+  const bool is_tree = is_directory(path);
   const bool shows_details = !is_tree || arguments.has("verbose");
 
   const Terminal terminal(stdout);

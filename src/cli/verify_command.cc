@@ -1,3 +1,4 @@
+#include "reweld/base/directories.h"
 #include "reweld/base/terminal.h"
 #include "reweld/cli/arguments.h"
 #include "reweld/cli/commands.h"
@@ -11,8 +12,8 @@ namespace reweld {
 int verify_command(std::span<char*> words) {
   const Arguments arguments(words, {.valued_options = {"map"}});
   const std::string output = arguments.operand("OUTPUT");
-  const bool is_file = status_of(output).value_or(FileStatus{}).regular;
-  const std::vector<std::string> found = is_file ? find_recorded_outputs(output).outputs : std::vector<std::string>{};
+  const std::vector<std::string> found =
+      is_regular_file(output) ? find_recorded_outputs(output).outputs : std::vector<std::string>{};
   const std::string recorded = found.empty() ? output : found.front();
   const std::optional<RecordedCommand> command = read_recorded_command(state_directory_of(recorded));
   if (command) adopt_environment(*command);

@@ -11,9 +11,8 @@ namespace reweld {
 namespace {
 
 void require_directory(const std::string& path) {
-  const std::optional<FileStatus> status = status_of(path);
-  if (!status) fail_with_errno("watch", path);
-  if (!status->directory) fail("cannot watch ", path, ": it is not a directory");
+  if (!status_of(path)) fail_with_errno("watch", path);
+  if (!is_directory(path)) fail("cannot watch ", path, ": it is not a directory");
 }
 
 // An option that would do nothing is a mistake.

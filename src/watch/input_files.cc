@@ -95,7 +95,7 @@ Readiness readiness_of(const std::string& path) {
 
 Hash hash_of_file(const std::string& path) {
   try {
-    return status_of(path).value_or(FileStatus{}).regular ? hash_text(read_file(path)) : Hash{};
+    return is_regular_file(path) ? hash_text(read_file(path)) : Hash{};
   } catch (const Error&) {
     return {};
   }

@@ -9,12 +9,12 @@
 #include "reweld/base/error.h"
 #include "reweld/base/files.h"
 #include "reweld/base/text.h"
+#include "reweld/script/text_file.h"
 
 namespace reweld {
 namespace {
 
 constexpr std::string_view kAnyDirectories = "**";
-constexpr std::string_view kByteOrderMark = "\xef\xbb\xbf";
 
 // Keeps track of every number of names that the parts so far can cover, so that a run of ** costs no backtracking.
 bool parts_match(std::span<const std::string> parts, std::span<const std::string_view> names) {
@@ -64,7 +64,7 @@ bool PathPattern::matches(std::string_view path, bool is_directory) const {
 PathPatterns read_patterns(const std::string& file, const std::string& directory) {
   std::string content;
   try {
-    if (status_of(file).value_or(FileStatus{}).regular) content = read_file(file);
+    if (is_regular_file(file)) content = read_file(file);
   } catch (const Error&) {
     // An unreadable file ignores nothing, which at worst starts a needless build.
   }

@@ -4,6 +4,7 @@
 #include <boost/filesystem/operations.hpp>
 
 #include "reweld/base/directories.h"
+#include "reweld/state/seal.h"
 #include "reweld/watch/input_files.h"
 
 // A write to a source, or a new directory, is dealt with where it happens. For anything that may change what counts as
@@ -16,8 +17,6 @@ bool is_symbolic_link(const std::string& path) {
   boost::system::error_code absent;
   return boost::filesystem::is_symlink(path, absent);
 }
-
-FileStamp stamp_of(const std::string& path) { return status_of(path).value_or(FileStatus{}).stamp; }
 
 template <class Map>
 auto range_below(Map& map, const std::string& directory) {
@@ -57,10 +56,11 @@ void SourceTree::scan_all() {
   signposts_.clear();
   followed_.clear();
   for (const std::string& place : settings_.places) {
-    const std::string path = join_path(settings_.directory, place);
-    const bool is_pattern = is_source_pattern(settings_, place);
-    if (!is_pattern) follow(path);
-    if (!is_pattern && !status_of(path).value_or(FileStatus{}).directory) continue;
+    if (!is_source_pattern(settings_, place)) {
+      const std::string path = join_path(settings_.directory, place);
+      follow(path);
+      if (!is_directory(path)) continue;
+    }
     const SourceFilter& filter = filters_.emplace_back(settings_, place);
     signposts_.insert(filter.root());
     for (const std::string& file : filter.outer_ignore_files()) {
@@ -85,13 +85,13 @@ void SourceTree::scan(const View& view) {
     take_in({view.filter, join_path(view.path, entry.name)}, join_path(directory, entry.name), entry.directory);
 }
 
-void SourceTree::take_in(const View& entry, const std::string& real_path, bool is_directory) {
+void SourceTree::take_in(const View& entry, const std::string& real_path, bool is_real_directory) {
   SourceFilter& filter = filters_[entry.filter];
-  if (is_directory) {
+  if (is_real_directory) {
     if (real_path != build_directory_ && filter.enters(entry.path)) scan(entry);
   } else if (!is_symbolic_link(real_path)) {
     if (filter.is_source(entry.path)) add_source(real_path);
-  } else if (const std::string target = resolved_path(real_path); !status_of(target).value_or(FileStatus{}).directory) {
+  } else if (const std::string target = resolved_path(real_path); !is_directory(target)) {
     if (filter.is_source(entry.path)) follow(real_path);
   } else if (filter.enters(entry.path) && target != build_directory_ && !is_within(filter.root(), target)) {
     follow(real_path);
@@ -102,7 +102,7 @@ void SourceTree::take_in(const View& entry, const std::string& real_path, bool i
 void SourceTree::follow(const std::string& path) {
   std::vector<std::string> route = route_to(path);
   for (const std::string& step : route) events_.watch(directory_of(step), FileEvents::Interest::names_and_contents);
-  if (!status_of(route.back()).value_or(FileStatus{}).directory) {
+  if (!is_directory(route.back())) {
     add_source(route.back());
     followed_.insert(route.back());
     route.pop_back();

@@ -94,7 +94,7 @@ bool WatchedProgram::has_changed() const {
   std::set<std::string> named;
   for (const std::string& word : words_of(settings_.exec)) {
     const std::string path = resolved_path(join_path(settings_.sources.directory, word));
-    if (!status_of(path).value_or(FileStatus{}).regular) continue;
+    if (!is_regular_file(path)) continue;
     if (status_of(state_directory_of(path)) || unwatched_outputs_.contains(path)) {
       named.insert(path);
     } else if (const std::optional<std::string> output = output_behind(path)) {

@@ -7,6 +7,7 @@
 #include "reweld/base/error.h"
 #include "reweld/base/text.h"
 #include "reweld/report/history.h"
+#include "reweld/state/seal.h"
 #include "reweld/state/state_directory.h"
 #include "reweld/watch/build_tree.h"
 #include "reweld/watch/input_files.h"
@@ -39,7 +40,7 @@ int milliseconds_until(Deadline deadline) {
 Hash stamps_of_inputs(const WatchedLink& link) {
   Hash stamps;
   for (size_t position = 0; position < link.command.inputs.size(); position++) {
-    const FileStamp stamp = status_of(link.input(position)).value_or(FileStatus{}).stamp;
+    const FileStamp stamp = stamp_of(link.input(position));
     for (const u64 part : {stamp.inode, stamp.size, static_cast<u64>(stamp.changed)}) stamps = combine(stamps, part);
   }
   return stamps;

@@ -12,6 +12,10 @@ struct DirectoryEntry {
   bool regular = false;    // Likewise.
 };
 
+// These two follow symbolic links.
+bool is_directory(const std::string& path);
+bool is_regular_file(const std::string& path);
+
 // Sorted by name. Empty if the directory cannot be read.
 std::vector<DirectoryEntry> list_directory(const std::string& path);
 

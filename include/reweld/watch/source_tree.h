@@ -30,7 +30,7 @@ class SourceTree {
 
   void scan_all();
   void scan(const View& view);
-  void take_in(const View& entry, const std::string& real_path, bool is_directory);
+  void take_in(const View& entry, const std::string& real_path, bool is_real_directory);
   void follow(const std::string& path);
   void add_source(const std::string& real_path);
   void forget_below(const std::string& directory);
