@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <array>
+#include <boost/locale/utf.hpp>
 #include <charconv>
 #include <cstdlib>
 
@@ -51,18 +52,9 @@ std::optional<std::string> unescape_field(std::string_view field) {
 }
 
 size_t utf8_length(std::string_view text) {
-  const auto first = static_cast<u8>(text[0]);
-  if (first < 0x80) return 1;
-  const size_t length = first < 0xe0 ? 2 : first < 0xf0 ? 3 : 4;
-  if (first < 0xc0 || first >= 0xf8 || text.size() < length) return 0;
-  u32 code = first & (0x7fU >> length);
-  for (const char next : text.substr(1, length - 1)) {
-    if ((next & 0xc0) != 0x80) return 0;
-    code = code << 6 | (next & 0x3f);
-  }
-  constexpr std::array<u32, 5> kLowestOfLength{0, 0, 0x80, 0x800, 0x10000};
-  const bool surrogate = code >= 0xd800 && code < 0xe000;
-  return code < kLowestOfLength[length] || code > 0x10ffff || surrogate ? 0 : length;
+  namespace utf = boost::locale::utf;
+  const char* end = text.begin();
+  return utf::is_valid_codepoint(utf::utf_traits<char>::decode(end, text.end())) ? end - text.begin() : 0;
 }
 
 std::string two_hex_digits(u8 byte) {

@@ -1,4 +1,5 @@
 #include <algorithm>
+#include <boost/algorithm/string/join.hpp>
 #include <csignal>
 
 #include "reweld/base/directories.h"
@@ -85,12 +86,6 @@ std::vector<std::string> directories_of(const std::vector<std::string>& command)
   return directories;
 }
 
-std::string joined(const std::vector<std::string>& command) {
-  std::string line;
-  for (const std::string& word : command) line += concat(line.empty() ? "" : " ", word);
-  return line;
-}
-
 int wait_for(pid_t child, const Signals& signals) {
   while (true) {
     const std::optional<Signals::Received> signal = signals.wait();
@@ -113,7 +108,8 @@ int run_command(std::span<char*> words) {
   const BuildLedger ledger;
   std::vector<std::string> settings = build_environment(ledger);
   const bool is_build = !is_interactive_shell(command);
-  RunningBuild build(ledger, joined(command), is_build ? directories_of(command) : std::vector<std::string>{});
+  RunningBuild build(ledger, boost::join(command, " "),
+                     is_build ? directories_of(command) : std::vector<std::string>{});
   settings.push_back(build.setting());
   const int status = wait_for(start_child(ProcessGroup::shared, [&] { return become(command, settings); }), signals);
 

@@ -1,5 +1,7 @@
 #include "reweld/options/option_table.h"
 
+#include <boost/algorithm/string/join.hpp>
+
 #include "command_state.h"
 #include "reweld/base/error.h"
 #include "reweld/base/text.h"
@@ -10,8 +12,7 @@ namespace {
 
 std::string help_line(const OptionSpec& option) {
   constexpr size_t kHelpColumn = 34;
-  std::string line;
-  for (const std::string& usage : usage_of(option)) line += concat(line.empty() ? "  " : ", ", usage);
+  std::string line = "  " + boost::join(usage_of(option), ", ");
   line +=
       line.size() < kHelpColumn ? std::string(kHelpColumn - line.size(), ' ') : '\n' + std::string(kHelpColumn, ' ');
   return concat(line, option.help, '\n');
