@@ -76,10 +76,8 @@ bool perform(Invocation& invocation) {
   }
   const Explanations& asked = options.explanations;
   if (asked.sysroot && !options.sysroot.empty()) Terminal(stdout).print(options.sysroot + '\n');
-  if (asked.output_format) {
-    const Arch& arch = options.arch != nullptr ? *options.arch : *all_archs().front();
-    Terminal(stdout).print(concat(options.flat_binary ? "binary" : arch.format, '\n'));
-  }
+  if (asked.output_format)
+    Terminal(stdout).print(concat(options.flat_binary ? "binary" : options.arch_or_default().format, '\n'));
   return asked.sysroot || (asked.output_format && options.inputs.empty()) || link_and_tell_build(invocation);
 }
 

@@ -108,7 +108,7 @@ std::string sections_of_program(const Options& options, const Arch& arch) {
 }  // namespace
 
 std::string default_script(const Options& options) {
-  const Arch& arch = options.arch != nullptr ? *options.arch : *all_archs().front();
+  const Arch& arch = options.arch_or_default();
   std::string text = concat("OUTPUT_FORMAT(\"", arch.format, "\")\n");
   if (options.is_relocatable()) return text + "SECTIONS\n{\n  /* Sections of one name are joined. */\n}\n";
   if (!options.is_shared_library()) text += "ENTRY(_start)\n";

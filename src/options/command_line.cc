@@ -1,5 +1,7 @@
 #include "reweld/options/command_line.h"
 
+#include <boost/algorithm/string/join.hpp>
+
 #include "command_state.h"
 #include "reweld/base/error.h"
 #include "reweld/base/files.h"
@@ -56,7 +58,7 @@ void apply_in_order(CommandState& state, const std::vector<Argument>& arguments)
 
 void settle_unresolved_symbols(CommandState& state) {
   Options& options = state.options;
-  const bool is_program = !options.is_shared_library() && options.kind != OutputKind::relocatable;
+  const bool is_program = !options.is_shared_library() && !options.is_relocatable();
   const auto reaction = [&](std::optional<bool> report) {
     return report.value_or(is_program) ? state.unresolved_reaction : Reaction::ignore;
   };
@@ -67,13 +69,12 @@ void settle_unresolved_symbols(CommandState& state) {
 void settle_paths(CommandState& state) {
   Options& options = state.options;
   if (state.built_in_directories) {
-    for (const std::string_view directory :
-         split((options.arch != nullptr ? options.arch : all_archs().front())->library_path, ':')) {
+    for (const std::string_view directory : split(options.arch_or_default().library_path, ':')) {
       options.search_directories.push_back(concat(options.sysroot, directory));
     }
   }
-  if (state.run_path.empty()) state.run_path.push_back(environment_variable("LD_RUN_PATH"));
-  for (size_t i = 0; i < state.run_path.size(); ++i) options.run_path += concat(i > 0 ? ":" : "", state.run_path[i]);
+  if (state.run_path.empty()) state.run_path.emplace_back(environment_variable("LD_RUN_PATH"));
+  options.run_path = boost::join(state.run_path, ":");
   options.exports_fingerprint = combine(options.exports_fingerprint, options.run_path);
   if (state.trace_time && options.time_trace_file.empty()) options.time_trace_file = options.output + ".time-trace";
 }
@@ -116,7 +117,7 @@ void settle_layout(CommandState& state) {
   // round.
   options.arrangement.separate_code =
       state.separate_code == true || state.read_only_segment.value_or(state.separate_code.value_or(true));
-  const Arch& arch = options.arch != nullptr ? *options.arch : *all_archs().front();
+  const Arch& arch = options.arch_or_default();
   if (state.explicit_addends == !arch.elf_class.has_addends())
     fail("-z ", *state.explicit_addends ? "rela" : "rel", " is not supported for ", arch.name);
   const Protections& asked = options.protections;
@@ -134,7 +135,7 @@ void settle(CommandState& state) {
   if (!options.is_shared_library() && !(options.filters.empty() && options.auxiliary_filters.empty())) {
     fail(options.filters.empty() ? "-f (--auxiliary)" : "-F (--filter)", " needs -shared");
   }
-  if (options.flat_binary && options.kind == OutputKind::relocatable) fail("-r cannot make a flat binary");
+  if (options.flat_binary && options.is_relocatable()) fail("-r cannot make a flat binary");
   if (options.emit_relocations && options.strip == Strip::all) options.strip = Strip::debug;  // They name symbols.
   // Without a root there would be nothing left.
   const bool has_root = options.entry || !options.undefined.empty() || !options.required.empty() ||

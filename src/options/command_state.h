@@ -28,12 +28,12 @@ struct CommandState {
   InputArgument position;  // The flags that the next input gets.
   std::vector<InputArgument> pushed_positions;
   size_t open_groups = 0;
-  std::vector<std::string_view> run_path;
+  std::vector<std::string> run_path;
   std::optional<bool> report_unresolved_in_objects;
   std::optional<bool> report_unresolved_in_libraries;
   Reaction unresolved_reaction = Reaction::error;
   SortKey section_order = SortKey::unspecified;
-  std::optional<std::string_view> default_script;
+  std::optional<std::string> default_script;
   bool has_script = false;
   bool built_in_directories = true;
   bool default_version = false;

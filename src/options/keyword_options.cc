@@ -18,17 +18,6 @@ void add_flags(State& state, Value /*value*/) {
   state.options.dynamic_flags_1 |= kFlags1;
 }
 
-void bind_now(State& state, Value value) {
-  state.options.bind_now = true;
-  add_flags<DF_1_NOW, DF_BIND_NOW>(state, value);
-}
-
-void bind_lazily(State& state, Value /*value*/) {
-  state.options.bind_now = false;
-  state.options.dynamic_flags &= ~u32{DF_BIND_NOW};
-  state.options.dynamic_flags_1 &= ~u32{DF_1_NOW};
-}
-
 template <auto kField>
 void set_page_size(State& state, Value text) {
   constexpr u64 kLargestPage = 1024 * kMiB;
@@ -67,11 +56,6 @@ void set_call_padding(State& state, Value form) {
   state.options.call_padding = {static_cast<u8>(value), is_behind};
 }
 
-template <u8 kLevel>
-void need_level(State& state, Value /*value*/) {
-  state.options.protections.instruction_level = kLevel;
-}
-
 void set_level_report(State& state, Value which) {
   Explanations& asked = state.options.explanations;
   std::tie(asked.needed_instructions, asked.used_instructions) = choose<std::pair<bool, bool>>(
@@ -94,8 +78,8 @@ void force_branch_targets(State& state, Value /*value*/) {
 
 // clang-format off
 constexpr OptionSpec kSupported[] = {
-  {"now", "", OptionRole::result, "Bind all symbols on loading", bind_now},
-  {"lazy", "", OptionRole::result, "Bind functions at their first call", bind_lazily},
+  {"now", "", OptionRole::result, "Bind all symbols on loading", set<&Options::bind_now, true>},
+  {"lazy", "", OptionRole::result, "Bind functions at their first call", set<&Options::bind_now, false>},
   {"relro", "", OptionRole::result, "Protect relocated data after loading", set<&Options::relro, true>},
   {"norelro", "", OptionRole::result, "Leave it writable", set<&Options::relro, false>},
   {"defs", "", OptionRole::result, "As --no-undefined", set<&State::report_unresolved_in_objects, true>},
@@ -171,10 +155,12 @@ constexpr OptionSpec kSupported[] = {
   {"lam-u48", "", OptionRole::result, "Mark the output as ready for tags in pointers from bit 48",
    set<&Protections::address_masking48, true>},
   {"lam-u57", "", OptionRole::result, "Likewise from bit 57", set<&Protections::address_masking57, true>},
-  {"x86-64-baseline", "", OptionRole::result, "Mark the output as needing that level of instructions", need_level<1>},
-  {"x86-64-v2", "", OptionRole::result, "Likewise; the loader refuses it on an older processor", need_level<2>},
-  {"x86-64-v3", "", OptionRole::result, "Likewise", need_level<3>},
-  {"x86-64-v4", "", OptionRole::result, "Likewise", need_level<4>},
+  {"x86-64-baseline", "", OptionRole::result, "Mark the output as needing that level of instructions",
+   set<&Protections::instruction_level, 1>},
+  {"x86-64-v2", "", OptionRole::result, "Likewise; the loader refuses it on an older processor",
+   set<&Protections::instruction_level, 2>},
+  {"x86-64-v3", "", OptionRole::result, "Likewise", set<&Protections::instruction_level, 3>},
+  {"x86-64-v4", "", OptionRole::result, "Likewise", set<&Protections::instruction_level, 4>},
   {"isa-level-report", "WHICH", OptionRole::working, "Print the levels of each object: needed, used, all or none", set_level_report},
   {"force-bti", "", OptionRole::result, "Mark the output as ready for BTI, and warn of inputs that are not",
    force_branch_targets},

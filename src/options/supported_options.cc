@@ -95,8 +95,7 @@ void set_entry(State& state, Value entry) {
 }
 
 void add_run_path(State& state, Value path) {
-  if (std::find(state.run_path.begin(), state.run_path.end(), path) == state.run_path.end())
-    state.run_path.push_back(path);
+  if (std::ranges::find(state.run_path, path) == state.run_path.end()) state.run_path.emplace_back(path);
 }
 
 void take_symbols_or_run_path(State& state, Value path) {
@@ -311,8 +310,7 @@ constexpr OptionSpec kInputs[] = {
   {"--pop-state", "", OptionRole::input, "Restore them", pop_state},
   {"-b --format", "FORMAT", OptionRole::input, "Read later inputs as binary or as elf", set_input_format},
   {"-T --script", "FILE", OptionRole::script, "Read a linker script", read_linker_script},
-  {"--default-script -dT", "FILE", OptionRole::script, "Read it last, unless -T is given",
-   [](State& s, Value v) { s.default_script = v; }},
+  {"--default-script -dT", "FILE", OptionRole::script, "Read it last, unless -T is given", keep<&State::default_script>},
   {"-plugin", "FILE", OptionRole::working, "Use this plugin for link-time optimisation", keep<&Options::plugin>},
   {"-plugin-opt", "TEXT", OptionRole::working, "Pass TEXT to the plugin", collect<&Options::plugin_options>},
 };
@@ -396,7 +394,7 @@ constexpr OptionSpec kSymbols[] = {
   {"--no-export-dynamic", "", OptionRole::exports, "Export only those that libraries use",
    set<&Options::export_dynamic, false>},
   {"--export-dynamic-symbol", "GLOB", OptionRole::exports, "Export these symbols, and let them be interposed",
-   [](State& s, Value v) { s.options.dynamic_list.add({Glob(v)}); }},
+   add_glob<&Options::dynamic_list>},
   {"--export-dynamic-symbol-list", "FILE", OptionRole::script, "The same for a list", read_dynamic_list},
   {"--dynamic-list", "FILE", OptionRole::script, "The same, and a library binds all others itself", add_dynamic_list},
   {"--dynamic-list-data", "", OptionRole::result, "Put all data on the dynamic list", list_data},

@@ -146,7 +146,7 @@ struct Options {
   std::string dependency_auditors;
   bool loaded_once = false;  // -z unique
   bool read_only_dynamic = false;
-  u32 dynamic_flags = 0;    // DF_* bits that -z keywords ask for.
+  u32 dynamic_flags = 0;    // DF_* bits that -z keywords ask for, apart from `bind_now`.
   u32 dynamic_flags_1 = 0;  // DF_1_* likewise.
   u32 spare_dynamic_tags = 4;
   u32 spare_program_headers = 0;
@@ -298,6 +298,8 @@ struct Options {
     return (layout_script && !script_only_assigns) || !section_starts.empty() || paging != Paging::paged ||
            image_base.value_or(0) % page_size != 0;
   }
+  // For what must be said or settled before any input is read.
+  [[nodiscard]] const Arch& arch_or_default() const { return arch != nullptr ? *arch : *all_archs().front(); }
   // A script's SECTIONS replaces the default layout.
   [[nodiscard]] bool has_own_layout() const;
   [[nodiscard]] bool is_shared_library() const { return kind == OutputKind::shared_library; }
