@@ -24,18 +24,6 @@ namespace {
 // Empty if this clue says nothing.
 using Clue = std::optional<bool>;
 
-bool accepts(const std::vector<std::string>& arguments) {
-  Diagnostics diagnostics;
-  try {
-    parse_command_line(arguments, diagnostics);
-  } catch (const Error&) {
-    return false;
-  } catch (const ErrorsReported&) {
-    return false;
-  }
-  return !diagnostics.has(Severity::error);
-}
-
 bool has_triple(std::string_view triple) {
   const std::string processor(triple.substr(0, triple.find('-')));
   return triple.find("-linux") != std::string_view::npos && std::ranges::any_of(all_archs(), [&](const Arch* arch) {
@@ -63,7 +51,7 @@ Clue from_emulation(std::span<const std::string> arguments) {
     if (fnmatch("-m@(elf|i386|arm|aarch64|avr|wasm)*", argument.c_str(), FNM_EXTMATCH) == 0)
       emulation = argument.substr(2);
   }
-  return emulation ? Clue(accepts({"-m", *emulation})) : std::nullopt;
+  return emulation ? Clue(find_arch(&Arch::emulation, *emulation) != nullptr) : std::nullopt;
 }
 
 Clue from_content(const std::string& path, Bytes content) {
