@@ -8,9 +8,10 @@
 #include <csignal>
 #include <cstdlib>
 #include <cstring>
+#include <deque>
 #include <optional>
 
-#include "reweld/cli/commands.h"
+#include "reweld/base/text.h"
 
 namespace reweld {
 namespace {
@@ -45,14 +46,19 @@ std::optional<double> parse_quantity(std::string_view text, std::span<const Unit
 
 }  // namespace
 
-Arguments::Arguments(std::span<char*> words, const Syntax& syntax) {
+Arguments::Arguments(std::span<char*> words, std::string_view help, bool operands_are_a_command) {
   constexpr int kLongOption = 256;
   std::vector<option> options{{"help", no_argument, nullptr, 'h'}};
-  for (const char* name : syntax.flags) options.push_back({name, no_argument, nullptr, kLongOption});
-  for (const char* name : syntax.valued_options) options.push_back({name, required_argument, nullptr, kLongOption});
+  std::deque<std::string> names;
+  for (const std::string_view line : split(help, '\n')) {
+    if (line.empty()) continue;
+    const std::vector<std::string_view> usage = split(line.substr(std::strlen("  --")), ' ');
+    const int takes = usage[1].empty() ? no_argument : required_argument;
+    options.push_back({names.emplace_back(usage[0]).c_str(), takes, nullptr, kLongOption});
+  }
   options.emplace_back();
 
-  const char* short_options = syntax.operands_are_a_command ? "+:h" : ":h";
+  const char* short_options = operands_are_a_command ? "+:h" : ":h";
   const int count = static_cast<int>(words.size());
   for (int found = 0, index = 0;
        (found = getopt_long(count, words.data(), short_options, options.data(), &index)) != -1;) {
@@ -75,6 +81,11 @@ std::string Arguments::value(const std::string& option) const {
   const std::vector<std::string> all = values(option);
   if (all.size() > 1) throw UsageError(concat("--", option, " is given more than once"));
   return all.empty() ? "" : all.front();
+}
+
+const std::vector<std::string>& Arguments::command() const {
+  if (operands_.empty()) throw UsageError("missing COMMAND");
+  return operands_;
 }
 
 std::string Arguments::operand(std::string_view meaning, const char* fallback) const {

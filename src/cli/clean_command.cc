@@ -3,7 +3,6 @@
 
 #include "reweld/base/terminal.h"
 #include "reweld/base/text.h"
-#include "reweld/cli/arguments.h"
 #include "reweld/cli/commands.h"
 #include "reweld/cli/recorded_outputs.h"
 #include "reweld/state/seal.h"
@@ -30,8 +29,7 @@ std::vector<KeptState> oldest_first(const std::vector<std::string>& outputs) {
 
 }  // namespace
 
-int clean_command(std::span<char*> words) {
-  const Arguments arguments(words, {.valued_options = {"older-than", "max-size"}});
+int clean_command(const Arguments& arguments) {
   std::optional<i64> oldest_kept;
   std::optional<u64> most_kept;
   if (arguments.has("older-than")) {

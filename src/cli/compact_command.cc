@@ -11,7 +11,6 @@
 #include "reweld/base/directories.h"
 #include "reweld/base/terminal.h"
 #include "reweld/base/text.h"
-#include "reweld/cli/arguments.h"
 #include "reweld/cli/commands.h"
 #include "reweld/cli/recorded_outputs.h"
 #include "reweld/report/inspect.h"
@@ -155,8 +154,8 @@ class Compactor {
 
 }  // namespace
 
-int compact_command(std::span<char*> words) {
-  const RecordedOutputs found = find_recorded_outputs(Arguments(words, {}).operand("PATH", "."));
+int compact_command(const Arguments& arguments) {
+  const RecordedOutputs found = find_recorded_outputs(arguments.operand("PATH", "."));
   std::signal(SIGCHLD, SIG_DFL);  // If it were ignored, the kernel would discard the links' statuses.
   const bool succeeded = Compactor(found.outputs).run();
   for (const std::string& root : found.roots) remove_root_if_unused(root);

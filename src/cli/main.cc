@@ -14,10 +14,10 @@ constexpr int kUsageStatus = 2;
 
 struct Subcommand {
   std::string_view name;
-  int (*run)(std::span<char*>);
+  int (*run)(const Arguments&);
   std::string_view synopsis;
   std::string_view purpose;
-  std::string_view options;
+  std::string_view options;  // Arguments learns them from this text.
 };
 
 constexpr std::array kSubcommands{
@@ -58,7 +58,7 @@ bool is_linker_name(const char* path) { return preload::is_named(path, "ld.*") |
 int run_subcommand(const Subcommand& subcommand, std::span<char*> words) {
   const std::string usage = concat("Usage: reweld ", subcommand.name, ' ', subcommand.synopsis, '\n');
   try {
-    return subcommand.run(words);
+    return subcommand.run(Arguments(words, subcommand.options, subcommand.synopsis.ends_with("COMMAND...")));
   } catch (const HelpWanted&) {
     Terminal(stdout).print(concat(usage, subcommand.purpose, '\n', subcommand.options));
     return EXIT_SUCCESS;
@@ -66,18 +66,19 @@ int run_subcommand(const Subcommand& subcommand, std::span<char*> words) {
     print_error(error.what());
     Terminal(stderr).print(usage);
     return kUsageStatus;
-  } catch (const std::exception& error) {
-    print_error(error.what());
-    return EXIT_FAILURE;
   }
 }
 
 int dispatch(std::span<char*> words) {
-  if (words.size() > 1 && std::string_view(words[1]) == preload::kStandInArgument)
-    return run_subcommand({.run = stand_in_command}, words.subspan(1));
-  if (words.size() > 1 && !is_linker_name(words[0])) {
-    const auto* subcommand = std::ranges::find(kSubcommands, std::string_view(words[1]), &Subcommand::name);
-    if (subcommand != kSubcommands.end()) return run_subcommand(*subcommand, words.subspan(1));
+  const std::string_view first = words.size() > 1 ? words[1] : "";
+  const auto* subcommand = std::ranges::find(kSubcommands, first, &Subcommand::name);
+  try {
+    if (first == preload::kStandInArgument) return stand_in_command(words.subspan(1));
+    if (subcommand != kSubcommands.end() && !is_linker_name(words[0]))
+      return run_subcommand(*subcommand, words.subspan(1));
+  } catch (const std::exception& error) {
+    print_error(error.what());
+    return EXIT_FAILURE;
   }
   return link_command(words);
 }

@@ -6,7 +6,6 @@
 #include "reweld/base/mapped_file.h"
 #include "reweld/base/terminal.h"
 #include "reweld/base/text.h"
-#include "reweld/cli/arguments.h"
 #include "reweld/cli/build_environment.h"
 #include "reweld/cli/commands.h"
 #include "reweld/elf/elf_file.h"
@@ -99,10 +98,8 @@ int wait_for(pid_t child, const Signals& signals) {
 
 }  // namespace
 
-int run_command(std::span<char*> words) {
-  const Arguments arguments(words, {.operands_are_a_command = true});
-  const std::vector<std::string>& command = arguments.operands();
-  if (command.empty()) throw UsageError("missing COMMAND");
+int run_command(const Arguments& arguments) {
+  const std::vector<std::string>& command = arguments.command();
 
   const Signals signals;
   const BuildLedger ledger;

@@ -6,7 +6,6 @@
 #include "reweld/base/directories.h"
 #include "reweld/base/terminal.h"
 #include "reweld/base/text.h"
-#include "reweld/cli/arguments.h"
 #include "reweld/cli/commands.h"
 #include "reweld/cli/recorded_outputs.h"
 #include "reweld/report/history.h"
@@ -156,8 +155,7 @@ std::string details(const OutputStatus& status, const Terminal& terminal) {
 
 }  // namespace
 
-int status_command(std::span<char*> words) {
-  const Arguments arguments(words, {.flags = {"json", "verbose"}});
+int status_command(const Arguments& arguments) {
   const std::string path = arguments.operand("PATH", ".");
   const std::vector<std::string> outputs = find_recorded_outputs(path).outputs;
   if (outputs.empty()) print_note(concat("no incremental link is recorded for ", path));

@@ -1,6 +1,5 @@
 #include "reweld/base/directories.h"
 #include "reweld/base/terminal.h"
-#include "reweld/cli/arguments.h"
 #include "reweld/cli/commands.h"
 #include "reweld/cli/recorded_outputs.h"
 #include "reweld/state/recorded_command.h"
@@ -9,8 +8,7 @@
 
 namespace reweld {
 
-int verify_command(std::span<char*> words) {
-  const Arguments arguments(words, {.valued_options = {"map"}});
+int verify_command(const Arguments& arguments) {
   const std::string output = arguments.operand("OUTPUT");
   const std::vector<std::string> found =
       is_regular_file(output) ? find_recorded_outputs(output).outputs : std::vector<std::string>{};

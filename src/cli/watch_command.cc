@@ -2,7 +2,6 @@
 
 #include "reweld/base/directories.h"
 #include "reweld/base/text.h"
-#include "reweld/cli/arguments.h"
 #include "reweld/cli/build_environment.h"
 #include "reweld/cli/commands.h"
 #include "reweld/watch/watcher.h"
@@ -46,10 +45,7 @@ SourceSettings source_settings(const Arguments& arguments) {
 
 }  // namespace
 
-int watch_command(std::span<char*> words) {
-  const Arguments arguments(
-      words, {.flags = {"json", "now", "no-vcs-ignore", "cancel-build", "restart-if-changed", "clear", "live"},
-              .valued_options = {"exec", "sources", "build", "exts", "ignore", "stop-signal", "stop-timeout"}});
+int watch_command(const Arguments& arguments) {
   WatchSettings settings{.build_directory = arguments.operand("BUILD_DIR", arguments.has("build") ? "." : nullptr),
                          .build = arguments.value("build"),
                          .exec = arguments.value("exec"),

@@ -6,20 +6,25 @@
 #include <string>
 #include <vector>
 
-#include "reweld/base/types.h"
+#include "reweld/base/error.h"
 
 namespace reweld {
+
+// A mistake on a subcommand's command line.
+class UsageError : public Error {
+ public:
+  using Error::Error;
+};
+
+// Thrown for --help.
+struct HelpWanted {};
 
 // The parsed command line of a subcommand. --help and -h are always accepted, and throw HelpWanted.
 class Arguments {
  public:
-  struct Syntax {
-    std::vector<const char*> flags;
-    std::vector<const char*> valued_options;
-    bool operands_are_a_command = false;  // Options then end at the first operand.
-  };
-
-  Arguments(std::span<char*> words, const Syntax& syntax);
+  // `help` has a line for each option: two spaces, `--flag` or `--name VALUE`, two or more spaces, and what it does.
+  // If the operands are a command, options end at the first of them.
+  Arguments(std::span<char*> words, std::string_view help, bool operands_are_a_command);
 
   [[nodiscard]] bool has(const std::string& option) const { return values_.contains(option); }
   [[nodiscard]] std::vector<std::string> values(const std::string& option) const;
@@ -32,7 +37,8 @@ class Arguments {
   // As "INT", "sigint" or "2".
   [[nodiscard]] int signal(const std::string& option) const;
 
-  [[nodiscard]] const std::vector<std::string>& operands() const { return operands_; }
+  // The operands, of which there must be some.
+  [[nodiscard]] const std::vector<std::string>& command() const;
   // The only operand, which may be left out if there is a fallback.
   [[nodiscard]] std::string operand(std::string_view meaning, const char* fallback = nullptr) const;
 

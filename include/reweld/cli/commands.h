@@ -3,28 +3,21 @@
 #include <span>
 #include <string>
 
-#include "reweld/base/error.h"
+#include "reweld/cli/arguments.h"
 
 namespace reweld {
 
-// A mistake on a subcommand's command line.
-class UsageError : public Error {
- public:
-  using Error::Error;
-};
+// Each returns the exit status.
+int run_command(const Arguments& arguments);
+int watch_command(const Arguments& arguments);
+int live_command(const Arguments& arguments);
+int status_command(const Arguments& arguments);
+int clean_command(const Arguments& arguments);
+int compact_command(const Arguments& arguments);
+int verify_command(const Arguments& arguments);
 
-// Thrown for --help.
-struct HelpWanted {};
-
-// Each takes its own name and its arguments, as main() does, and returns the exit status.
+// These two take their own name and their arguments, as main() does.
 int link_command(std::span<char*> words);
-int run_command(std::span<char*> words);
-int watch_command(std::span<char*> words);
-int live_command(std::span<char*> words);
-int status_command(std::span<char*> words);
-int clean_command(std::span<char*> words);
-int compact_command(std::span<char*> words);
-int verify_command(std::span<char*> words);
 // Its arguments are the path of a program that a build has started, and that program's arguments.
 int stand_in_command(std::span<char*> words);
 
