@@ -9,6 +9,7 @@
 #include <plugin-api.h>
 
 #include <algorithm>
+#include <functional>
 #include <set>
 
 #include "plugin_host.h"
@@ -65,15 +66,6 @@ InputFile made_file(std::string name, std::vector<u8> content, const InputFile& 
   return file;
 }
 
-// It keeps the member's name and archive, for messages and for --exclude-libs.
-InputFile in_place_of_member(const InputFile& file, const Member& member, std::vector<u8> content) {
-  const bool is_in_archive = file.format == FileFormat::archive;
-  InputFile made = made_file(is_in_archive ? file.member_names.substr(member.name_offset, member.name_size) : file.path,
-                             std::move(content), file, file.lazy);
-  made.archive = file.archive;
-  return made;
-}
-
 std::string compiled_object_name(size_t index) { return concat("<LTO object ", index + 1, '>'); }
 
 void add_requested_inputs(Options& options, const CompiledCode& code) {
@@ -120,9 +112,8 @@ class Optimiser {
 
   CompiledCode compile() {
     Options options = options_;
-    Inputs inputs(with_stand_ins(find_inputs(options, {}, workers_)), {}, options);
-    keep_loaded(inputs);
-    Program program(options, std::move(inputs), workers_, nullptr);
+    Catalog catalog = find_replacing(options, std::bind_front(&Optimiser::add_stand_in, this));
+    Program program(options, keeping_loaded(std::move(catalog), options), workers_, nullptr);
     Problems problems;
     resolve_names(program, problems, trace_);
     stop_if_any(problems, program, diagnostics_);
@@ -148,8 +139,7 @@ class Optimiser {
         files.push_back(made_file(compiled_object_name(i), std::move(objects[i]), in_place_of, false));
       objects.clear();
     };
-    stood_for_.clear();
-    Catalog catalog = rebuilt(find_inputs(options, {}, workers_), [&](auto& file, const Member& member, auto& files) {
+    Catalog catalog = find_replacing(options, [&](auto& file, const Member& member, auto& files) {
       const Location location{file.path, member.offset};
       if (location == first_loaded_) add_objects(file, files);
       if (with_unloaded_bytecode && !loaded_.contains(location)) add_stand_in(file, member, files);
@@ -157,23 +147,23 @@ class Optimiser {
     InputFile last;
     last.positions = catalog.files.back().positions;
     add_objects(last, catalog.files);
-    Inputs inputs(std::move(catalog), {}, options);
-    keep_loaded(inputs);
-    return inputs;
+    return keeping_loaded(std::move(catalog), options);
   }
 
   // A member stays loaded, with its constructors, even if the reference that loaded it has been optimised away.
-  void keep_loaded(Inputs& inputs) const {
+  [[nodiscard]] Inputs keeping_loaded(Catalog catalog, const Options& options) const {
+    Inputs inputs(std::move(catalog), {}, options);
     for (const InputId id : inputs.in_order()) {
       if (inputs[id].kind != InputKind::object || !loaded_.contains(origin_of(inputs, id))) continue;
       inputs[id].lazy = false;
       inputs[id].loaded = true;
     }
+    return inputs;
   }
 
   // Tries the link with the compiled code, and notes what the next compilation has to know.
   bool concerns_late_members(const CompiledCode& code) {
-    if (options_.kind == OutputKind::relocatable) return false;
+    if (options_.is_relocatable()) return false;
     Options options = options_after(code);
     Program program(options, inputs_after(options, code.objects, true), workers_, nullptr);
     Problems unreported;
@@ -238,9 +228,11 @@ class Optimiser {
     }
   }
 
-  // Takes the claimed members out, and lets `replace` add files where they were.
+  // Finds the inputs, takes the claimed members out, and lets `replace` add files where they were.
   template <class Replace>
-  Catalog rebuilt(Catalog catalog, Replace replace) const {
+  Catalog find_replacing(Options& options, Replace replace) {
+    Catalog catalog = find_inputs(options, {}, workers_);
+    stood_for_.clear();
     std::vector<InputFile> files;
     for (InputFile& file : catalog.files) {
       std::erase_if(file.members, [&](const Member& member) {
@@ -254,16 +246,14 @@ class Optimiser {
     return catalog;
   }
 
+  // It keeps the member's name and archive, for messages and for --exclude-libs.
   void add_stand_in(const InputFile& file, const Member& member, std::vector<InputFile>& files) {
     const Claimed& claimed = claimed_[{file.path, member.offset}];
-    files.push_back(in_place_of_member(file, member, stand_in_for(claimed.symbols, *catalog_.arch)));
+    const bool is_in_archive = file.format == FileFormat::archive;
+    const std::string name = is_in_archive ? file.member_names.substr(member.name_offset, member.name_size) : file.path;
+    files.push_back(made_file(name, stand_in_for(claimed.symbols, *catalog_.arch), file, file.lazy));
+    files.back().archive = file.archive;
     stood_for_[files.back().made.data()] = &claimed;
-  }
-
-  Catalog with_stand_ins(Catalog catalog) {
-    stood_for_.clear();
-    return rebuilt(std::move(catalog),
-                   [&](auto& file, auto& member, auto& files) { add_stand_in(file, member, files); });
   }
 
   [[nodiscard]] const Claimed* bytecode_of(const Inputs& inputs, InputId id) const {
@@ -317,7 +307,7 @@ class Optimiser {
     });
     // A versioned symbol also has another name, by which it may be used.
     if (is_used_outside || symbol.is(Trait::root) || needed_names_.contains(symbol.name_hash) ||
-        is_wrapping(own.name) || own.name.find('@') != std::string::npos || options_.kind == OutputKind::relocatable) {
+        is_wrapping(own.name) || own.name.find('@') != std::string::npos || options_.is_relocatable()) {
       return LDPR_PREVAILING_DEF;
     }
     // The compiled code may yet call a library that nothing needs so far, and a stand-in does not tell data from code.

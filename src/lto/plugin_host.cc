@@ -21,15 +21,9 @@
 namespace reweld {
 namespace {
 
-struct Message {
-  Severity severity;
-  std::string text;
-  static void fields(auto& self, auto& visit) { visit(self.severity, self.text); }
-};
-
 // What the child hands back.
 struct Reply {
-  std::vector<Message> messages;
+  std::vector<Diagnostic> messages;
   std::vector<Claim> claims;
   CompiledCode code;
   static void fields(auto& self, auto& visit) { visit(self.messages, self.claims, self.code); }
@@ -257,7 +251,7 @@ Reply ask(Task task, const Options& options, std::span<const BytecodeFile> files
 
   Reply reply;
   RecordReader(MappedFile(channel, MappedFile::Access::read).bytes())(reply);
-  for (Message& message : reply.messages) diagnostics.add(message.severity, std::move(message.text));
+  for (Diagnostic& message : reply.messages) diagnostics.add(message.severity, std::move(message.text));
   diagnostics.stop_if_errors();
   return reply;
 }

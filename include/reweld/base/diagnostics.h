@@ -13,6 +13,7 @@ enum class Severity : u8 { note, warning, error };
 struct Diagnostic {
   Severity severity;
   std::string text;  // Lines after the first begin with ">>> ".
+  static void fields(auto& self, auto& visit) { visit(self.severity, self.text); }
 };
 
 // Thrown at a checkpoint; the errors themselves are in the Diagnostics.
