@@ -26,10 +26,12 @@ void BuildTree::notice(const FileEvent& event) {
   const bool holds_root = is_within(root_, event.path);
   if (!holds_root && !is_within(event.path, root_)) return;
   if (event.directory) {
-    for (const std::string& output : graph_.outputs()) {
+    std::vector<std::string> gone;
+    for (const auto& [output, link] : graph_.links()) {
       const std::string state = state_directory_of(output);
-      if (is_within(state, event.path) && !status_of(state)) graph_.remove(output);
+      if (is_within(state, event.path) && !status_of(state)) gone.push_back(output);
     }
+    for (const std::string& output : gone) graph_.remove(output);
     scan(holds_root ? root_ : event.path);
   } else if (const std::optional<std::string> output = output_of_state_directory(directory_of(event.path))) {
     if (file_name_of(event.path) == kCommandFileName) load(*output);

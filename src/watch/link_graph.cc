@@ -16,13 +16,6 @@ constexpr std::chrono::milliseconds kQuietPeriod{15};
 
 std::string WatchedLink::input(size_t position) const { return join_path(command.directory, command.inputs[position]); }
 
-std::vector<std::string> LinkGraph::outputs() const {
-  std::vector<std::string> outputs;
-  outputs.reserve(links_.size());
-  for (const auto& [output, link] : links_) outputs.push_back(output);
-  return outputs;
-}
-
 WatchedLink* LinkGraph::find(const std::string& output) {
   const auto found = links_.find(output);
   return found == links_.end() ? nullptr : &found->second;

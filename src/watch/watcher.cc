@@ -50,16 +50,15 @@ class Watcher {
  public:
   Watcher(const WatchSettings& settings, const BuildLedger& ledger) : settings_(settings), ledger_(ledger) {
     events_.watch(ledger_.directory(), FileEvents::Interest::names);
-    const std::vector<std::string> outputs = graph_.outputs();
     if (!settings.build.empty()) {
       if (settings.start_now) build_due_ = WatchClock::now();
       // Only the build knows whether what it left behind belongs together.
-      for (const std::string& output : outputs) graph_.find(output)->due.reset();
+      for (auto& [output, link] : graph_.links()) link.due.reset();
     }
-    print_note(concat("watching ", counted(outputs.size(), "link"), " under ", settings.build_directory,
-                      !outputs.empty() || settings.start_now ? ""
-                      : settings.build.empty()               ? "; links appear here once `reweld run` has made them"
-                                                             : "; save a source to build, or start with --now"));
+    print_note(concat("watching ", counted(graph_.links().size(), "link"), " under ", settings.build_directory,
+                      !graph_.links().empty() || settings.start_now ? ""
+                      : settings.build.empty() ? "; links appear here once `reweld run` has made them"
+                                               : "; save a source to build, or start with --now"));
   }
 
   void run() {
@@ -101,8 +100,8 @@ class Watcher {
     if (!is_within(event.path, ledger_.directory()) && !is_within(ledger_.directory(), event.path)) return;
     events_.watch(ledger_.directory(), FileEvents::Interest::names);
     paused_until_.reset();
-    for (const std::string& output : graph_.outputs()) {
-      if (WatchedLink* link = graph_.find(output); link->is_held && !link->due) link->due = WatchClock::now();
+    for (auto& [output, link] : graph_.links()) {
+      if (link.is_held && !link.due) link.due = WatchClock::now();
     }
   }
 

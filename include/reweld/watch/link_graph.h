@@ -5,7 +5,6 @@
 #include <optional>
 #include <set>
 #include <string>
-#include <tuple>
 #include <vector>
 
 #include "reweld/base/hash.h"
@@ -41,7 +40,8 @@ class LinkGraph {
  public:
   explicit LinkGraph(FileEvents& events) : events_(events) {}
 
-  [[nodiscard]] std::vector<std::string> outputs() const;
+  // By output.
+  std::map<std::string, WatchedLink>& links() { return links_; }
   WatchedLink* find(const std::string& output);
   // Finds the link if it is there already.
   WatchedLink& add(const std::string& output);
@@ -65,9 +65,7 @@ class LinkGraph {
     std::string path;
     WatchedLink* link = nullptr;
     size_t position = 0;
-    bool operator<(const Use& other) const {
-      return std::tie(path, link, position) < std::tie(other.path, other.link, other.position);
-    }
+    auto operator<=>(const Use&) const = default;
   };
 
   void forget_inputs(WatchedLink& link);
@@ -75,7 +73,7 @@ class LinkGraph {
   void order_users_first(WatchedLink& link, std::set<WatchedLink*>& seen, std::vector<WatchedLink*>& order) const;
 
   FileEvents& events_;
-  std::map<std::string, WatchedLink> links_;  // By output.
+  std::map<std::string, WatchedLink> links_;
   std::set<Use> uses_;
   std::map<WatchedLink*, std::vector<std::set<Use>::iterator>> uses_by_link_;
 };
