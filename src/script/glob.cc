@@ -22,7 +22,7 @@ std::string_view Glob::suffix() const { return std::string_view(pattern_).substr
 bool Glob::matches(std::string_view text) const {
   const std::string_view pattern = pattern_;
   if (is_literal()) return text == pattern;
-  if (!text.starts_with(pattern.substr(0, literal_prefix_))) return false;
+  if (!text.starts_with(prefix())) return false;
   // Most patterns are a prefix and a star, and need no copy of the text.
   if (pattern.substr(literal_prefix_) == "*") return true;
   return fnmatch(pattern_.c_str(), std::string(text).c_str(), 0) == 0;

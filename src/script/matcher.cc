@@ -39,7 +39,7 @@ ScriptMatcher::ScriptMatcher(std::span<const OutputSectionRule* const> outputs) 
       if (rule == nullptr) continue;
       for (const SectionPattern& pattern : rule->sections) {
         const std::string_view text = pattern.name.pattern();
-        const std::string_view stem = stem_of(text.substr(0, text.find_first_of("*?[\\")));
+        const std::string_view stem = stem_of(pattern.name.prefix());
         if (pattern.name.is_literal()) longest_name_ = std::max(longest_name_, text.size());
         (pattern.name.is_literal() ? by_name_[text]
          : stem.empty()            ? globs_
