@@ -6,7 +6,6 @@
 #include <unistd.h>
 
 #include <algorithm>
-#include <charconv>
 
 #include "reweld/base/error.h"
 #include "reweld/base/text.h"
@@ -14,13 +13,7 @@
 namespace reweld {
 namespace {
 
-// 0 for "max", "-1" and nothing at all.
-u64 leading_number(std::string_view text) {
-  u64 number = 0;
-  std::from_chars(text.begin(), text.end(), number);
-  return number;
-}
-
+// A quota of "max" or "-1" is none.
 std::optional<unsigned> quota_of_group(const std::string& directory, bool is_unified) {
   const std::string quota = read_file_if_any(directory + (is_unified ? "/cpu.max" : "/cpu.cfs_quota_us"));
   const u64 period = leading_number(is_unified ? quota.substr(quota.find(' ') + 1)

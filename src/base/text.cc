@@ -57,6 +57,12 @@ size_t utf8_length(std::string_view text) {
   return utf::is_valid_codepoint(utf::utf_traits<char>::decode(end, text.end())) ? end - text.begin() : 0;
 }
 
+u64 leading_number(std::string_view text) {
+  u64 number = 0;
+  std::from_chars(text.begin(), text.end(), number);
+  return number;
+}
+
 std::string two_hex_digits(u8 byte) {
   constexpr std::string_view kDigits = "0123456789abcdef";
   return {kDigits[byte / 16], kDigits[byte % 16]};

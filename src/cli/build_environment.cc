@@ -49,7 +49,7 @@ std::vector<std::string> build_environment(const BuildLedger& ledger, Tracing tr
   const std::string tracer = start + "writes.so";
   std::string libraries;
   // An enclosing build may have another reweld, but still needs to know what is written.
-  preload::for_each_path(std::string(environment_variable("LD_PRELOAD")).c_str(), ": ", [&](const char* path, size_t) {
+  preload::for_each_path(std::string(environment_variable("LD_PRELOAD")).c_str(), ": ", [&](const char* path) {
     if (preload::is_named(path, "libreweld-writes.so")) tracing = Tracing::writes;
     if (!preload::is_named(path, "libreweld-*")) libraries += concat(path, ':');
   });

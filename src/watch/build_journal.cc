@@ -6,7 +6,6 @@
 #include <algorithm>
 #include <array>
 #include <boost/filesystem/operations.hpp>
-#include <charconv>
 #include <set>
 
 #include "reweld/base/directories.h"
@@ -26,19 +25,13 @@ constexpr std::array<std::string_view, 14> kKeyNames{"command",     "enclosing",
 // Its presence in a state directory says that the user has been told of the output's padding.
 constexpr std::string_view kAnnouncedFileName = "announced";
 
-i64 time_in(std::string_view text) {
-  i64 time = 0;
-  std::from_chars(text.begin(), text.end(), time);
-  return time;
-}
-
 void take_line(BuildRecord& build, JournalKey key, std::string value) {
   switch (key) {
     case JournalKey::command: build.command = std::move(value); break;
     case JournalKey::enclosing: build.enclosing = std::move(value); break;
     case JournalKey::directory: build.directories.push_back(std::move(value)); break;
-    case JournalKey::started: build.started = build.since = time_in(value); break;
-    case JournalKey::since: build.since = std::min(build.since, time_in(value)); break;
+    case JournalKey::started: build.started = build.since = leading_number(value); break;
+    case JournalKey::since: build.since = std::min<i64>(build.since, leading_number(value)); break;
     case JournalKey::makes_links: build.makes_links = true; break;
     case JournalKey::compile:
       build.is_compiling = true;
@@ -57,7 +50,7 @@ void take_line(BuildRecord& build, JournalKey key, std::string value) {
     case JournalKey::succeeded:
       build.outcome = key == JournalKey::succeeded ? Outcome::succeeded : Outcome::failed;
       build.was_killed = key == JournalKey::killed;
-      build.ended = time_in(value);
+      build.ended = leading_number(value);
       break;
   }
 }

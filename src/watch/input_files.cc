@@ -9,7 +9,6 @@
 #include <array>
 #include <boost/filesystem/operations.hpp>
 #include <cerrno>
-#include <charconv>
 
 #include "reweld/base/directories.h"
 #include "reweld/base/error.h"
@@ -51,8 +50,7 @@ bool archive_is_whole(const File& file, u64 size, bool thin) {
   for (u64 offset = kArchiveMagic.size(); offset < size;) {
     const auto header = read_at<ar_hdr>(file, offset);
     const std::string_view name(header.ar_name, sizeof header.ar_name);
-    u64 length = 0;
-    std::from_chars(std::begin(header.ar_size), std::end(header.ar_size), length);
+    u64 length = leading_number({header.ar_size, sizeof header.ar_size});
     if (thin && !name.starts_with("/ ") && !name.starts_with("// ") && !name.starts_with("/SYM64/")) length = 0;
     offset += sizeof header;
     if (offset + length > size || std::string_view(header.ar_fmag, sizeof header.ar_fmag) != ARFMAG) return false;

@@ -40,7 +40,7 @@ std::string without_waiting_shell(const std::string& line) {
 
 std::vector<std::string> words_of(const std::string& line) {
   std::vector<std::string> words;
-  preload::for_each_path(line.c_str(), " \t\n;&|()<>='\"", [&](const char* word, size_t) { words.emplace_back(word); });
+  preload::for_each_path(line.c_str(), " \t\n;&|()<>='\"", [&](const char* word) { words.emplace_back(word); });
   return words;
 }
 

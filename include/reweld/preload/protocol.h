@@ -70,7 +70,7 @@ void for_each_path(const char* list, const char* separators, Visit visit) {
     if (length < path.size()) {
       std::memcpy(path.data(), list, length);
       path[length] = '\0';
-      visit(path.data(), length);
+      visit(path.data());
     }
     list += length;
   }
@@ -81,10 +81,10 @@ inline void remove_libraries(char** environment) {
   char* const list = find_variable(environment, "LD_PRELOAD");
   if (list == nullptr) return;
   char* end = list;
-  for_each_path(list, ": ", [&](const char* library, size_t length) {
+  for_each_path(list, ": ", [&](const char* library) {
     if (fnmatch(kLibraryPattern, library, 0) == 0) return;
     if (end != list) *end++ = ':';
-    end = static_cast<char*>(mempcpy(end, library, length));
+    end = static_cast<char*>(mempcpy(end, library, std::strlen(library)));
   });
   std::memset(end, 0, std::strlen(end));
   if (end == list) remove_variable(environment, "LD_PRELOAD");
@@ -99,7 +99,7 @@ inline void restore_environment(char** environment) {
 // One write to a file that is open for appending keeps the lines of parallel processes apart. A journal that cannot be
 // written is no reason to disturb the build.
 inline void append_to_journals(const char* journals, const char* line) {
-  for_each_path(journals, ":", [&](const char* path, size_t) {
+  for_each_path(journals, ":", [&](const char* path) {
     const int journal = open(path, O_WRONLY | O_APPEND | O_CLOEXEC);
     if (journal < 0) return;
     [[maybe_unused]] const ssize_t written = write(journal, line, std::strlen(line));
