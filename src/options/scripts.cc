@@ -70,6 +70,13 @@ class ScriptReader {
     return text;
   }
 
+  void read_names(std::vector<std::string>& names, std::string_view what) {
+    while (!lexer_.accept(")")) {
+      names.emplace_back(lexer_.take_name(Words::section_name, what).text);
+      lexer_.accept(",");
+    }
+  }
+
   bool accept_input_command() {
     if (lexer_.accept_call("INPUT")) {
       read_inputs(position_);
@@ -148,7 +155,7 @@ class ScriptReader {
     if (lexer_.accept("PHDRS")) return read_segments();
     if (lexer_.accept("INSERT")) return read_insert();
     if (lexer_.accept("VERSION")) return read_versions();
-    if (lexer_.accept_call("EXTERN")) return read_extern();
+    if (lexer_.accept_call("EXTERN")) return read_names(options_.undefined, "a symbol or ')'");
     if (lexer_.accept_call("REGION_ALIAS")) return read_region_alias();
     if (lexer_.accept_call("OUTPUT")) return read_output();
     if (lexer_.accept_call("MAP")) return read_map();
@@ -172,10 +179,7 @@ class ScriptReader {
 
   void read_ban(bool only_to_first) {
     ReferenceBan& ban = layout().bans.emplace_back(ReferenceBan{{}, only_to_first, lexer_.where()});
-    while (!lexer_.accept(")")) {
-      ban.sections.emplace_back(lexer_.take_name(Words::section_name, "an output section or ')'").text);
-      lexer_.accept(",");
-    }
+    read_names(ban.sections, "an output section or ')'");
   }
 
   bool accept_entry_or_assignment() {
@@ -257,13 +261,6 @@ class ScriptReader {
     parse_versions(lexer_, options_.version_script);
     lexer_.expect('}');
     options_.exports_fingerprint = combine(options_.exports_fingerprint, lexer_.content_hash());
-  }
-
-  void read_extern() {
-    while (!lexer_.accept(")")) {
-      options_.undefined.emplace_back(lexer_.take_name(Words::section_name, "a symbol or ')'").text);
-      lexer_.accept(",");
-    }
   }
 
   void read_map() {
