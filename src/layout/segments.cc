@@ -5,8 +5,19 @@
 
 #include <algorithm>
 
+#include "reweld/resolve/linker_symbols.h"
+
 namespace reweld {
 namespace {
+
+// As the start-up code of a static glibc does.
+bool reads_own_headers(const Program& program) {
+  const std::optional<SymbolId> id = program.symbols.find(kFileHeaderSymbol);
+  return id && program.symbols[*id].winner == InputId::linker && !program.symbols[*id].is(Trait::assigned) &&
+         program.symbols.any_xref(*id, [&](const Xref& xref) {
+           return xref.roles.has(Role::used) && is_strong_reference(xref.roles) && program.is_loaded(xref);
+         });
+}
 
 ProgramHeader segment_at(u32 type, const OutputSection& section, u64 size) {
   return {type, section.permissions(), raw(section.offset), raw(section.address), raw(section.load_address), size,
@@ -198,6 +209,8 @@ std::vector<ProgramHeader> program_headers(const Program& program, const Layout&
 
 void check_segments(const Program& program, const Layout& layout, Warnings& warnings) {
   const Options& options = program.options;
+  if (!layout[SectionId::file_header].is_allocated() && reads_own_headers(program))
+    fail("undefined symbol: ", kFileHeaderSymbol, "\n>>> -n, -N or a script leaves the ELF header out of memory");
   for (const std::string& text : layout.scripted.warnings) warnings.push_back({InputId::linker, text});
   const auto has_load_with = [&](u32 flags) {
     return !options.is_relocatable() && std::ranges::any_of(program_headers(program, layout), [&](const auto& segment) {

@@ -184,6 +184,21 @@ def test_omagic_gives_one_writable_segment(bare):
     assert bare.symbols()["seven"] < 0x100100
 
 
+@pytest.mark.parametrize("script, flags", [
+    ("", "-Wl,-N"), ("", "-Wl,-n"), (f"ENTRY(_start) SECTIONS {{ . = 1M; {USUAL} }}", ""),
+], ids=["omagic", "nmagic", "script"])
+def test_header_that_is_not_in_memory_has_no_address(bare, script, flags):
+    reader = '.section .text.reader, "ax"\n.globl reader\nreader: mov $__ehdr_start, %eax\n'
+    bare.compile("reader.s", reader)
+    assert "__ehdr_start" in bare.link_error(arguments(bare, script, f"reader.o {flags}"))
+    bare.link(arguments(bare, script, f"reader.o {flags} -Wl,--gc-sections"), mode="one-shot")
+    bare.link(arguments(bare, script, f"reader.o {flags} -Wl,--defsym=__ehdr_start=16"), mode="one-shot")
+    bare.compile("reader.s", reader + ".weak __ehdr_start")
+    bare.link(arguments(bare, script, f"reader.o {flags}"), mode="one-shot", compare=False)
+    for directory in ("out", "gnu"):
+        assert "mov    $0x0,%eax" in bare.output_of(f"objdump --disassemble=reader {directory}/app")
+
+
 @pytest.mark.parametrize("script, flags, message", [
     (FIRMWARE.replace("1K", "64"), "", r"link.ld:\d+: .*\.bss.* ram"),
     (KERNEL.replace("< 4M", "< 1M"), "", "link.ld:15: too big"),

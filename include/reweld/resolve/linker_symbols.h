@@ -36,9 +36,11 @@ struct LinkerSymbol {
   bool hidden = true;
 };
 
+inline constexpr std::string_view kFileHeaderSymbol = "__ehdr_start";
+
 inline constexpr std::array<LinkerSymbol, 25> kLinkerSymbols{{
     {"__executable_start", Boundary::image_start, false},
-    {"__ehdr_start", Boundary::image_start},
+    {kFileHeaderSymbol, Boundary::image_start},
     {"__dso_handle", Boundary::image_start},
     {"etext", Boundary::code_end, false},
     {"_etext", Boundary::code_end, false},
