@@ -83,11 +83,6 @@ class ShapeReader {
               object_.relocations(record.section).subspan(record.first_relocation, record.relocation_count), start);
   }
 
-  [[nodiscard]] Formula formula_of(const Relocation& relocation) const {
-    const std::span<const Formula> formulas = program_.arch.plain_formulas;
-    return relocation.type < formulas.size() ? formulas[relocation.type] : Formula{};
-  }
-
   // `start` is where the bytes lie in their section.
   void add_bytes(Bytes bytes, std::span<const Relocation> relocations, u64 start) {
     // An implicit addend may be the place of a string among those of its object, and counts with its relocation.
@@ -95,7 +90,8 @@ class ShapeReader {
       blanked_.assign(bytes.begin(), bytes.end());
       for (const Relocation& relocation : relocations) {
         const u64 at = std::min<u64>(relocation.offset - start, bytes.size());
-        std::fill_n(blanked_.data() + at, std::min(size_of(formula_of(relocation).field), bytes.size() - at), 0);
+        std::fill_n(blanked_.data() + at,
+                    std::min(size_of(program_.arch.plain_formula(relocation.type).field), bytes.size() - at), 0);
       }
       bytes = blanked_;
     }
@@ -133,7 +129,7 @@ class ShapeReader {
     if (relocation.symbol >= targets_.size()) return add({index_of(Kind::unknown)});
     Referent& target = targets_[relocation.symbol];
     if (target.kind == Kind::unknown) target = find_referent(relocation.symbol);
-    if (formula_of(relocation).term == Term::size) add({index_of(input_.id), relocation.symbol});
+    if (program_.arch.plain_formula(relocation.type).term == Term::size) add({index_of(input_.id), relocation.symbol});
     if (target.kind == Kind::piece && add_piece(target.place, relocation)) return;
     if (target.kind == Kind::node) graph_.edges.push_back(target.which);
     add({index_of(target.kind), target.kind == Kind::node ? 0 : target.which, target.place.offset,

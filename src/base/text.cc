@@ -57,9 +57,9 @@ size_t utf8_length(std::string_view text) {
   return utf::is_valid_codepoint(utf::utf_traits<char>::decode(end, text.end())) ? end - text.begin() : 0;
 }
 
-u64 leading_number(std::string_view text) {
+u64 leading_number(std::string_view text, int base) {
   u64 number = 0;
-  std::from_chars(text.begin(), text.end(), number);
+  std::from_chars(text.begin(), text.end(), number, base);
   return number;
 }
 

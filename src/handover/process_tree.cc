@@ -3,8 +3,6 @@
 
 #include <fcntl.h>
 
-#include <charconv>
-
 #include "reweld/base/directories.h"
 #include "reweld/base/error.h"
 #include "reweld/base/files.h"
@@ -20,23 +18,17 @@ std::string_view take_field(std::string_view& text, char separator) {
   return field;
 }
 
-u64 number_in(std::string_view text, int base = 10) {
-  u64 number = 0;
-  std::from_chars(text.data(), text.data() + text.size(), number, base);
-  return number;
-}
-
 // The line reads "START-END PERMISSIONS OFFSET DEVICE INODE   PATH".
 Mapping parse_mapping(std::string_view line) {
   constexpr std::string_view kDeleted = " (deleted)";
   Mapping mapping;
-  mapping.start = number_in(take_field(line, '-'), 16);
-  mapping.end = number_in(take_field(line, ' '), 16);
+  mapping.start = leading_number(take_field(line, '-'), 16);
+  mapping.end = leading_number(take_field(line, ' '), 16);
   mapping.is_code = take_field(line, ' ').find('x') != std::string_view::npos;
-  mapping.offset = number_in(take_field(line, ' '), 16);
-  const u64 major = number_in(take_field(line, ':'), 16);
-  mapping.device = major << 32 | number_in(take_field(line, ' '), 16);
-  mapping.inode = number_in(take_field(line, ' '));
+  mapping.offset = leading_number(take_field(line, ' '), 16);
+  const u64 major = leading_number(take_field(line, ':'), 16);
+  mapping.device = major << 32 | leading_number(take_field(line, ' '), 16);
+  mapping.inode = leading_number(take_field(line, ' '));
   line.remove_prefix(std::min(line.size(), line.find_first_not_of(' ')));
   if (line.ends_with(kDeleted)) line.remove_suffix(kDeleted.size());
   mapping.path = line;
@@ -56,7 +48,7 @@ std::string process_file(pid_t process, std::string_view name) {
 std::vector<pid_t> threads_of(pid_t process) {
   std::vector<pid_t> threads;
   for (const DirectoryEntry& entry : list_directory(concat("/proc/", process, "/task")))
-    threads.push_back(static_cast<pid_t>(number_in(entry.name)));
+    threads.push_back(static_cast<pid_t>(leading_number(entry.name)));
   const std::string status = process_file(process, "stat");
   if (status.empty() || std::string_view(status).substr(status.rfind(')')).starts_with(") Z"))
     std::erase(threads, process);
@@ -68,7 +60,7 @@ std::vector<pid_t> children_of(pid_t process) {
   for (const pid_t thread : threads_of(process)) {
     const std::string list = process_file(process, concat("task/", thread, "/children"));
     for (const std::string_view child : split(list, ' ')) {
-      if (!child.empty()) children.push_back(static_cast<pid_t>(number_in(child)));
+      if (!child.empty()) children.push_back(static_cast<pid_t>(leading_number(child)));
     }
   }
   return children;

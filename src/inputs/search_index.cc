@@ -6,6 +6,7 @@
 #include <numeric>
 
 #include "reweld/base/directories.h"
+#include "reweld/base/sorted.h"
 
 namespace reweld {
 
@@ -28,8 +29,7 @@ std::vector<size_t> SearchIndex::candidates(const std::vector<std::string>& dire
   for (const std::string& name : names) {
     for (auto [at, end] = by_file_name_.equal_range(name); at != end; ++at) found.push_back(at->second);
   }
-  std::ranges::sort(found);
-  found.erase(std::unique(found.begin(), found.end()), found.end());
+  sort_unique(found);
   return found;
 }
 

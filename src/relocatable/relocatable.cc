@@ -220,8 +220,7 @@ class RelocatableWriter {
 
   RelocationFault pass_on(const OpenInput& input, u32 section, const Relocation& from, SectionPlace place) {
     const ObjectFile& object = *input.object;
-    const std::span<const Formula> formulas = program_.arch.plain_formulas;
-    const Field field = from.type < formulas.size() ? formulas[from.type].field : Field::none;
+    const Field field = program_.arch.plain_formula(from.type).field;
     ObjectBuilder::Section& to = output_[place.section];
     if (from.symbol >= object.symbols().size() || from.offset > object.contents(section).size() ||
         place.offset + size_of(field) > to.content.size()) {

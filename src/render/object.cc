@@ -140,10 +140,7 @@ class ObjectRenderer {
     const Hash key = thunk_key(program_, input_, relocation.symbol, relocation.addend);
     if (store_through_thunk(output_, window.bytes + at, field, {window.output, place, key, place + value})) return;
     // A relaxation that does not reach is undone instead.
-    const std::span<const Formula> formulas = program_.arch.plain_formulas;
-    if (!program_.options.check_overflow && relocation.type < formulas.size() &&
-        formulas[relocation.type].field == field)
-      return;
+    if (!program_.options.check_overflow && program_.arch.plain_formula(relocation.type).field == field) return;
     problems_.add(&Problems::relocations,
                   {RelocationFault::overflow, input_.id, window.section, relocation, value, field});
   }

@@ -4,6 +4,7 @@
 // object when one of its dead sections is reached, and when one of its live sections no longer is (reference_graph.cc).
 #include <algorithm>
 
+#include "reweld/base/sorted.h"
 #include "reweld/resolve/linker_symbols.h"
 #include "reweld/resolve/steps.h"
 
@@ -81,8 +82,7 @@ class ObjectMarker {
       if (program_.wins(input_, use) && input_.is_live(input_.section_of(use)))
         edges.push_back({node_of_section(input_.section_of(use)), node_of(input_.uses[use].symbol)});
     }
-    std::ranges::sort(edges);
-    edges.erase(std::unique(edges.begin(), edges.end()), edges.end());
+    sort_unique(edges);
   }
 
  private:

@@ -50,15 +50,15 @@ class Loader {
 
   void run(std::span<const SymbolId> weakened) {
     for (const SymbolId id : weakened) suspect(symbols_[id].provider);
-    const Workers one_thread(1);  // Only a patch has suspects.
-    symbols_.for_each_touched(program_.previous == nullptr ? program_.workers : one_thread, [&](SymbolId id) {
+    const Workers& workers = program_.workers.only_if(program_.previous == nullptr);  // Only a patch has suspects.
+    symbols_.for_each_touched(workers, [&](SymbolId id) {
       const InputId old = symbols_[id].provider;
       if (symbols_.update(id, &Symbol::provider, best_provider(program_, id))) suspect(old);
     });
     while (!suspects_.empty()) drop_if_unreachable(suspects_.extract(suspects_.begin()).value());
 
     if (program_.previous == nullptr) return spread(load_for_their_own_sake());
-    symbols_.for_each_touched(one_thread, [&](SymbolId id) {
+    symbols_.for_each_touched(workers, [&](SymbolId id) {
       const InputId provider = symbols_[id].provider;
       if (can_load(provider) && symbols_.any_xref(id, [&](const Xref& m) { return pulls(m, id); })) {
         inputs_[provider].loaded = true;

@@ -1,6 +1,7 @@
 // Finds what the relocations of each object's live sections need.
 #include <algorithm>
 
+#include "reweld/base/sorted.h"
 #include "reweld/resolve/steps.h"
 #include "reweld/scan/relocation_rule.h"
 #include "reweld/scan/steps.h"
@@ -38,8 +39,7 @@ class Scanner {
       scan(record.section, record.first_relocation, record.first_relocation + record.relocation_count);
     }
 
-    std::ranges::sort(input_.local_got);
-    input_.local_got.erase(std::unique(input_.local_got.begin(), input_.local_got.end()), input_.local_got.end());
+    sort_unique(input_.local_got);
     std::ranges::sort(input_.packed_relocations);
     for (const LocalGotEntry& entry : input_.local_got) {
       input_.dynamic_relocation_count +=

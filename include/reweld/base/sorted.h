@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <span>
+#include <vector>
 
 namespace reweld {
 
@@ -10,6 +11,12 @@ template <class Range, class Key, class KeyOf>
 auto with_key(const Range& sorted, const Key& key, KeyOf key_of) {
   return std::span(std::ranges::lower_bound(sorted, key, {}, key_of),
                    std::ranges::upper_bound(sorted, key, {}, key_of));
+}
+
+template <class T>
+void sort_unique(std::vector<T>& list) {
+  std::ranges::sort(list);
+  list.erase(std::unique(list.begin(), list.end()), list.end());
 }
 
 }  // namespace reweld

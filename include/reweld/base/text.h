@@ -20,8 +20,8 @@ std::optional<std::string> unescape_field(std::string_view field);
 // The length of the character that `text` begins with, or 0 if that is not valid UTF-8.
 size_t utf8_length(std::string_view text);
 
-// The decimal number that `text` begins with, or else 0.
-u64 leading_number(std::string_view text);
+// The number that `text` begins with, or else 0.
+u64 leading_number(std::string_view text, int base = 10);
 
 std::string two_hex_digits(u8 byte);
 // `value` is not negative, and `decimals` is at least 1.
