@@ -48,6 +48,10 @@ class ChainPlanner {
                                                           : static_cast<void>(staying.insert(input->id));
     }
     for (Chain& chain : chains_) keep_only(staying, chain);
+    // An input that stays first may need the gap before it, so that is not for a mover.
+    for (Chain& chain : chains_) {
+      if (!chain.runs.empty() && is_open(chain.runs.front().input)) close_lead(chain, plan.displaced);
+    }
     append(fill_gaps(std::move(movers)));
     for (Chain& chain : chains_) close_lead(chain, plan.displaced);
     for (Chain& chain : chains_) plan.runs[chain.id] = std::move(chain.runs);
@@ -68,7 +72,7 @@ class ChainPlanner {
     [[nodiscard]] u64 old_size(InputId input) const {
       return old_positions.contains(input) ? runs[old_positions.at(input)].extent.size : 0;
     }
-    // Up to the next run, if there is one.
+    // Up to the next run, if there is one. The first run can slide down.
     [[nodiscard]] std::optional<u64> room_at(size_t i) const {
       if (i + 1 == runs.size()) return std::nullopt;
       return runs[i + 1].extent.offset - (i == 0 ? SectionOffset{} : runs[i].extent.offset);

@@ -18,6 +18,8 @@ void adopt_runs(const Program& program, Layout& layout, SectionId id, RunList ru
         give_up(section.name, " needs a stricter alignment than it has");
       section.alignment = alignment;
     }
+    if (i + 1 < runs.size() && runs[i + 1].extent.offset < runs[i].extent.end())
+      give_up("the runs planned for ", section.name, " overlap");
     const u64 gap = section.packing == Packing::chain ? gap_behind(runs, i) : 0;
     if (gap != 0 && !(runs[i].extensible && gap_rule(section.filler, program.arch.elf_class).allows(gap))) {
       give_up(section.name, " would have a gap that no filler can cover");
@@ -63,10 +65,10 @@ void require_narrowest_access(const Program& program, const Placement& placement
 void limit_unused_memory(const Layout& layout) {
   Address end{};
   for (const OutputSection& section : layout.sections) {
-    if (section.present && section.is_allocated()) end = std::max(end, section.address + section.mapped_size());
+    if (section.present && section.takes_addresses()) end = std::max(end, section.address + section.mapped_size());
   }
   for (const OutputSection& section : layout.sections) {
-    if (!section.is_allocated()) continue;
+    if (!section.takes_addresses() || section.address >= end) continue;
     const u64 used = section.used_size();
     const u64 unused = std::min(section.capacity, end - section.address) - used;
     if (unused > 64 * kMiB && unused > used) give_up("most of ", section.name, " has become unused");

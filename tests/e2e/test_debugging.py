@@ -88,6 +88,20 @@ def test_readelf_meets_every_location_list_after_any_edit(ws, flags):
         assert ws.run("readelf --debug-dump=loc out/app").stderr == "", f"at step {step}"
 
 
+@pytest.mark.parametrize("first, before, after", [("", 1, 6), ("-ffunction-sections", 10, 2)])
+def test_file_that_becomes_the_first_keeps_its_room_from_a_new_one(ws, first, before, after):
+    def compile_functions(name, count, flags=""):
+        ws.compile(f"{name}.c", "".join(f"int {name}{n}(int x) {{ return x + {n}; }}" for n in range(count)), flags)
+    compile_functions("gone", 20, first)
+    compile_functions("second", before)
+    compile_functions("added", 1)
+    ws.compile("main.c", "int main(void) {}")
+    ws.link("gone.o second.o main.o")
+    compile_functions("second", after, first)
+    ws.link("second.o main.o added.o", mode="patched")
+    assert ws.run("readelf --debug-dump=info,aranges,rawline out/app").stderr == ""
+
+
 def test_dead_function_does_not_end_its_files_list_of_ranges(ws):
     """Before DWARF 5, a pair of zeros ends the list."""
     ws.compile("main.c", "void dead(void) {} int main(void) {}", "-gdwarf-4 -ffunction-sections")

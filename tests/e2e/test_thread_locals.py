@@ -2,7 +2,7 @@
 
 import pytest
 
-from workspace import EXECUTABLE_KINDS
+from workspace import EXECUTABLE_KINDS, PRINT_ANSWER
 
 # Each step declares `block`, whose first byte is 1 if it has a value.
 BLOCK_STEPS = ["block[1]", "block[5000]", "block[3000] = {1}", "block[9] __attribute__((aligned(1024)))",
@@ -63,6 +63,15 @@ def test_unchanged_files_follow_a_block_that_grows_and_shrinks(ws, kind):
             ws.link("main.o -L{out} -lshow", prints=expected)
         else:
             ws.link(f"{EXECUTABLE_KINDS[kind][1]} main.o answer.o owner.o user.o", mode=mode, prints=expected)
+
+
+def test_huge_block_of_zeros_does_not_stop_patches(ws):
+    ws.compile("main.c", PRINT_ANSWER)
+    ws.compile("huge.c", "__thread char huge[100 << 20];")
+    ws.set_answer(1)
+    ws.link("main.o answer.o huge.o")
+    ws.set_answer(2)
+    ws.relink(mode="patched", prints="2")
 
 
 def test_block_is_packed_again_as_by_a_full_link(ws):

@@ -1,5 +1,8 @@
 #include "reweld/patch/patch.h"
 
+#include <deque>
+#include <random>
+
 #include "tiny_link.h"
 
 using namespace reweld;
@@ -86,6 +89,28 @@ TEST_CASE("a run that has to move takes the smallest gap that holds it") {
   const std::string chain = after.text_in(after[SectionId::debug_ranges]);
   CHECK(chain.size() == before[SectionId::debug_ranges].size);
   CHECK(chain.find('f') == before.text_in(before[SectionId::debug_ranges]).find('d'));
+}
+
+TEST_CASE("the runs of a chain stay whole however inputs come, go, move and change their size") {
+  for (unsigned seed = 0; seed < 40; seed++) {
+    std::minstd_rand dice(seed);
+    char letter = 'A';
+    const auto new_list = [&] { return std::string(16 * (1 + dice() % 12), letter++) + std::string(16, 0); };
+    std::vector lists{new_list(), new_list(), new_list(), new_list()};
+    std::deque<TinyLink> links;
+    for (int step = 0; step < 12; step++) {
+      std::vector<TinyObject> objects;
+      objects.reserve(lists.size());
+      for (const std::string& list : lists) objects.push_back({{".debug_ranges", 0, list}});
+      const TinyLink& link = links.emplace_back(objects, links.empty() ? nullptr : &links.back());
+      const std::string chain = link.text_in(link[SectionId::debug_ranges]);
+      // Filler may take the place of the terminator.
+      for (const std::string& list : lists) REQUIRE(chain.find(list.c_str()) != std::string::npos);
+      lists.erase(lists.begin() + static_cast<int>(dice() % 2));
+      lists[dice() % lists.size()] = new_list();
+      lists.insert(lists.begin() + static_cast<int>(dice() % (lists.size() + 1)), new_list());
+    }
+  }
 }
 
 TEST_CASE("a new section is cut from the spare that has its permissions") {
