@@ -16,10 +16,16 @@ bool is_excluded(const Options& options, const InputFile& file) {
   });
 }
 
-InputKey key_of(const InputFile& file, const Member& member, Hash path, bool excluded) {
+// A library's effect on a link also depends on how it was found, and on which files its DT_NEEDED entries mean.
+Hash content_of_library(const Catalog& catalog, const InputFile& file) {
+  Hash content = combine(combine(file.members[0].content, file.needed_name()), file.indirect ? 1 : 0);
+  for (const std::string& name : file.dynamic().needed) content = combine(content, catalog.library_for(name));
+  return content;
+}
+
+InputKey key_of(const Catalog& catalog, const InputFile& file, const Member& member, Hash path, bool excluded) {
   const bool is_library = file.format == FileFormat::shared_library;
-  return {.content =
-              is_library ? combine(combine(member.content, file.needed_name()), file.indirect ? 1 : 0) : member.content,
+  return {.content = is_library ? content_of_library(catalog, file) : member.content,
           .name = combine(path, std::string_view(file.member_names).substr(member.name_offset, member.name_size)),
           .kind = is_library ? InputKind::shared_library : InputKind::object,
           .lazy = file.lazy,
@@ -37,7 +43,7 @@ Inputs::Listing<Inputs::Source> Inputs::list_catalog(const Options& options) con
     const Hash path = hash_text(file.path);
     const bool excluded = is_excluded(options, file);
     for (u32 m = 0; m < file.members.size(); m++) {
-      now.keys.push_back(key_of(file, file.members[m], path, excluded));
+      now.keys.push_back(key_of(catalog_, file, file.members[m], path, excluded));
       now.origins.push_back({f, m});
     }
   }

@@ -53,8 +53,7 @@ class PatchLink final : public PatchMode {
     const Inputs& inputs = program_.inputs;
     const bool same_exports = record_.exports_fingerprint == session_.options().exports_fingerprint;
     list_changes();
-    // Groups and repeated archives matter only to --warn-backrefs.
-    if (inputs.fresh().empty() && inputs.removed().empty() && same_exports && !session_.options().warn_backrefs) {
+    if (inputs.fresh().empty() && inputs.removed().empty() && same_exports && !warnings_may_change()) {
       save_inputs(database_, program_, record_.symbols_after_full_link);
       return publish(LinkMode::unchanged, seal_.images[seal_.current].size);
     }
@@ -69,6 +68,12 @@ class PatchLink final : public PatchMode {
   Catalog release_catalog() { return program_.inputs.release_catalog(); }
 
  private:
+  // Groups and repeated archives matter only to --warn-backrefs, and file names only to the text of some warnings.
+  [[nodiscard]] bool warnings_may_change() const {
+    const auto may_name_files = [](const Warning& warning) { return warning.input <= InputId::linker; };
+    return program_.options.warn_backrefs || std::ranges::any_of(program_.warnings, may_name_files);
+  }
+
   void list_changes() {
     const Inputs& inputs = program_.inputs;
     for (const InputId id : inputs.fresh()) session_.report.changed.push_back(inputs.name_of(id));

@@ -1,5 +1,6 @@
 // Errors and warnings that no single relocation shows.
 #include <algorithm>
+#include <set>
 
 #include "reweld/resolve/assignments.h"
 #include "reweld/resolve/linker_symbols.h"
@@ -165,7 +166,7 @@ struct LinkChecker {
            });
   }
 
-  void report_library_references(SymbolId id) {
+  void report_library_references(SymbolId id, std::set<std::string>& texts) {
     program.symbols.for_each_xref(id, [&](const Xref& xref) {
       if (!xref.roles.has(Role::strong_reference) || !program.is_loaded(xref) ||
           program.inputs[xref.input].kind != InputKind::shared_library)
@@ -173,22 +174,25 @@ struct LinkChecker {
       if (options.tolerated_symbols.matches(program.symbols.name(id))) return;
       if (options.unresolved_in_libraries == Reaction::error)
         return problems.library_references.push_back({id, xref.input});
-      warnings.push_back({InputId::none, concat(program.inputs.name_of(xref.input),
-                                                ": undefined symbol: ", program.readable(program.symbols.name(id)))});
+      texts.insert(concat(program.inputs.name_of(xref.input),
+                          ": undefined symbol: ", program.readable(program.symbols.name(id))));
     });
   }
 
   void check_library_references() {
     warn_of_missing_libraries();
     const auto is_lacked = [&](SymbolId id) { return is_lacked_by_libraries(id); };
+    std::set<std::string> texts;  // Sorted, since ids depend on history.
     // A warning does not record its symbol, so if there were any, every symbol is looked at again.
     if (std::erase_if(warnings, [](const Warning& warning) { return warning.input == InputId::none; }) == 0) {
-      for (const SymbolId id : program.symbols.touched_where(program.workers, is_lacked)) report_library_references(id);
-      return;
+      for (const SymbolId id : program.symbols.touched_where(program.workers, is_lacked))
+        report_library_references(id, texts);
+    } else {
+      for (u32 index = 0; index < program.symbols.size(); index++) {
+        if (is_lacked(SymbolId{index})) report_library_references(SymbolId{index}, texts);
+      }
     }
-    for (u32 index = 0; index < program.symbols.size(); index++) {
-      if (is_lacked(SymbolId{index})) report_library_references(SymbolId{index});
-    }
+    for (const std::string& text : texts) warnings.push_back({InputId::none, text});
   }
 };
 

@@ -116,7 +116,9 @@ class ImageAuditor {
     for (const u32 index : in_memory_) {
       const SectionHeader& section = file_.sections()[index];
       if ((section.flags & (SHF_WRITE | SHF_EXECINSTR)) != SHF_WRITE) continue;
-      const bool is_bound_now = file_.section_name(index) == ".got.plt" && (dynamic_value(DT_FLAGS) & DF_BIND_NOW) != 0;
+      const bool is_plt_got = file_.section_name(index) == ".got.plt";
+      if (is_plt_got && dynamic_.empty()) continue;  // A static program does not say whether it is bound now.
+      const bool is_bound_now = is_plt_got && (dynamic_value(DT_FLAGS) & DF_BIND_NOW) != 0;
       if (is_constant_once_relocated(index) || is_bound_now) {
         if (section.address + section.size > end) unsound("RELRO leaves out section ", file_.section_name(index));
       } else if (section.address < end && section.address + section.size > start) {

@@ -139,3 +139,36 @@ def test_file_that_is_opened_late_keeps_what_was_reached_before(ws):
     ws.link("main.o answer.o tools.o relay.o -Wl,--gc-sections", prints="1")
     ws.set_answer("old() + relay()", "int old(void), relay(void);")
     ws.relink(prints="21")
+
+
+def test_export_follows_what_a_needed_name_means(ws):
+    ws.cflags = "-fPIC"
+    ws.compile("inner.c", "void greet(void); __attribute__((constructor)) static void start(void) { greet(); }")
+    ws.compile("outer.c", "int outer(void) { return 0; }")
+    ws.compile("main.c", 'int outer(void); void greet(void) { __builtin_puts("hi"); } int main() { return outer(); }')
+    ws.run("mkdir lib && gcc -shared inner.o -o lib/libinner.so"
+           " && gcc -shared outer.o -Wl,--no-as-needed -Llib -linner -o lib/libouter.so")
+    arguments = "main.o -Wl,--as-needed lib/libouter.so lib/libinner.so"
+    assert "cannot be found" in ws.link(arguments, compare=False).stderr
+    ws.env["LD_LIBRARY_PATH"] = "lib"
+    assert ws.link(arguments, mode="patched").stderr == ""
+    assert ws.output_of("out/app") == ws.output_of("gnu/app") == "hi\n"
+
+
+def test_warning_follows_a_renamed_file(ws):
+    ws.compile("main.c", "int main(void) {}")
+    ws.compile("old.s", "nop")
+    assert "old.o: makes the stack executable" in ws.link("main.o old.o").stderr
+    ws.run("mv old.o new.o")
+    assert "new.o: makes the stack executable" in ws.link("main.o new.o", mode="unchanged").stderr
+
+
+@pytest.mark.parametrize("defined", "xyz")
+def test_order_of_warnings_does_not_depend_on_earlier_links(ws, defined):
+    ws.compile("user.c", "void x(void), y(void), z(void); void user(void) { x(); y(); z(); }", "-fPIC")
+    ws.run("gcc -shared user.o -o libuser.so")
+    arguments = "main.o -Wl,--no-as-needed,--warn-unresolved-symbols ./libuser.so"
+    ws.compile("main.c", f"void {defined}(void) {{}} int main(void) {{}}")
+    ws.link(arguments)
+    ws.compile("main.c", "int main(void) {}")
+    assert [line[-1] for line in ws.link(arguments, mode="patched").stderr.splitlines()] == ["x", "y", "z"]

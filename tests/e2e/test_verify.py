@@ -50,6 +50,11 @@ def test_audit_fails_an_image_that_a_fresh_link_would_repeat(linked):
     assert f"two dynamic relocations write to {linked.symbols()['word']:#x}" in complaint(linked, 1)
 
 
+def test_static_program_that_is_bound_now_is_sound(linked):
+    linked.link("main.o answer.o -static -Wl,-z,now")
+    assert "matches" in linked.output_of("bin/reweld verify out/app")
+
+
 def test_changed_or_missing_input_cannot_be_checked(linked):
     linked.set_answer(2)
     assert "answer.o" in complaint(linked, 2)
