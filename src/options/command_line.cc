@@ -142,6 +142,8 @@ void settle(CommandState& state) {
                         !options.wanted_definitions.empty() || options.keep_visible_symbols;
   if (options.is_relocatable() && !has_root) options.gc_sections = false;
   if (!options.define_commons && !options.is_shared_library()) fail("--no-define-common needs -shared");
+  // There would be none to pack, but the program would need a newer glibc.
+  if (!options.is_position_independent()) options.pack_relative_relocations = false;
   if (options.indirect_extern_access) options.copy_relocations = false;
   std::ranges::sort(options.wrapped);  // Each reference is looked up among them.
   settle_outputs(state);

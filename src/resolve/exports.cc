@@ -48,30 +48,41 @@ struct Exposure {
   u16 version = 0;
 };
 
+// Under --gc-sections GNU ld keeps it if a library names it, unless that defines it with a version.
+Exposure exposure_of_local(const Program& program, SymbolId id) {
+  const bool is_withheld = is_wanted_by_library(program, id) && !program.symbols.any_xref(id, [&](const Xref& xref) {
+    return xref.roles.has(Role::shared) && xref.roles.has(Role::versioned) && program.is_loaded(xref);
+  });
+  return {is_withheld ? Traits{Trait::local, Trait::withheld} : Trait::local};
+}
+
 Exposure exposure_of_definition(const Program& program, SymbolId id) {
   const Options& options = program.options;
   const Symbol& symbol = program.symbols[id];
   const Definition& definition = symbol.definition;
   if (symbol.is(Trait::hidden) || definition.traits.has(Trait::alias) ||
       (program.inputs[symbol.winner].excluded && !symbol.is(Trait::provided))) {
-    return {Trait::local};
+    return exposure_of_local(program, id);
   }
   if (!program.is_dynamic || (symbol.is(Trait::provided) && !symbol.is(Trait::referenced))) return {};
 
   const std::string_view name = program.symbols.name(id);
   const u16 version =
       definition.version != 0 ? definition.version : options.version_script.version_of(name).value_or(VER_NDX_GLOBAL);
+  const std::string_view bare_name = definition.version != 0 ? name.substr(0, name.find('@')) : name;
   const bool is_version_symbol = definition.traits.has(Trait::version_node);
   const bool is_hidden_in_version = definition.version > VER_NDX_GLOBAL && !options.export_dynamic &&
-                                    !is_version_symbol &&
-                                    options.version_script.hides(name.substr(0, name.find('@')), version);
-  if (version == VER_NDX_LOCAL || is_hidden_in_version)
-    return {is_wanted_by_library(program, id) ? Traits{Trait::local, Trait::withheld} : Trait::local};
+                                    !is_version_symbol && options.version_script.hides(bare_name, version);
+  if (version == VER_NDX_LOCAL || is_hidden_in_version) return exposure_of_local(program, id);
   const bool is_listed =
       options.dynamic_list.matches(name) || (options.dynamic_list_data && definition.type == STT_OBJECT);
+  // A version that the script does not have is no way around its `local:` patterns.
+  const bool is_held_back =
+      definition.traits.has(Trait::implicit_version) && options.version_script.version_of(bare_name) == VER_NDX_LOCAL;
   Exposure exposure{.version = version};
-  exposure.traits.set(Trait::exported, options.is_shared_library() || options.export_dynamic || is_listed ||
-                                           is_version_symbol || is_wanted_by_library(program, id));
+  exposure.traits.set(Trait::exported, options.is_shared_library() || (options.export_dynamic && !is_held_back) ||
+                                           is_listed || is_version_symbol || is_wanted_by_library(program, id));
+  exposure.traits.set(Trait::withheld, options.export_dynamic && is_held_back);
   exposure.traits.set(Trait::preemptible, options.is_shared_library() && !symbol.is(Trait::is_protected) &&
                                               !binds_within_library(options, definition, is_listed));
   return exposure;

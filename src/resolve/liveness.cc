@@ -14,13 +14,12 @@ namespace {
 bool is_kept_by_kind(const Program& program, const ObjectFile& object, u32 section) {
   const SectionHeader& header = object.sections()[section];
   if ((header.flags & kSectionRetain) != 0 || header.type == SHT_INIT_ARRAY || header.type == SHT_FINI_ARRAY ||
-      header.type == SHT_PREINIT_ARRAY ||
-      (header.type == SHT_NOTE && (header.flags & SHF_GROUP) == 0 && !header.follows_another())) {
+      header.type == SHT_PREINIT_ARRAY || header.is_lone_note()) {
     return true;
   }
   if (header.follows_another()) return false;
   const std::string_view name = object.section_name(section);
-  // Only notes refer to .stapsdt.base, and without it debuggers ignore the probes.
+  // Without .stapsdt.base debuggers ignore the probes, even those whose notes are in a group.
   if (name == ".stapsdt.base" || name == ".init" || name == ".fini" || name == ".jcr" || name.starts_with(".ctors") ||
       name.starts_with(".dtors") || name.starts_with(".init_array") || name.starts_with(".fini_array")) {
     return true;

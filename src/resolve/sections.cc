@@ -64,7 +64,8 @@ SectionState initial_state(const Program& program, const ObjectFile& object, u32
   const std::string_view name = object.section_name(index);
   if (name == ".eh_frame") return SectionState::frames;
   if (is_left_out(options, name) || is_spent_warning(options, name)) return SectionState::ignored;
-  if (header.is_allocated() || header.follows_another()) return unmarked;
+  // A note keeps the code that it describes. Debuggers would set a breakpoint at address 0 for a dropped probe.
+  if (header.is_allocated() || header.follows_another() || header.is_lone_note()) return unmarked;
   if (!name.empty() && name == program.arch.attributes_section) return SectionState::ignored;
   if (is_replaced_by_index(options, name)) return SectionState::ignored;
   if (name.starts_with(".zdebug_")) object.reject("has ", name, "; compile with -gz=zlib instead of -gz=zlib-gnu");

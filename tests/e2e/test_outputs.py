@@ -251,6 +251,22 @@ def test_shared_library_with_its_own_interpreter_can_be_run(ws):
     ws.link("-shared both.o -Wl,-e,begin", prints="ran")
 
 
+def test_collection_keeps_the_code_that_a_probe_is_in(ws):
+    ws.cflags = "-ffunction-sections"
+    probe = '__asm__("1: nop; .pushsection .note.stapsdt, \\"\\", @note; .long 0, 8, 3; .quad 1b; .popsection");'
+    ws.compile("main.c", "int main(void) {}")
+    ws.compile("helper.c", "void helper(void) {}")
+    for step, body in enumerate(["", probe, "", probe]):
+        ws.compile("probed.c", f"void helper(void); void probed(void) {{ {body} helper(); }}")
+        ws.link("main.o probed.o helper.o -Wl,--gc-sections", mode="patched" if step else "full")
+        assert ("probed" in ws.symbols()) == ("helper" in ws.symbols()) == bool(body)
+
+
+def test_program_at_a_fixed_address_needs_no_loader_for_packed_relocations(linked):
+    linked.link("main.o answer.o -no-pie -Wl,-z,pack-relative-relocs")
+    assert "RELR" not in linked.output_of("readelf -dV out/app")
+
+
 def test_collection_keeps_the_base_of_probes_and_drops_the_stack_sizes_of_dead_code(ws):
     ws.cc = "clang"
     ws.compile("main.c", PRINT_ANSWER)

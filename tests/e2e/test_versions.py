@@ -112,6 +112,30 @@ def test_executable_exports_versions(ws):
     assert exports(ws, "app") == {"hook@@APP"}
 
 
+def test_local_pattern_hides_a_version_that_the_script_lacks(ws):
+    ws.compile("main.c", 'int main(void) {} __asm__(".symver one, hook@@OWN; .symver two, secret@@OTHER");'
+               + functions("one two"))
+    ws.write("app.map", "APP { global: hook*; local: *; };")
+    ws.link("main.o -rdynamic -Wl,--version-script=app.map")
+    assert exports(ws, "app") == {"hook@@OWN"}
+
+
+def test_hidden_namesake_of_a_versioned_import_is_collected(ws):
+    ws.compile("own.c", 'int atoi(const char *text) { return 1; } void run(void) { __builtin_puts("run"); }',
+               "-fPIC -ffunction-sections")
+    ws.write("own.map", "V1 { global: run; local: *; };")
+    ws.link("-shared own.o -Wl,--gc-sections,--version-script=own.map", "lib.so")
+    assert "atoi" not in ws.symbols("out/lib.so")
+
+
+def test_hidden_namesake_of_a_plain_import_is_kept(ws):
+    ws.compile("other.c", functions("twin"), "-fPIC")
+    ws.run("gcc -shared other.o -o libother.so")
+    ws.compile("main.c", "int main(void) {}" + functions("twin"), "-fvisibility=hidden -ffunction-sections")
+    ws.link("main.o -Wl,--gc-sections,--no-as-needed ./libother.so")
+    assert "twin" in ws.symbols()
+
+
 def test_default_symver_uses_the_soname(ws):
     library(ws, functions("named rest"), "V { named; };", flags="-Wl,--default-symver")
     assert exports(ws) == {"named@@V", "rest@@lib.so"}

@@ -15,7 +15,7 @@ FAULTS = [
     Fault("resolve-protected-is-preemptible", "&& !symbol.is(Trait::is_protected) &&", "&&"),
     Fault("resolve-smallest-common-wins", "~xref.common.size()", "xref.common.size()"),
     Fault("resolve-needed-library-dropped", "needed_name()) == needed.end()", "needed_name()) != needed.end()"),
-    Fault("resolve-note-collected", "SHT_NOTE && (header.flags & SHF_GROUP) == 0", "SHT_NOTE && false"),
+    Fault("resolve-note-collected", "SHT_NOTE && (flags & SHF_GROUP) == 0", "SHT_NOTE && false"),
 
     Fault("layout-got-outside-relro", "<= kRowNumbers[index_of(Id::got)]", "< kRowNumbers[index_of(Id::got)]"),
     Fault("layout-section-misaligned", "std::max(section.alignment, alignment)",

@@ -96,6 +96,15 @@ def exported_ifunc_has_one_address(it: Difference, ours: Output, theirs: Output)
         and ours.called_through_plt(address) == Target((f"the result of {it.theirs.target}",))
 
 
+def symbol_table_names_the_resolver(it: Difference, ours: Output, theirs: Output) -> bool:
+    """Where GNU ld exports an IFUNC as its PLT entry, it lists it so in .symtab too. Debuggers need the resolver."""
+    def listed(output: Output) -> list[tuple[str, str]]:
+        return [(symbol.type, output.section_at(symbol.value)) for symbol in output.file.symbols
+                if symbol.name == it.subject]
+    return it.kind == "definition" and it.theirs is None and [kind for kind, _ in listed(ours)] == ["IFUNC"] \
+        and listed(theirs) in ([("FUNC", ".plt")], [("FUNC", ".plt.sec")])
+
+
 def only_loaded_sections_are_collected(it: Difference, ours: Output, theirs: Output) -> bool:
     """--gc-sections keeps common symbols and whatever is not loaded, neither of which can keep anything else."""
     if not ours.is_collected:
@@ -172,7 +181,7 @@ DELIBERATE = [thunks_have_no_names, loader_is_not_needed_for_a_relaxed_call,
               copy_has_all_its_names, only_scripted_versions_have_symbols, type_is_not_borrowed,
               unresolved_symbol_is_left_to_the_loader, got_is_used_otherwise, only_loaded_sections_are_collected,
               compiled_code_is_the_compilers, stack_size_is_only_in_the_segment, stale_table_is_dropped,
-              exported_ifunc_has_one_address]
+              exported_ifunc_has_one_address, symbol_table_names_the_resolver]
 
 
 def is_deliberate(difference: Difference, ours: Output, theirs: Output) -> bool:

@@ -53,7 +53,9 @@ SECTION = re.compile(r"^  \[ *\d+\] (.*?) +(\S+|SYMTAB SECTION INDICES) +([0-9a-
 SEGMENT = re.compile(r"^  (\S+) +0x(\w+) 0x(\w+) 0x\w+ 0x(\w+) 0x(\w+) ([RWE ]{3}) ", re.M)
 SYMBOL = re.compile(r"^ *\d+: (\w+) +(\w+) (<.*?>: \d+|\w+) +(<.*?>: \d+|\w+) +(\w+(?: \[\w+\])?) +(\w+) ?(.*?)"
                     r"(?: \(\d+\))?$", re.M)
-RELOCATION = re.compile(r"^(\w+) +\w+ R_(?:X86_64|386|AARCH64)_(\w+) *(?:\w{8,} +(\S+))? *(?:([+-]?) ?(\w+))? *$", re.M)
+# In place of an IFUNC's value stands "NAME()".
+RELOCATION = re.compile(r"^(\w+) +\w+ R_(?:X86_64|386|AARCH64)_(\w+) *(?:(?:\w{8,}|\S+\(\)) +(\S+))?"
+                        r" *(?:([+-]?) ?(\w+))? *$", re.M)
 # readelf names these only in a file that is marked as using GNU extensions.
 EXTENSIONS = {"type": {"<OS specific>: 10": "IFUNC"}, "binding": {"<OS specific>: 10": "UNIQUE"}}
 

@@ -17,7 +17,8 @@ def main() -> int:
     parser = argparse.ArgumentParser(prog="python3 -m tests.property", description=__doc__)
     parser.add_argument("--seed", type=int, default=0, help="the first program's seed; the others follow on")
     parser.add_argument("--programs", type=int, default=1)
-    parser.add_argument("--steps", type=int, default=100, help="edits to each program")
+    parser.add_argument("--steps", type=int, default=100, help="links of each program")
+    parser.add_argument("--together", type=int, default=1, help="edits in each step")
     parser.add_argument("--skip-last-link", action="store_true",
                         help="keep the directory ready for `reweld @link.rsp`, to run that in a debugger")
     parser.add_argument("--aarch64", action="store_true", help="cross-compile, and run the programs under qemu")
@@ -34,7 +35,7 @@ def main() -> int:
             toolchain = toolchain.for_aarch64(seed, options.gap)
         sequence = Sequence(reweld, directory, seed, toolchain)
         try:
-            sequence.run(options.steps, options.skip_last_link)
+            sequence.run(options.steps, options.skip_last_link, options.together)
             if options.skip_last_link:
                 print(directory)
             else:
@@ -42,7 +43,8 @@ def main() -> int:
         except Violation as violation:
             failures += 1
             print(f"seed {seed}, step {sequence.step} ({sequence.edit_name}): {violation}\n  {sequence.toolchain}\n"
-                  f"  kept in {directory}; repeat with --seed {seed} --steps {sequence.step}", flush=True)
+                  f"  kept in {directory}; repeat with --seed {seed} --steps {sequence.step}"
+                  f" --together {options.together}", flush=True)
         for outcome, count in sequence.outcomes.items():
             outcomes[re.sub(r"\b\d+\b", "N", outcome)] += count
 

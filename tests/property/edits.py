@@ -78,6 +78,15 @@ class Editor:
         self.remember(edited)
         return edit.__name__, edited
 
+    def edit_together(self, program: Program, count: int) -> tuple[str, Program]:
+        """As a commit does: one input may then take the space that another leaves. Only the last edit may break it."""
+        names = []
+        for _ in range(count):
+            name, edited = self.edit(program)
+            names.append(name)
+            program = edited if edited.should_link() else program
+        return ", ".join(names), edited
+
     def retry(self, edit: Callable[[Program], Program], program: Program) -> Program:
         attempts = (edit(program) for _ in range(20))
         return next((edited for edited in attempts if edited != program and edited.should_link()), program)

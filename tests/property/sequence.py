@@ -26,6 +26,8 @@ GNU_LD_LIMITS = re.compile("TLS transition from R_386_TLS_(GD|LDM)|unsupported n
                            "truncated to fit: R_AARCH64_(CALL|JUMP)26")
 # readelf takes the list that is used first for the lowest one, and so complains of intact lists.
 MISREADING = re.compile(r"readelf: Warning: Location lists in \.debug_loc section start at .*\n")
+# elfutils 0.188 does not know PT_GNU_SFRAME, which GNU ld 2.40 leaves out under --gc-sections.
+UNKNOWN_SFRAME = re.compile(r"program header entry \d+: unknown program header entry type 0x6474e554\n")
 # llvm-dwarfdump takes gcc's lists of views for locations, unless it reaches each list through .debug_info.
 ALL_BUT_LOCATIONS = ("--debug-info --debug-abbrev --debug-aranges --debug-line --debug-ranges --debug-rnglists "
                      "--debug-macro --debug-frame")
@@ -55,11 +57,11 @@ class Sequence:
         self.step, self.edit_name = 0, "first link"
         self.outcomes: Counter[str] = Counter()
 
-    def run(self, steps: int, skip_last_link: bool = False) -> None:
+    def run(self, steps: int, skip_last_link: bool = False, together: int = 1) -> None:
         program = self.editor.first_program()
         self.check_link(program)
         for self.step in range(1, steps + 1):
-            self.edit_name, edited = self.editor.edit(program)
+            self.edit_name, edited = self.editor.edit_together(program, together)
             if skip_last_link and self.step == steps:
                 self.prepare(edited)
                 return
@@ -169,6 +171,8 @@ class Sequence:
                 continue  # elfutils 0.188 does not know that section type.
             ours, theirs = (self.execute(*tool.split(), output) for output in ("out/app", "gnu/app"))
             complaints = MISREADING.sub("", ours.stderr)
+            if not complaints and UNKNOWN_SFRAME.fullmatch(ours.stdout):
+                continue
             if (complaints or ours.returncode) and not (theirs.returncode or theirs.stderr):
                 raise Violation(f"{tool} complains: {complaints[:1000] or ours.stdout[:1000]}")
         self.execute(self.toolchain.tool("strip"), "out/app", "-o", "out/stripped")

@@ -35,6 +35,8 @@ struct [[gnu::packed]] SectionHeader {
   [[nodiscard]] bool holds_relocations() const { return type == SHT_RELA || type == SHT_REL || type == kSectionCrel; }
   // It is in the output only with the section that it links to.
   [[nodiscard]] bool follows_another() const { return (flags & SHF_LINK_ORDER) != 0 && link != 0; }
+  // One that belongs to no other section.
+  [[nodiscard]] bool is_lone_note() const { return type == SHT_NOTE && (flags & SHF_GROUP) == 0 && !follows_another(); }
 };
 
 struct [[gnu::packed]] ElfSymbol {

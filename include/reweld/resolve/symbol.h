@@ -141,7 +141,7 @@ enum class Trait : u8 {
   // From those and the options.
   local,
   exported,
-  withheld,  // Kept like an export: a version script hides it from a library that names it, or by --gc-keep-exported.
+  withheld,  // Kept like an export: it is hidden from whatever asks for it, or --gc-keep-exported keeps it.
   preemptible,
 
   // From the needs.
