@@ -74,6 +74,7 @@ class Finder {
     if (options_.unresolved_in_libraries != Reaction::ignore) add_needed_libraries(false);
     for (const auto& [index, name] : to_wrap_) wrap(catalog_.files[index], name);
     if (hashes_contents_) hash_new_members(workers);
+    if (has_superseded_) std::erase_if(catalog_.files, std::mem_fn(&InputFile::is_superseded));
     return std::move(catalog_);
   }
 
@@ -380,13 +381,19 @@ class Finder {
     catalog_.files.push_back(std::move(file));
   }
 
-  // Resolution does not depend on where a library stands, so only its first mention counts.
+  // What a library provides does not depend on where it stands, so only its first mention counts. But members that
+  // --whole-archive loads have a place among the objects, which orders constructors and weak definitions.
   void append_once(InputFile&& file) {
     const Hash identity = file.format == FileFormat::shared_library ? hash_text(file.needed_name())
                                                                     : Hash{file.stamp.device, file.stamp.inode};
     const auto [first, is_new] = libraries_.try_emplace(identity, catalog_.files.size());
     if (is_new) return append(std::move(file));
     InputFile& earlier = catalog_.files[first->second];
+    if (earlier.lazy && !file.lazy && !file.archive.empty()) {
+      earlier.is_superseded = has_superseded_ = true;
+      first->second = catalog_.files.size();
+      return append(std::move(file));
+    }
     earlier.lazy = earlier.lazy && file.lazy;
     if (options_.warn_backrefs) earlier.positions.push_back(position_);
   }
@@ -420,6 +427,7 @@ class Finder {
   u32 position_ = 0;
   u32 previous_group_ = 0;
   bool previous_lazy_ = false;
+  bool has_superseded_ = false;
   size_t arguments_done_ = 0;
   std::vector<std::pair<size_t, std::string>> to_wrap_;  // A file, and its name as it was given.
   Catalog catalog_;

@@ -117,7 +117,11 @@ class Locator {
   void locate_section_boundaries() {
     auto set_if_provided = [&](std::string_view prefix, SectionId section, Location location) {
       const std::optional<SymbolId> id = symbols_.find(concat(prefix, layout_[section].name));
-      if (id && symbols_[*id].is(Trait::provided) && symbols_[*id].winner != InputId::linker) set(*id, location);
+      if (!id || !symbols_[*id].is(Trait::provided) || symbols_[*id].winner == InputId::linker) return;
+      // A patch keeps the header of a section whose last part was collected, and a full link has no such section.
+      const bool is_gone =
+          layout_.kind.padded && layout_[section].packing == Packing::dense && layout_.runs(section).empty();
+      set(*id, is_gone ? Location{} : location);
     };
     for (const SectionId id : layout_.ids()) {
       if (!is_c_identifier(layout_[id].name)) continue;

@@ -76,6 +76,8 @@ void settle_paths(CommandState& state) {
   if (state.run_path.empty()) state.run_path.emplace_back(environment_variable("LD_RUN_PATH"));
   options.run_path = boost::join(state.run_path, ":");
   options.exports_fingerprint = combine(options.exports_fingerprint, options.run_path);
+  // With a plugin, an object that has machine code and intermediate code is optimised.
+  options.fingerprint = combine(options.fingerprint, options.plugin.empty() ? 0 : 1);
   if (state.trace_time && options.time_trace_file.empty()) options.time_trace_file = options.output + ".time-trace";
 }
 

@@ -48,13 +48,14 @@ struct Exposure {
   u16 version = 0;
 };
 
-// Under --gc-sections GNU ld keeps it if a library names it, unless that defines it with a version.
-Exposure exposure_of_local(const Program& program, SymbolId id) {
-  const bool is_withheld = is_wanted_by_library(program, id) && !program.symbols.any_xref(id, [&](const Xref& xref) {
+bool has_version_in_library(const Program& program, SymbolId id) {
+  return program.symbols.any_xref(id, [&](const Xref& xref) {
     return xref.roles.has(Role::shared) && xref.roles.has(Role::versioned) && program.is_loaded(xref);
   });
-  return {is_withheld ? Traits{Trait::local, Trait::withheld} : Trait::local};
 }
+
+// Under --gc-sections GNU ld keeps most of the local symbols that a library names.
+Exposure local_exposure(bool is_kept) { return {is_kept ? Traits{Trait::local, Trait::withheld} : Trait::local}; }
 
 Exposure exposure_of_definition(const Program& program, SymbolId id) {
   const Options& options = program.options;
@@ -62,7 +63,7 @@ Exposure exposure_of_definition(const Program& program, SymbolId id) {
   const Definition& definition = symbol.definition;
   if (symbol.is(Trait::hidden) || definition.traits.has(Trait::alias) ||
       (program.inputs[symbol.winner].excluded && !symbol.is(Trait::provided))) {
-    return exposure_of_local(program, id);
+    return local_exposure(is_wanted_by_library(program, id));
   }
   if (!program.is_dynamic || (symbol.is(Trait::provided) && !symbol.is(Trait::referenced))) return {};
 
@@ -73,7 +74,8 @@ Exposure exposure_of_definition(const Program& program, SymbolId id) {
   const bool is_version_symbol = definition.traits.has(Trait::version_node);
   const bool is_hidden_in_version = definition.version > VER_NDX_GLOBAL && !options.export_dynamic &&
                                     !is_version_symbol && options.version_script.hides(bare_name, version);
-  if (version == VER_NDX_LOCAL || is_hidden_in_version) return exposure_of_local(program, id);
+  if (version == VER_NDX_LOCAL || is_hidden_in_version)
+    return local_exposure(is_wanted_by_library(program, id) && !has_version_in_library(program, id));
   const bool is_listed =
       options.dynamic_list.matches(name) || (options.dynamic_list_data && definition.type == STT_OBJECT);
   // A version that the script does not have is no way around its `local:` patterns.

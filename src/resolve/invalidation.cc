@@ -59,6 +59,8 @@ void open_affected_by(const Program& program, SymbolId id, const Symbol& old, Op
           now.is(Trait::defined) && now.is(Trait::local) && changed.has_any({Trait::hidden, Trait::is_protected}));
   // A relocation may relax differently, or need other table entries.
   affects_all(Role::used, changed.has_any(kRelocationTraits));
+  // No option excuses a missing symbol that is hidden.
+  affects_all(Role::used, !now.is(Trait::defined) && changed.has_any({Trait::hidden, Trait::is_protected}));
   // A user records the text of the winner's warning.
   affects_all(Role::used, now.is(Trait::warns) && old.winner != now.winner);
   // The roots of --gc-sections: the section of an export, and every section `name` once `__start_name` is used.

@@ -172,3 +172,22 @@ def test_order_of_warnings_does_not_depend_on_earlier_links(ws, defined):
     ws.link(arguments)
     ws.compile("main.c", "int main(void) {}")
     assert [line[-1] for line in ws.link(arguments, mode="patched").stderr.splitlines()] == ["x", "y", "z"]
+
+
+@pytest.mark.parametrize("visibility", ["hidden", "protected"])
+def test_unchanged_file_loses_its_excuse_for_a_symbol_that_becomes_hidden(ws, visibility):
+    ws.compile("main.c", "void absent(void); int main(int count) { if (count > 1) absent(); }")
+    ws.compile("other.c", "")
+    ws.link("-static main.o other.o -Wl,--unresolved-symbols=ignore-all", compare=False)
+    ws.compile("other.c", f'__asm__(".globl absent; .{visibility} absent");')
+    assert "absent" in ws.link_error()
+
+
+def test_section_has_no_start_once_its_last_part_is_collected(ws):
+    ws.compile("main.c", PRINT_ANSWER)
+    ws.compile("list.c", 'int entry __attribute__((section("list"))) = 1;')
+    declarations = "extern int entry; extern char __start_list[] __attribute__((weak));"
+    for step, (term, expected) in enumerate([("entry", "2"), ("0", "0"), ("entry", "2")]):
+        ws.set_answer(f"{term} + (__start_list != 0)", declarations)
+        ws.link("-no-pie main.o answer.o list.o -Wl,--gc-sections,-z,start-stop-gc", mode="patched" if step else "full",
+                prints=expected, compare=False)

@@ -91,3 +91,12 @@ def test_intermediate_code_without_its_plugin_is_refused(ws):
     assert "cannot load the plugin absent.so" in ws.run("bin/ld -plugin absent.so answer.o", status=1).stderr
     ws.driver = "gcc"
     assert "link with the compiler that made it" in ws.link_error("main.o answer.o", reference=False)
+
+
+def test_fat_objects_are_optimised_once_the_plugin_is_given(ws):
+    ws.cflags = "-O2 -flto -ffat-lto-objects"
+    ws.compile("main.c", PRINT_ANSWER)
+    ws.set_answer(4)
+    ws.link("main.o answer.o -O2 -fno-lto", mode="full", prints="4")
+    ws.link("main.o answer.o -O2 -flto", mode="one-shot", prints="4")
+    assert "answer" not in ws.symbols()

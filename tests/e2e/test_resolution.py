@@ -231,3 +231,18 @@ def test_first_directory_wins_among_very_many(ws):
     ws.run("gcc -fuse-ld=bfd -shared answer.o -o d86/libanswer.so")
     searches = " ".join(f"-Ld{number} -lempty{number}" for number in range(90))
     ws.link(f"{ws.compile('main.c', PRINT_ANSWER)} {searches} -lanswer", prints="1")
+
+
+@pytest.mark.parametrize("thin", [False, True])
+def test_whole_archive_stands_where_it_is_loaded_and_not_at_an_earlier_mention(ws, thin):
+    for name in ("member", "object"):
+        ws.compile(f"{name}.c", f"""
+            __attribute__((weak)) const char *who(void) {{ return "{name}"; }}
+            __attribute__((constructor)) static void start(void) {{ __builtin_puts("{name}"); }}""")
+    ws.compile("main.c", "const char *who(void); int main(void) { __builtin_puts(who()); }")
+    ws.archive("libmember.a", "member.o", thin)
+    whole = "-Wl,--whole-archive libmember.a -Wl,--no-whole-archive"
+    ws.link(f"libmember.a main.o object.o {whole} libmember.a", prints="object member object")
+    ws.relink(mode="unchanged", prints="object member object")
+    ws.link(f"libmember.a main.o {whole} object.o", mode="patched", prints="member object member")
+    ws.link("libmember.a main.o object.o", mode="patched", prints="object object")

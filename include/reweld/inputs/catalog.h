@@ -69,8 +69,9 @@ inline constexpr u32 kNotRecorded = ~u32{0};
 
 // A file as this command line uses it.
 struct InputFile : FileRecord {
-  std::string archive;  // The archive that it is, or the thin archive that lists it.
-  bool lazy = false;    // Its members are loaded only if something needs them.
+  std::string archive;         // The archive that it is, or the thin archive that lists it.
+  bool lazy = false;           // Its members are loaded only if something needs them.
+  bool is_superseded = false;  // By a later mention. The finished catalog has no such file.
   bool found_by_search = false;
   bool symbols_only = false;
   bool offers_its_needs = false;   // The libraries that it needs count as named, under --as-needed.
