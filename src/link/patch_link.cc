@@ -57,6 +57,7 @@ class PatchLink final : public PatchMode {
       save_inputs(database_, program_, record_.symbols_after_full_link);
       return publish(LinkMode::unchanged, seal_.images[seal_.current].size);
     }
+    if (program_.is_dynamic != record_.is_dynamic) give_up("the output changes between static and dynamic");
     if (is_mostly_garbage(record_.symbols, record_.symbols_after_full_link))
       give_up("most of the recorded symbols are out of use");
     if (&program_.workers == &session_.workers) program_.symbols.share_among(program_.workers);

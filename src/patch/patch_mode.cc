@@ -79,9 +79,7 @@ void limit_unused_memory(const Layout& layout) {
 
 Layout PatchMode::start(const Program& program) {
   if (before_.sections.empty()) before_.load(store_);
-  const LayoutKind needed = layout_kind_of(program, true);
-  if (needed.dynamic != before_.kind.dynamic) give_up("the output changes between static and dynamic");
-  if (!before_.kind.serves(needed)) give_up("indirect branch tracking is switched on");
+  if (!before_.kind.serves(layout_kind_of(program, true))) give_up("indirect branch tracking is switched on");
   Layout layout;
   layout.load(store_);
   if (breadth_ == Breadth::wide) layout.share_among(program.workers);

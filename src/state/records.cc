@@ -100,7 +100,8 @@ void save_inputs(Store& store, const Program& program, const SymbolTable::Extent
       [&](size_t i, RecordWriter& page) { page(inputs.rows()[i]); });
   record.clear();
   record(ProgramRecord{program.options.fingerprint, program.options.exports_fingerprint, program.arch.elf_machine,
-                       program.near_symbols, program.symbols.extent(), after_full_link, program.warnings});
+                       program.is_dynamic, program.near_symbols, program.symbols.extent(), after_full_link,
+                       program.warnings});
   store.put({Table::program}, record.bytes());
 }
 

@@ -184,3 +184,11 @@ def test_member_that_is_newly_loaded_counts_as_changed(ws, size, mode):
     ws.set_answer("table[0]", "extern char table[];")
     report = ws.relink(mode=mode, prints="2").report
     assert report["bytes_changed"] == sum((ws / name).stat().st_size for name in ("answer.o", "table.o"))
+
+
+def test_first_library_and_the_loss_of_the_last_are_explained(ws):
+    ws.compile("start.s", ".globl _start\n_start: ret", "-Wa,--noexecstack")
+    ws.link("-nostdlib -no-pie start.o")
+    for library in ("-Wl,--no-as-needed -lc", ""):
+        report = ws.link(f"-nostdlib -no-pie start.o {library}", mode="full").report
+        assert report["reason"] == "the output changes between static and dynamic"

@@ -158,6 +158,13 @@ def plt_keeps_its_landing_pads(it: Difference, ours: Output, theirs: Output) -> 
         and ours.file.read(ours.sections[".plt"].address, 4) == AARCH64_LANDING_PAD and ".reserve" in ours.sections
 
 
+def loader_fills_pointers_to_imports(it: Difference, ours: Output, theirs: Output) -> bool:
+    """For AArch64 alone, GNU ld gives a function the address of its PLT entry even if only writable data holds it."""
+    return it.kind == "dynamic symbol" and is_import(it.ours) and it.theirs is not None \
+        and it.theirs == it.ours._replace(target="imported, with its PLT entry for an address") \
+        and any(each.type == "ABS64" and each.symbol == it.subject for each in ours.file.relocations)
+
+
 def thunks_have_no_names(it: Difference, ours: Output, theirs: Output) -> bool:
     """GNU ld lists a symbol for each range thunk, and for each detour around an erratum."""
     return it.kind == "definition" and it.ours is None and theirs.is_aarch64 \
@@ -174,7 +181,7 @@ def loader_is_not_needed_for_a_relaxed_call(it: Difference, ours: Output, theirs
         and not imports_call(ours)
 
 
-DELIBERATE = [thunks_have_no_names, loader_is_not_needed_for_a_relaxed_call,
+DELIBERATE = [thunks_have_no_names, loader_is_not_needed_for_a_relaxed_call, loader_fills_pointers_to_imports,
               empty_list_of_resolvers_has_an_address, static_thread_locals_are_declared, plt_keeps_its_landing_pads,
               stack_traces_outlive_collection,
               relaxed_call_is_not_imported, unused_alias_is_not_imported, need_follows_the_symbols,

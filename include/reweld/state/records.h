@@ -9,6 +9,7 @@ struct ProgramRecord {
   Hash fingerprint;
   Hash exports_fingerprint;
   u16 machine = 0;
+  bool is_dynamic = false;
   NearSymbols near_symbols{};
   SymbolTable::Extent symbols;
   SymbolTable::Extent symbols_after_full_link;
@@ -16,7 +17,7 @@ struct ProgramRecord {
   std::vector<Input> inputs;  // In records of their own.
 
   static void fields(auto& self, auto& visit) {
-    visit(self.fingerprint, self.exports_fingerprint, self.machine, self.near_symbols, self.symbols,
+    visit(self.fingerprint, self.exports_fingerprint, self.machine, self.is_dynamic, self.near_symbols, self.symbols,
           self.symbols_after_full_link, self.warnings);
   }
 };
