@@ -274,6 +274,7 @@ class UseReader {
     }
     if (!options_.is_shared_library() && !options_.has_own_layout()) {
       for (const char* name : {"_edata", "__bss_start", "_end"}) add(name, Role::weak_reference);
+      for (const SymbolAlias& alias : program_.arch.symbol_aliases) add(alias.name, Role::weak_reference);
     }
     add_version_symbols();
     add(entry_name(options_), options_.entry || !options_.is_shared_library() ? kWanted : Role::root);

@@ -221,6 +221,9 @@ def test_boundaries_have_their_arm_names_too(arm):
     arm.set_answer("(__bss_start__ == __bss_start) + (__bss_end__ == _end) + (_bss_end__ == _end) + (__end__ == _end)",
                    "extern char __bss_start[], __bss_start__[], _end[], __bss_end__[], _bss_end__[], __end__[];")
     arm.link("-rdynamic main.o answer.o", prints="4")
+    arm.set_answer(5)
+    arm.relink(prints="5")
+    assert "__bss_end__" in arm.output_of("nm -D out/app")
 
 
 def test_assembly_without_a_stack_note_leaves_the_stack_alone(arm):
