@@ -243,7 +243,9 @@ u32 priority_of(const ObjectFile& object, u32 section, SectionId output) {
   const std::string_view digits = name.substr(name.rfind('.') + 1);
   u16 number = 0;
   if (std::from_chars(digits.begin(), digits.end(), number).ec != std::errc{}) return kDefaultPriority;
-  return is_old_style_constructor_list(object, section) ? UINT16_MAX - number : number;
+  // GNU ld breaks a tie by name: .ctors.65335, then gcc's .init_array.00200, then clang's .init_array.200.
+  if (is_old_style_constructor_list(object, section)) return kSpellingsOfPriority * (UINT16_MAX - number);
+  return kSpellingsOfPriority * number + (digits.starts_with('0') ? 1 : 2);
 }
 
 OutputSection section_named_after(const Arch& arch, const ObjectFile& object, u32 section) {

@@ -172,6 +172,15 @@ def test_constructors_and_destructors_run_by_priority_then_link_order(ws, layout
     ws.link("one.o two.o", prints="pre +early +late +a +b main -b -a -late -early")
 
 
+@pytest.mark.parametrize("new, old, expected", [("init", "c", "c b a"), ("fini", "d", "a b c")])
+def test_equal_priorities_go_by_the_name_of_their_section(ws, layout, new, old, expected):
+    for name, section in zip("abc", (f".{new}_array.200", f".{new}_array.00200", f".{old}tors.65335")):
+        ws.compile(f"{name}.c", f'static void hook(void) {{ __builtin_puts("{name}"); }}'
+                                f'__attribute__((used, section("{section}"))) static void (*entry)(void) = hook;')
+    ws.compile("main.c", "int main(void) {}")
+    ws.link("main.o a.o b.o c.o", prints=expected)
+
+
 def test_equal_strings_are_stored_once(ws, layout):
     ws.cflags = "-O2"
     ws.compile("main.c", PRINT_ANSWER + """

@@ -39,7 +39,8 @@ SectionId default_output_of(const ObjectFile& object, u32 section);
 OutputSection section_named_after(const Arch& arch, const ObjectFile& object, u32 section);
 // Lower runs first. It orders constructors and destructors; all else has the default.
 u32 priority_of(const ObjectFile& object, u32 section, SectionId output);
-inline constexpr u32 kDefaultPriority = 65536;
+inline constexpr u32 kSpellingsOfPriority = 3;
+inline constexpr u32 kDefaultPriority = kSpellingsOfPriority * 65536;
 
 // The access flags that a section has whatever its inputs ask for.
 u64 inherent_access_of(const Layout& layout, SectionId id);
