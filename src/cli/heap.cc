@@ -30,6 +30,7 @@
 #if defined(__SANITIZE_ADDRESS__) || defined(REWELD_HEAP_IS_CHECKED)
 
 void reweld::start_link_heap() {}
+void reweld::expect_inputs(size_t /*count*/) {}
 
 #else
 
@@ -57,9 +58,10 @@ constexpr size_t size_of_class(size_t number) {
 
 static_assert(size_of_class(class_of(kLargestBlock)) == kLargestBlock && size_of_class(class_of(129)) == 160);
 
-constexpr size_t kSmallPagesSize = 12 * kMiB;  // At the arena's start.
+constexpr size_t kSmallPagesSize = 64 * kMiB;  // At the arena's start.
 
 MutableBytes arena;
+size_t small_pages_allowed = 12 * kMiB;
 std::atomic<size_t> small_pages_used = 0;
 std::atomic<size_t> arena_used = kSmallPagesSize;
 
@@ -78,7 +80,7 @@ MutableBytes take_pages(size_t wanted) {
   constexpr int kPopulate = 23;  // MADV_POPULATE_WRITE, which an older kernel refuses harmlessly.
   size_t size = align_up(wanted, kBatch);
   size_t start = small_pages_used.fetch_add(size, std::memory_order_relaxed);
-  if (start + size > kSmallPagesSize) {
+  if (start + size > small_pages_allowed) {
     size = align_up(wanted, kHugePageSize);
     start = arena_used.fetch_add(size, std::memory_order_relaxed);
     if (start + size > arena.size()) return {};
@@ -135,6 +137,10 @@ bool is_in_arena(const void* memory) {
 }
 
 }  // namespace
+
+void expect_inputs(size_t count) {
+  small_pages_allowed = std::min(small_pages_allowed + count * kKiB, kSmallPagesSize);
+}
 
 void start_link_heap() {
   // LMDB frees its pages one by one, and giving each back to the kernel would take a tenth of a patch.

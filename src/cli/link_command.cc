@@ -78,6 +78,7 @@ bool perform(Invocation& invocation) {
   if (asked.sysroot && !options.sysroot.empty()) Terminal(stdout).print(options.sysroot + '\n');
   if (asked.output_format)
     Terminal(stdout).print(concat(options.flat_binary ? "binary" : options.arch_or_default().format, '\n'));
+  expect_inputs(options.inputs.size());
   return asked.sysroot || (asked.output_format && options.inputs.empty()) || link_and_tell_build(invocation);
 }
 
