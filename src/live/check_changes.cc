@@ -135,9 +135,9 @@ void check_closures(Plan& plan) {
 void check_folded_variables(Plan& plan, const Replacement& replacement) {
   if (!replacement.old || !replacement.object->facts().is_optimised) return;
   for (const Hash key : replacement.old->members) {
+    if (!plan.removed.contains(key)) continue;
     const Entity& entity = plan.before.entities.at(key);
-    if (plan.removed.contains(key) && entity.kind != PieceKind::constant &&
-        replacement.object->facts().unstored.contains(entity.declaration.name))
+    if (entity.kind != PieceKind::constant && replacement.object->facts().unstored.contains(entity.declaration.name))
       expect_initial_value(plan, entity, concat("the optimiser no longer stores ", entity.describe()));
   }
 }

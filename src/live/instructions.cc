@@ -146,6 +146,28 @@ bool leads_to_access(Bytes code) {
   return false;
 }
 
+std::map<u32, u64> aligned_accesses(Bytes code) {
+  std::map<u32, u64> accesses;
+  for (u32 at = 0; at < code.size();) {
+    Decoded decoded(code.subspan(at));
+    if (!decoded) break;
+    const std::string_view name = ZydisMnemonicGetString(decoded->mnemonic);
+    const auto is_any_of = [&](std::initializer_list<const char*> starts) {
+      return std::ranges::any_of(starts, [&](const char* start) { return name.starts_with(start); });
+    };
+    const bool insists = decoded->encoding == ZYDIS_INSTRUCTION_ENCODING_LEGACY
+                             ? !is_any_of({"movu", "movdqu", "lddqu", "pcmpestr", "pcmpistr"})
+                             : is_any_of({"vmova", "vmovdqa", "vmovnt"});
+    for (const ZydisDecodedOperand& operand : decoded.operands()) {
+      const bool is_vector = operand.size == 128 || operand.size == 256 || operand.size == 512;
+      if (insists && is_vector && operand.type == ZYDIS_OPERAND_TYPE_MEMORY && operand.mem.base != ZYDIS_REGISTER_RSP)
+        accesses[at] = operand.size / 8;
+    }
+    at += decoded->length;
+  }
+  return accesses;
+}
+
 std::vector<u8> jump_code(u64 from, u64 to) {
   const auto distance = static_cast<i64>(to - from - kJumpSize);
   if (distance != static_cast<i32>(distance)) refuse("the new code is out of a jump's reach");

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <map>
 #include <optional>
 #include <vector>
 
@@ -36,6 +37,8 @@ std::optional<std::vector<Instruction>> decode_instructions(Bytes code);
 bool is_padding(Bytes code, u64 size);
 // Whether the address that the first instruction puts in a register is soon used to reach memory at or behind it.
 bool leads_to_access(Bytes code);
+// By their offsets, the instructions that fault unless their operand is aligned, and to what. The stack is left aside.
+std::map<u32, u64> aligned_accesses(Bytes code);
 
 inline constexpr u64 kJumpSize = 5;
 std::vector<u8> jump_code(u64 from, u64 to);

@@ -19,6 +19,37 @@ bool has_other_type(const Entity& old, const Piece& piece) {
          old.declaration.type != piece.declaration->type;
 }
 
+constexpr std::string_view kUnnamedNamespace = "12_GLOBAL__N_1";
+
+// What a definition is known by wherever it stands. Guards, vtables and the like have only their symbols.
+std::optional<Hash> lasting_name(std::string name, std::string_view symbol) {
+  constexpr std::string_view kScope = "{unnamed}::";
+  if (name.empty()) return symbol.starts_with("_Z") ? std::optional(hash_text(symbol)) : std::nullopt;
+  if (const size_t at = name.find(kScope); at != std::string::npos && symbol.find(kUnnamedNamespace) != symbol.npos)
+    name.erase(at, kScope.size());
+  return combine(hash_text(name), 1);
+}
+
+// A static function's symbol has an L before the last part of its name.
+bool differ_by_static(std::string_view first, std::string_view second) {
+  if (first.size() < second.size()) std::swap(first, second);
+  const size_t at = std::ranges::mismatch(first, second).in1 - first.begin();
+  return first.size() == second.size() + 1 && first[at] == 'L' && first.substr(at + 1) == second.substr(at);
+}
+
+// The clones of a function share its name, and so do the variants of a constructor and the instances of a template.
+bool is_same_function(std::string_view old_symbol, const NewObject& object, const Piece& piece) {
+  const std::string_view symbol = object.symbol_of(piece);
+  if (old_symbol == symbol || differ_by_static(old_symbol, symbol)) return true;
+  if (concat(old_symbol, symbol).find('.') != std::string::npos || is_weak(object, piece)) return false;
+  const auto is_at_file_scope = [](std::string_view name) {
+    return !name.starts_with("_ZN") && !name.starts_with("_ZZ");
+  };
+  const auto is_unnamed = [](std::string_view name) { return name.starts_with(concat("_ZN", kUnnamedNamespace)); };
+  return !symbol.starts_with('_') || symbol.starts_with("_ZL") || old_symbol.starts_with("_ZL") ||
+         (is_unnamed(symbol) && is_at_file_scope(old_symbol)) || (is_unnamed(old_symbol) && is_at_file_scope(symbol));
+}
+
 class EntityMatcher {
  public:
   explicit EntityMatcher(Plan& plan) : plan_(plan) {
@@ -30,8 +61,12 @@ class EntityMatcher {
     plan_.for_each_named([&](auto&... parts) { match_by_key(parts...); });
     for (const std::shared_ptr<const Unit>& unit : plan_.replaced_units) {
       for (const Hash key : unit->members) {
+        current_.insert(key);
         if (!plan_.definitions.contains(key)) note_removal(key);
       }
+    }
+    for (const Replacement& replacement : plan_.replacements) {
+      if (replacement.old) current_.insert(replacement.old->members.begin(), replacement.old->members.end());
     }
     plan_.for_each_named([&](auto&... parts) { match_by_name(parts...); });
     plan_.for_each_named([&](Replacement& replacement, const Piece& piece, Decision& decision) {
@@ -67,40 +102,50 @@ class EntityMatcher {
     const Entity& entity = plan_.before.entities.at(key);
     if (plan_.link.undefined.contains(key)) refuse(entity.describe(), " was removed, but is still referred to");
     plan_.removed.insert(key);
-    if (!entity.declaration.name.empty()) removed_by_name_.emplace(entity.declaration.name, key);
+    const Declaration& declared = entity.declaration;
+    // The key of a global symbol is the hash of its name.
+    const bool has_only_key = declared.name.empty() && declared.symbol.empty();
+    if (const std::optional<Hash> name = has_only_key ? key : lasting_name(declared.name, declared.symbol))
+      removed_by_name_.emplace(*name, key);
   }
 
-  // A definition keeps its state when it moves to another file, or becomes static or stops being so.
+  // A definition keeps its state when it moves to another file, or becomes static or stops being so. That goes before
+  // the state that an earlier link left behind under its key.
   void match_by_name(const Replacement& replacement, const Piece& piece, Decision& decision) {
-    if (decision.old != nullptr) return;
+    if (std::ranges::any_of(decision.keys, [&](Hash key) { return current_.contains(key); }) && decision.old != nullptr)
+      return;
     const NewObject& object = *replacement.object;
     const std::string_view symbol = object.symbol_of(piece);
-    for (auto [found, end] = removed_by_name_.equal_range(piece.declaration->name); found != end; ++found) {
-      const Entity& old = plan_.before.entities.at(found->second);
-      if (piece.is_code != (old.kind == PieceKind::function)) continue;
-      if (piece.is_code && has_other_type(old, piece)) {
-        // In C++ that gives it another symbol. Templates come and go in all their overloads.
-        if (!is_weak(object, piece) && symbol.starts_with("_Z") &&
-            piece.declaration->name.find('{') == std::string::npos)
-          outmode(old, replacement, piece, decision);
-        continue;
-      }
-      // The clones of a function share its name, and so do the variants of a constructor.
-      const bool is_plain =
-          symbol.find('.') == std::string_view::npos && old.declaration.symbol.find('.') == std::string::npos &&
-          !is_weak(object, piece) &&
-          (!symbol.starts_with('_') || symbol.starts_with("_ZL") || old.declaration.symbol.starts_with("_ZL"));
-      if (piece.is_code ? !is_plain && old.declaration.symbol != symbol
-                        : old.declaration.part != piece.declaration->part)
-        continue;
-      if (symbol.starts_with("_ZZ") && old.declaration.symbol != symbol && has_guard(object, symbol))
-        refuse("the function that holds ", object.describe(piece), " has another signature");
-      decision.old = &old;
-      plan_.removed.erase(found->second);
-      plan_.renamed.insert(found->second);
-      removed_by_name_.erase(found);
-      return;
-    }
+    const std::optional<Hash> name = lasting_name(piece.declaration->name, symbol);
+    if (!name) return;
+    const auto [first, end] = removed_by_name_.equal_range(*name);
+    const auto is_predecessor = [&](const auto& entry) {
+      return continues(plan_.before.entities.at(entry.second), replacement, piece, decision);
+    };
+    const auto found = std::find_if(first, end, is_predecessor);
+    if (found == end) return;
+    if (piece.is_writable && std::any_of(std::next(found), end, is_predecessor))
+      refuse(object.describe(piece), " may be any of several variables of that name that were removed");
+    const Entity& old = plan_.before.entities.at(found->second);
+    if (symbol.starts_with("_ZZ") && old.declaration.symbol != symbol && has_guard(object, symbol))
+      refuse("the function that holds ", object.describe(piece), " has another signature");
+    decision.old = &old;
+    plan_.removed.erase(found->second);
+    plan_.renamed.insert(found->second);
+    removed_by_name_.erase(found);
+  }
+
+  // Of two namesakes. If one takes the other's place with another signature, that is noted.
+  bool continues(const Entity& old, const Replacement& replacement, const Piece& piece, const Decision& decision) {
+    const NewObject& object = *replacement.object;
+    if (piece.is_code != (old.kind == PieceKind::function)) return false;
+    if (!piece.is_code || piece.declaration->name.empty()) return old.declaration.part == piece.declaration->part;
+    if (!has_other_type(old, piece)) return is_same_function(old.declaration.symbol, object, piece);
+    // In C++ that gives it another symbol. Templates come and go in all their overloads.
+    if (!is_weak(object, piece) && object.symbol_of(piece).starts_with("_Z") &&
+        piece.declaration->name.find('{') == std::string::npos)
+      outmode(old, replacement, piece, decision);
+    return false;
   }
 
   static bool has_guard(const NewObject& object, std::string_view symbol) {
@@ -150,7 +195,10 @@ class EntityMatcher {
     const auto is_data = [](PieceKind kind) { return kind == PieceKind::variable || kind == PieceKind::constant; };
     if (old.kind != piece.kind && !(is_data(old.kind) && is_data(piece.kind)))
       refuse(object.describe(piece), " has become another kind of thing");
-    if (piece.extent.size != 0 && !claimed_.emplace(old.kind == PieceKind::thread_variable, old.address).second)
+    // The link shares such a constant among all files that have an equal one, so it must not be overwritten.
+    const bool is_merged = (object.file().sections()[piece.section].flags & SHF_MERGE) != 0;
+    if (piece.extent.size != 0 && !is_merged &&
+        !claimed_.emplace(old.kind == PieceKind::thread_variable, old.address).second)
       refuse("the compiler had merged ", object.describe(piece), " with another of its kind, and no longer does");
     if (piece.is_code) {
       if (!has_other_type(old, piece)) return;
@@ -158,11 +206,13 @@ class EntityMatcher {
       decision.old = nullptr;
       return;
     }
-    if (!has_other_type(old, piece) && old.size == piece.extent.size &&
+    const bool must_move = is_merged && old.kind == PieceKind::constant &&
+                           !std::ranges::equal(object.bytes_of(piece), old.home.copy_at(old.current, old.size));
+    if (!has_other_type(old, piece) && old.size == piece.extent.size && !must_move &&
         (old.kind != PieceKind::constant || piece.kind == PieceKind::constant))
       return;
     // A constant has no state, so it can start again elsewhere. Objects point to their vtables, though.
-    const std::string change = concat("the type of ", object.describe(piece), " changed");
+    const std::string change = concat(must_move ? "" : "the type of ", object.describe(piece), " changed");
     if (old.kind != PieceKind::constant || object.symbol_of(piece).starts_with("_ZT")) refuse(change);
     if (has_old_users(object, piece)) refuse(change, ", and code that was not compiled again may use it");
     decision.old = nullptr;
@@ -190,7 +240,8 @@ class EntityMatcher {
   Plan& plan_;
   std::set<Hash> running_;  // The contents of objects.
   std::set<Hash> linked_;
-  std::multimap<std::string, Hash> removed_by_name_;
+  std::set<Hash> current_;  // The keys of the units that this link replaces, removes or brings back.
+  std::multimap<Hash, Hash> removed_by_name_;
   std::set<std::pair<bool, u64>> claimed_;
 };
 

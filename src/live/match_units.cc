@@ -33,7 +33,20 @@ std::vector<LinkedObject> keep_unchanged_units(Plan& plan) {
   return lacking;
 }
 
-void pair_units(Plan& plan) {
+// As after a rename of the source.
+bool shares_a_definition(const Unit& unit, const Replacement& replacement) {
+  const NewObject& object = *replacement.object;
+  for (u32 symbol = object.file().first_global(); symbol < object.file().symbols().size(); symbol++) {
+    const Binding& binding = *object.binding_of(symbol);
+    if (binding.is_own && object.file().symbols()[symbol].binding() == STB_GLOBAL &&
+        std::ranges::count(unit.members, binding.key) != 0)
+      return true;
+  }
+  return false;
+}
+
+// Takes the units that find a successor out of `unpaired`.
+void pair_with(std::vector<UnitPointer>& unpaired, Plan& plan) {
   using Likeness = bool (*)(const Unit&, const Replacement&);
   constexpr Likeness kSameContent = [](const Unit& unit, const Replacement& replacement) {
     return unit.object.content == replacement.identity.content;
@@ -44,8 +57,8 @@ void pair_units(Plan& plan) {
   constexpr Likeness kSamePath = [](const Unit& unit, const Replacement& replacement) {
     return unit.object.path == replacement.identity.path;
   };
-  const std::vector<std::vector<Likeness>> rules{{kSameContent}, {kSameSource, kSamePath}, {kSameSource}, {kSamePath}};
-  std::vector<UnitPointer> unpaired = plan.replaced_units;
+  const std::vector<std::vector<Likeness>> rules{
+      {kSameContent}, {kSameSource, kSamePath}, {kSameSource}, {kSamePath}, {shares_a_definition}};
   for (const std::vector<Likeness>& rule : rules) {
     for (Replacement& replacement : plan.replacements) {
       if (replacement.old) continue;
@@ -57,6 +70,12 @@ void pair_units(Plan& plan) {
       unpaired.erase(found);
     }
   }
+}
+
+void pair_units(Plan& plan) {
+  std::vector<UnitPointer> unpaired = plan.replaced_units;
+  pair_with(unpaired, plan);
+  pair_with(plan.before.removed_units, plan);
   for (Replacement& replacement : plan.replacements)
     replacement.unit = replacement.old ? replacement.old->id : plan.before.next_unit++;
   for (const UnitPointer& unit : unpaired) {
@@ -67,6 +86,7 @@ void pair_units(Plan& plan) {
           return plan.module.global(key) == nullptr && plan.before.entities.at(key).kind == PieceKind::variable;
         }))
       refuse("an object that was removed ", unit->obstacle);
+    plan.before.removed_units.push_back(unit);
   }
 }
 
@@ -85,9 +105,11 @@ const Shape* changed_shape(const std::vector<Shape>& before, const std::vector<S
 // Its own unit has the last word. A type that is new to it may have come from another.
 const std::vector<Shape>* shapes_before(const Plan& plan, const Replacement& replacement, const std::string& name) {
   if (replacement.old && replacement.old->shapes.contains(name)) return &replacement.old->shapes.at(name);
-  for (const UnitPointer& unit : plan.replaced_units) {
-    const auto found = unit->shapes.find(name);
-    if (found != unit->shapes.end()) return &found->second;
+  for (const std::vector<UnitPointer>* units : {&plan.replaced_units, &plan.before.removed_units}) {
+    for (const UnitPointer& unit : *units) {
+      const auto found = unit->shapes.find(name);
+      if (found != unit->shapes.end()) return &found->second;
+    }
   }
   return nullptr;
 }

@@ -1,5 +1,6 @@
 # Only this executable loads libdw and Zydis, so that the linker does not have to.
 live_sources = files(
+  'alignment.cc',
   'check_changes.cc',
   'command.cc',
   'commit.cc',

@@ -64,6 +64,8 @@ struct Version {
   std::map<Hash, Entity> entities;
   std::map<Hash, Import> imports;  // Those that the module's own tables lack.
   std::vector<OldCode> old_code;
+  // Those that links have dropped, for when they return.
+  std::vector<std::shared_ptr<const Unit>> removed_units;
 };
 
 // The key of a local symbol among the entities. That of a global one is the hash of its name.

@@ -99,14 +99,15 @@ Plan make_plan(const Module& module, u64 bias, const Version& version, const New
   compare_pieces(plan);
   check_changes(plan);
   check_local_statics(plan);
+  check_alignments(plan);
   choose_patch_pieces(plan);
   find_hazards(plan);
   return plan;
 }
 
 Version version_after(Plan& plan, const LoadedImage& patch) {
-  Version version{plan.link.news.digest, plan.kept_units,     plan.before.next_unit,
-                  plan.before.entities,  plan.before.imports, plan.old_code};
+  Version version{plan.link.news.digest, plan.kept_units, plan.before.next_unit,    plan.before.entities,
+                  plan.before.imports,   plan.old_code,   plan.before.removed_units};
   for (const Hash key : plan.renamed) version.entities.erase(key);
   plan.for_each_named([&](const Replacement& replacement, const Piece& piece, const Decision& decision) {
     for (const Hash key : decision.keys) version.entities[key] = entity_after(replacement, piece, decision, patch);

@@ -82,7 +82,7 @@ struct Plan {
   const Module& module;
   u64 bias = 0;
   const NewLink& link;
-  Version before;  // With the units that are replaced read.
+  Version before;  // With the units that are replaced read, and `removed_units` as after the update.
 
   std::vector<std::shared_ptr<const Unit>> kept_units;
   std::vector<std::shared_ptr<const Unit>> replaced_units;  // Or removed.
@@ -123,6 +123,7 @@ void match_entities(Plan& plan);
 void compare_pieces(Plan& plan);
 void check_changes(Plan& plan);
 void check_local_statics(Plan& plan);
+void check_alignments(const Plan& plan);
 void choose_patch_pieces(Plan& plan);
 void find_hazards(Plan& plan);
 
