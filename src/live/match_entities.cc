@@ -21,12 +21,19 @@ bool has_other_type(const Entity& old, const Piece& piece) {
 
 constexpr std::string_view kUnnamedNamespace = "12_GLOBAL__N_1";
 
+// A static in a function, as "f::n". clang names a function that it has inlined everywhere only in such a symbol.
+std::string name_from_symbol(std::string_view symbol, std::string_view own_name) {
+  const std::string text = demangle(symbol, Detail::with_parameters);
+  return concat(text.substr(0, text.find(symbol.starts_with("_ZZ") ? '(' : '.')), "::", own_name);
+}
+
 // What a definition is known by wherever it stands. Guards, vtables and the like have only their symbols.
 std::optional<Hash> lasting_name(std::string name, std::string_view symbol) {
   constexpr std::string_view kScope = "{unnamed}::";
   if (name.empty()) return symbol.starts_with("_Z") ? std::optional(hash_text(symbol)) : std::nullopt;
   if (const size_t at = name.find(kScope); at != std::string::npos && symbol.find(kUnnamedNamespace) != symbol.npos)
     name.erase(at, kScope.size());
+  if (name.starts_with(kScope)) name = name_from_symbol(symbol, name.substr(kScope.size()));
   return combine(hash_text(name), 1);
 }
 

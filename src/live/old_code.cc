@@ -58,7 +58,7 @@ bool mentions(const Instruction& instruction, u64 start, u64 address) {
 bool takes_address(const Entity& entity, u64 address) {
   if (entity.kind == PieceKind::function) {
     return any_instruction(entity, [&](const Instruction& instruction, u64 start) {
-      return !instruction.is_branch() && mentions(instruction, start, address);
+      return !instruction.is_branch() && instruction.access_size == 0 && mentions(instruction, start, address);
     });
   }
   const u64 size = entity.home.bytes_at(entity.current, entity.size).size();

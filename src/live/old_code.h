@@ -8,7 +8,7 @@ namespace reweld {
 std::vector<Instruction> instructions_of(const LoadedImage& home, Extent code);
 // `start` is the address of the code that the instruction's offsets count from.
 bool mentions(const Instruction& instruction, u64 start, u64 address);
-// Whether its code or value has the address in it, other than as the destination of a call or jump.
+// Whether its code or value has the address in it, other than to call it, jump there, or read or write there.
 bool takes_address(const Entity& entity, u64 address);
 // Those that name their destination, jumps to other functions included.
 std::vector<Call> calls_of(const Entity& function);

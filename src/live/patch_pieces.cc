@@ -29,13 +29,19 @@ bool means_first_landing(const Replacement& replacement, const Piece& piece, con
                               std::ranges::all_of(object.bytes_of(target), [](u8 byte) { return byte == 0; });
   if (target.referrers == 1 && old_target == nullptr && !may_be_padding) return true;
 
+  // An optimiser may work out the start of an array from its end, so the old code has to show that it did not.
+  const Entity* old_code = replacement.decisions[&piece - object.pieces().data()].old;
+  const auto was_meant = [&](Landing rival) {
+    const std::optional<u64> address = address_in_process(replacement, rival);
+    return old_code != nullptr && address && takes_address(*old_code, *address);
+  };
+  if (std::ranges::any_of(std::span(link.landings).subspan(1), was_meant)) return false;
   // The end of an array is of little use without its start.
   const auto is_rival = [&](const Link& other) {
     return !other.landings.empty() && other.instruction.access_size == 0 &&
            std::ranges::count(std::span(link.landings).subspan(1), other.landings[0].piece, &Landing::piece) != 0;
   };
   if (std::ranges::any_of(piece.links, is_rival)) return false;
-  const Entity* old_code = replacement.decisions[&piece - object.pieces().data()].old;
   return old_target == nullptr || (old_code != nullptr && takes_address(*old_code, old_target->address));
 }
 

@@ -327,6 +327,9 @@ void NewObject::add_rivals(u32 section, i64 offset, Link& link) const {
     if (piece.declaration->is_array && beyond <= behind && !(is_indexed && beyond >= 0))
       link.landings.push_back({rival->second, within});
   }
+  // gcc would have referred to the holder by name too. clang may use a local alias.
+  const bool is_global = !holder.symbols.empty() && binding_of(holder.symbols[0]) != nullptr;
+  if (is_global && facts_.is_from_gcc && link.landings.size() > 1) link.landings.erase(link.landings.begin());
   // Nameless zeros between variables are padding.
   if (!holder.is_writable || !holder.symbols.empty() || !holder.links.empty() || !is_zero(bytes_of(holder))) return;
   const Landing before = landing_at(section, static_cast<i64>(holder.extent.offset) - 1);

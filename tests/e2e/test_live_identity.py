@@ -139,3 +139,34 @@ def test_linkage_changes_neither_state_nor_what_a_pointer_calls(ws, live):
             int (*held)(); extern "C" int step() { if (!held) held = f; return 100 * held() + n++; }""")
         live.update() if turn else live.start("main.o step.o")
         live.answers(101 * turn)
+
+
+@pytest.mark.parametrize("linkage", ["", "static"])
+@pytest.mark.parametrize("is_new", [False, True])
+def test_end_of_an_array_is_not_taken_for_the_variable_that_now_follows_it(ws, live, linkage, is_new):
+    """gcc refers only to the end here, and subtracts the size to get the start."""
+    def version(variables, term):
+        ws.compile("step.c", f"""
+            int total(const int *, const int *); {variables}
+            int step(void) {{ int sum = total(cells, cells + 9); return sum + {term}; }}""",
+                   "-O2 -fno-toplevel-reorder")
+    ws.compile("total.c", "int total(int *at, int *end) { int sum = 0; while (at < end) sum += *at++; return sum; }")
+    cells, other = "static int cells[9] = {100};", f"{linkage} int other = 1;"
+    version(cells if is_new else other + cells, "0" if is_new else "other++ - 1")
+    live.start("main.o step.o total.o")
+    live.answers(100)
+    version(cells + other, "other++ + 10")
+    report = live.update(mode=None)
+    assert report["mode"] == "live" or (linkage and "-fdata-sections" in report["reason"])
+    live.answers((111 if report["mode"] == "live" else 100) + (not is_new))
+
+
+@needs("clang")
+@pytest.mark.parametrize("suffix, linkage", [("c", ""), ("cc", 'extern "C"')])
+def test_static_outlives_the_inlining_of_its_function(ws, live, suffix, linkage):
+    ws.cc, ws.cxx = "clang", "clang++"
+    for turn, kind in enumerate(["__attribute__((noinline))", "static", "", "static"]):
+        ws.compile(f"step.{suffix}", f"{kind} int next(void) {{ static int n = 10; return ++n; }}"
+                                     f"{linkage} int step(void) {{ return next(); }}", "-O1")
+        live.update() if turn else live.start("main.o step.o")
+        live.answers(11 + turn)
