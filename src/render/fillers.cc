@@ -39,11 +39,13 @@ void fill_freed_space(const Output& output, SectionId id) {
     if (!std::ranges::binary_search(old.holes, hole)) fill(output, id, hole);
   }
   const bool stayed = old.offset == section.offset;
+  // What a loaded section gives up has to be cleared. The room that any other gives up may be its follower's by now.
+  const u64 limit = section.is_allocated() ? UINT64_MAX : section.capacity;
   if (section.padded) {
     const bool was_filled = stayed && old.padded && old.capacity == section.capacity;
-    const u64 end = std::max(old.size, was_filled ? section.size : section.capacity);
+    const u64 end = std::max(std::min(old.size, limit), was_filled ? section.size : section.capacity);
     fill(output, id, {section.end(), end - section.size});
-  } else if (const u64 end = old.padded ? old.capacity : old.size; stayed && section.size < end) {
+  } else if (const u64 end = std::min(old.padded ? old.capacity : old.size, limit); stayed && section.size < end) {
     std::ignore = output.region(id, {section.end(), end - section.size});
   }
 }

@@ -68,11 +68,22 @@ class Scanner {
     }
   }
 
+  // gcc makes a function of no bytes from one that cannot be reached. Its FDE could hide the next one's in the index.
+  [[nodiscard]] bool describes_nothing(const FrameRecord& record) const {
+    const std::span<const Relocation> relocations =
+        object_.relocations(record.section).subspan(record.first_relocation);
+    const u64 width = size_of(program_.arch.plain_formula(relocations[0].type).field);
+    if (width == 0 || kFrameFunctionOffset + 2 * width > record.size) return false;
+    const u64 length_at = record.offset + kFrameFunctionOffset + width;
+    if (record.relocation_count > 1 && relocations[1].offset == length_at) return false;
+    return std::ranges::count(object_.contents(record.section).subspan(length_at, width), 0) == static_cast<i64>(width);
+  }
+
   void list_live_frames() {
     std::vector<bool> is_live(input_.frames.size());
     for (u32 i = 0; i < input_.frames.size(); i++) {
       const FrameRecord& record = input_.frames[i];
-      if (!input_.is_live(record.function)) continue;
+      if (!input_.is_live(record.function) || describes_nothing(record)) continue;
       is_live[i] = is_live[record.cie] = true;
       input_.live_function_count++;
     }

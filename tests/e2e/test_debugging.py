@@ -193,6 +193,14 @@ def test_large_symbol_table_grows_in_place(linked):
     assert linked.output_of("nm -p out/large | grep -cE ' (old749999|new99999|main)$'") == "3\n"
 
 
+def test_symbol_table_moves_as_its_locals_shrink_and_its_globals_grow(linked):
+    linked.compile("locals.c", "".join(f"static int v{n}(void) {{ return {n}; }}" for n in range(300)), "-g0")
+    linked.link("main.o answer.o locals.o", mode="patched")
+    linked.set_answer(2, "".join(f"int w{n}(void) {{ return {n}; }}" for n in range(200)))
+    linked.link("main.o answer.o", mode="patched", prints="2")
+    assert "main" in linked.symbols()
+
+
 def test_filler_cannot_make_a_small_program_grow_without_end(linked):
     for name in "ab":
         linked.compile(f"{name}.c", "struct { %s } %s;" % ("".join(f"char field{n};" for n in range(4000)), name))

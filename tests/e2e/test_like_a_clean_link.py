@@ -191,3 +191,14 @@ def test_section_has_no_start_once_its_last_part_is_collected(ws):
         ws.set_answer(f"{term} + (__start_list != 0)", declarations)
         ws.link("-no-pie main.o answer.o list.o -Wl,--gc-sections,-z,start-stop-gc", mode="patched" if step else "full",
                 prints=expected, compare=False)
+
+
+@MACHINES
+def test_function_without_bytes_does_not_hide_the_next_from_the_unwinder(ws, machine):
+    ws.cflags = f"-O2 {machine}"
+    ws.compile("main.cc", 'void fail(); int main() { try { fail(); } catch (int) { __builtin_puts("caught"); } }')
+    ws.compile("fail.cc", "__attribute__((cold)) void fail() { throw 1; }")
+    for count in (0, 6):
+        ws.compile("never.cc", "".join(f"int f{n}(int x) {{ return x * {n + 2}; }}" for n in range(count)) + """
+            __attribute__((cold)) int rare(int x) { return x + 1; } void never() { __builtin_unreachable(); }""")
+        ws.link(f"{machine} main.o never.o fail.o", mode="patched" if count else "full", prints="caught")
