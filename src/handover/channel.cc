@@ -18,7 +18,7 @@ namespace reweld {
 namespace {
 
 // Raise the number whenever a record changes.
-constexpr std::string_view kMessageFormat = REWELD_VERSION " 2";
+constexpr std::string_view kMessageFormat = REWELD_VERSION " 3";
 constexpr size_t kMostDescriptors = 6;  // The body, three old files and two images.
 
 // No variable chooses it, since the link may run in any environment.

@@ -71,6 +71,7 @@ void describe_link(const LinkedOutput& output, const LastNews& last, const std::
   LinkNews& news = message.news;
   news.digest = output.layout().digest;
   news.options = output.options();
+  news.providers = output.providers();
   for (const InputId id : output.objects()) {
     const Input& input = output.input(id);
     const bool is_closed = was_open != nullptr && (index_of(id) >= was_open->size() || !(*was_open)[index_of(id)]);

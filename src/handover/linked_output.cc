@@ -105,7 +105,7 @@ GlobalPlace LinkedOutput::global_place(SymbolId id) const {
 }
 
 Baseline LinkedOutput::baseline() const {
-  Baseline baseline{.digest = layout_.digest, .options = options()};
+  Baseline baseline{.digest = layout_.digest, .options = options(), .providers = providers()};
 
   std::vector<u32> positions(program_.inputs.size());
   for (const InputId id : objects_) {
@@ -124,24 +124,41 @@ Baseline LinkedOutput::baseline() const {
   return baseline;
 }
 
-Binding LinkedOutput::binding_of(InputId user, const Use& use) const {
-  const Symbol& symbol = symbols_[use.symbol];
-  const std::string_view name = symbols_.name(use.symbol);
-  Binding binding{
-      .key = symbol.name_hash,
-      .name = std::string(name.substr(0, name.find('@'))),
-      .origin = origin_of(symbol),
-      .type = symbol.definition.type,
-      .is_own = symbol.winner == user && use.roles.has_any(kOwnDefinitions) && !use.roles.has(Role::discarded),
-      .is_preemptible = symbol.is(Trait::preemptible)};
-  if (binding.is_own || binding.origin == Origin::constant) binding.address = address_of(use.symbol);
+std::vector<Provider> LinkedOutput::providers() const {
+  std::vector<Provider> providers;
+  for (size_t index = 0; index < layout_.dynamic_symbols.size(); index++) {
+    const SymbolId id = layout_.dynamic_symbols[index];
+    if (origin_of(symbols_[id]) != Origin::imported) continue;
+    const Binding binding = binding_of(id);
+    providers.push_back({std::string(symbols_.name(id)), binding.version.empty() ? binding.library : binding.version});
+  }
+  return providers;
+}
+
+Binding LinkedOutput::binding_of(SymbolId id) const {
+  const Symbol& symbol = symbols_[id];
+  const std::string_view name = symbols_.name(id);
+  Binding binding{.key = symbol.name_hash,
+                  .name = std::string(name.substr(0, name.find('@'))),
+                  .origin = origin_of(symbol),
+                  .type = symbol.definition.type,
+                  .is_preemptible = symbol.is(Trait::preemptible),
+                  .is_exported = symbol.is(Trait::exported)};
   if (binding.origin == Origin::imported) {
     const FileRecord& library = *source_of(symbol.winner).file;
     binding.library = library.dynamic().soname.empty() ? resolved_path(library.path) : library.dynamic().soname;
     if (symbol.definition.version != 0) binding.version = library.dynamic().versions[symbol.definition.version];
   }
+  return binding;
+}
+
+Binding LinkedOutput::binding_of(InputId user, const Use& use) const {
+  const Symbol& symbol = symbols_[use.symbol];
+  Binding binding = binding_of(use.symbol);
+  binding.is_own = symbol.winner == user && use.roles.has_any(kOwnDefinitions) && !use.roles.has(Role::discarded);
+  if (binding.is_own || binding.origin == Origin::constant) binding.address = address_of(use.symbol);
   if (!binding.is_own) return binding;
-  binding.has_unlisted_users = symbol.is(Trait::exported) || symbol.xref_count > kMostListedUsers;
+  binding.has_unlisted_users = binding.is_exported || symbol.xref_count > kMostListedUsers;
   if (binding.has_unlisted_users) return binding;
   symbols_.for_each_xref(use.symbol, [&](const Xref& xref) {
     if (xref.input != user && xref.roles.has(Role::used)) binding.users.push_back(input(xref.input).content);

@@ -21,6 +21,7 @@ class LinkedOutput {
 
   [[nodiscard]] Hash role_of(InputId id) const;
   [[nodiscard]] Baseline baseline() const;
+  [[nodiscard]] std::vector<Provider> providers() const;
   // Appends the object to `bytes`.
   HandedObject hand_over(InputId id, Hash role, std::string& bytes) const;
 
@@ -34,6 +35,7 @@ class LinkedOutput {
   [[nodiscard]] u64 address_of(SymbolId id) const;
   [[nodiscard]] u64 relative_to_thread_block(Address address) const { return address - thread_block_; }
   [[nodiscard]] GlobalPlace global_place(SymbolId id) const;
+  [[nodiscard]] Binding binding_of(SymbolId id) const;
   [[nodiscard]] Binding binding_of(InputId user, const Use& use) const;
 
   struct Source {

@@ -42,21 +42,25 @@ std::span<const Frame> frames_within(const std::vector<Frame>& frames, Extent co
           std::ranges::lower_bound(frames, code.end(), {}, &Frame::address)};
 }
 
-const FrameHazard* hazard_among(const Change& change, const std::vector<Frame>& frames) {
-  const auto found = std::ranges::find_if(change.hazards, [&](const FrameHazard& hazard) {
+const FrameHazard* hazard_among(const std::vector<FrameHazard>& hazards, const std::vector<Frame>& frames) {
+  const auto found = std::ranges::find_if(hazards, [&](const FrameHazard& hazard) {
     return std::ranges::any_of(frames_within(frames, hazard.code), [&](const Frame& frame) {
       return !hazard.only_if_misaligned || !frame.is_in_call || frame.stack_pointer % kCallAlignment != 0;
     });
   });
-  return found == change.hazards.end() ? nullptr : &*found;
+  return found == hazards.end() ? nullptr : &*found;
+}
+
+void check_expectations(const Process& process, const std::vector<Expectation>& expectations) {
+  for (const Expectation& expectation : expectations) {
+    if (process.read(expectation.address, expectation.bytes.size()) != expectation.bytes) refuse(expectation.reason);
+  }
 }
 
 // All that can fail is done here.
 void prepare(const Change& change, Pause& pause) {
   const Process& process = *change.process;
-  for (const Expectation& expectation : change.expectations) {
-    if (process.read(expectation.address, expectation.bytes.size()) != expectation.bytes) refuse(expectation.reason);
-  }
+  check_expectations(process, change.expectations);
   for (const Write& write : change.patch.writes)
     process.write(write.address, process.read(write.address, write.bytes.size()));
   for (StoppedThread& thread : pause.threads())
@@ -82,7 +86,7 @@ std::optional<std::string> try_to_commit(std::vector<Change*>& changes) {
     Pause& pause = pauses.emplace_back(*change->process);
     pause.stop_all();
     frames.push_back(frames_of(*change->process, pause));
-    if (const FrameHazard* hazard = hazard_among(*change, frames.back())) return hazard->reason;
+    if (const FrameHazard* hazard = hazard_among(change->hazards, frames.back())) return hazard->reason;
   }
   auto pause = pauses.begin();
   for (const Change* change : changes) {
@@ -101,22 +105,36 @@ std::optional<std::string> try_to_commit(std::vector<Change*>& changes) {
   return std::nullopt;
 }
 
+// Most threads that are in the way soon move on.
+void persist(const std::function<std::optional<std::string>()>& try_once) {
+  constexpr int kAttempts = 100;
+  constexpr std::chrono::milliseconds kInterval{3};
+  for (int attempt = 1; const std::optional<std::string> obstacle = try_once(); attempt++) {
+    if (attempt == kAttempts) refuse(*obstacle);
+    std::this_thread::sleep_for(kInterval);
+  }
+}
+
 }  // namespace
 
 void commit(std::vector<Change>& changes) {
-  constexpr int kAttempts = 100;
-  constexpr std::chrono::milliseconds kInterval{3};
   std::vector<Change*> with_patches;
   for (Change& change : changes) {
     if (!change.patch.image) continue;
     write_journal(change);
     with_patches.push_back(&change);
   }
-  // Most threads that are in the way soon move on.
-  for (int attempt = 1; const std::optional<std::string> obstacle = try_to_commit(with_patches); attempt++) {
-    if (attempt == kAttempts) refuse(*obstacle);
-    std::this_thread::sleep_for(kInterval);
-  }
+  persist([&] { return try_to_commit(with_patches); });
+}
+
+void rehearse(Process& process, const Plan& plan) {
+  check_expectations(process, plan.expectations);
+  persist([&] {
+    Pause pause(process);
+    pause.stop_all();
+    const FrameHazard* hazard = hazard_among(plan.hazards, frames_of(process, pause));
+    return hazard != nullptr ? std::optional(hazard->reason) : std::nullopt;
+  });
 }
 
 bool is_committed(const Process& process, u64 journal) {

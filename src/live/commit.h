@@ -18,6 +18,9 @@ struct Change {
 // `next.old_code` what is running.
 void commit(std::vector<Change>& changes);
 
+// Refuses as `commit` would at this moment, but changes nothing.
+void rehearse(Process& process, const Plan& plan);
+
 // Whether a process that has loaded the patch with this journal also runs it.
 bool is_committed(const Process& process, u64 journal);
 

@@ -82,11 +82,15 @@ std::span<const ElfSymbol> Image::symbols(const SectionHeader& table, Extent in_
   return records_in<ElfSymbol>(bytes().subspan(in_file.offset, in_file.size));
 }
 
-std::string_view Image::name_of(const SectionHeader& table, const ElfSymbol& symbol) const {
-  if (table.link >= file_.sections().size()) return {};
-  const std::string_view names = as_text(file_.stored_bytes(table.link));
-  const std::string_view rest = names.substr(std::min<size_t>(u32{symbol.name}, names.size()));
+std::string_view Image::string_at(u32 table, u64 offset) const {
+  if (table >= file_.sections().size()) return {};
+  const std::string_view names = as_text(file_.stored_bytes(table));
+  const std::string_view rest = names.substr(std::min<size_t>(offset, names.size()));
   return rest.substr(0, rest.find('\0'));
+}
+
+std::string_view Image::name_of(const SectionHeader& table, const ElfSymbol& symbol) const {
+  return string_at(table.link, u32{symbol.name});
 }
 
 std::string_view Image::dynamic_name(u32 symbol) const {
@@ -95,10 +99,34 @@ std::string_view Image::dynamic_name(u32 symbol) const {
 }
 
 u64 Image::export_address(std::string_view name) const {
-  for (const ElfSymbol& symbol : symbols(dynamic_symbols_)) {
-    if (!symbol.is_undefined() && name_of(dynamic_symbols_, symbol) == name) return symbol.value;
+  if (!exports_) {
+    exports_.emplace();
+    for (const ElfSymbol& symbol : symbols(dynamic_symbols_)) {
+      if (!symbol.is_undefined()) exports_->emplace(name_of(dynamic_symbols_, symbol), u64{symbol.value});
+    }
   }
-  return 0;
+  const auto found = exports_->find(name);
+  return found == exports_->end() ? 0 : found->second;
+}
+
+bool Image::is_bound_to(std::string_view name) const {
+  if (!bound_names_) {
+    bound_names_.emplace();
+    for (const auto& [field, site] : import_sites) bound_names_->insert(site.symbol);
+    for (const Relocation& relocation : relocations(addresses())) {
+      if (relocation.symbol != 0) bound_names_->insert(dynamic_name(relocation.symbol));
+    }
+  }
+  return bound_names_->contains(name);
+}
+
+std::vector<std::string_view> Image::dynamic_strings(i64 tag) const {
+  const SectionHeader table = section(".dynamic");
+  std::vector<std::string_view> strings;
+  for (const Elf64_Dyn& entry : records_in<Elf64_Dyn>(bytes_at(table.address, table.size))) {
+    if (entry.d_tag == tag) strings.push_back(string_at(table.link, entry.d_un.d_val));
+  }
+  return strings;
 }
 
 Bytes Image::bytes_at(u64 address, u64 size) const {

@@ -2,6 +2,8 @@
 
 #include <map>
 #include <memory>
+#include <unordered_map>
+#include <unordered_set>
 
 #include "reweld/base/mapped_file.h"
 #include "reweld/base/positions.h"
@@ -63,12 +65,17 @@ class Image {
   [[nodiscard]] std::string_view dynamic_name(u32 symbol) const;
   // 0 if it exports no such symbol.
   [[nodiscard]] u64 export_address(std::string_view name) const;
+  // Whether some field of it holds, or will hold, what the loader finds under the name.
+  [[nodiscard]] bool is_bound_to(std::string_view name) const;
+  // The entries of its dynamic section that have this tag, such as DT_NEEDED.
+  [[nodiscard]] std::vector<std::string_view> dynamic_strings(i64 tag) const;
 
   std::map<u64, ImportSite> import_sites;  // By the field's address.
   std::string temporary_path;              // Removed along with this.
 
  private:
   void read_relocations() const;
+  [[nodiscard]] std::string_view string_at(u32 table, u64 offset) const;
 
   MappedFile mapping_;
   ElfFile file_;
@@ -77,6 +84,8 @@ class Image {
   SectionHeader dynamic_symbols_;
   mutable Dwarf_CFI_s* unwind_tables_ = nullptr;
   mutable std::optional<std::vector<Relocation>> relocations_;
+  mutable std::optional<std::unordered_map<std::string_view, u64>> exports_;
+  mutable std::optional<std::unordered_set<std::string_view>> bound_names_;
 };
 
 struct UnwindEntry {

@@ -20,17 +20,28 @@ std::optional<u64> own_thread_entry(const Plan& plan, u32 type, u64 addend) {
 
 }  // namespace
 
-Import& Imports::find(const Binding& binding, bool is_weak) {
+Import Imports::find(const Binding& binding, bool is_weak) {
   if (const auto known = plan_.before.imports.find(binding.key);
       known != plan_.before.imports.end() && known->second.address != 0)
     return known->second;
   const GlobalPlace* place = plan_.meaning_of(binding).place;
   u64 address = place != nullptr && place->got_address != 0
                     ? loader_.process().read_word(plan_.bias + place->got_address)
-                    : find_in_updates_(binding.key);
+                    : neighbours_.find_in_updates(binding.key);
   if (address == 0) address = loader_.find(binding);
+  if (address == 0 && !binding.library.empty()) {
+    auto library = std::ranges::find(libraries_, binding.library, &Library::name);
+    if (library == libraries_.end()) library = libraries_.insert(library, {binding.library});
+    if (library->handle == 0) return {loader_.detour()};
+    address = loader_.find(binding, library->handle);
+  }
+  if (binding.origin != Origin::object) neighbours_.require_current(binding, address);
   if (address == 0 && !is_weak) refuse("no library that the program has loaded defines ", demangle(binding.name));
   return plan_.before.imports[binding.key] = {address};
+}
+
+void Imports::load_libraries() {
+  for (Library& library : libraries_) library.handle = loader_.load_library(library.name);
 }
 
 u64 Imports::module_number() {
@@ -46,7 +57,7 @@ u64 Imports::thread_offset(u64 offset_in_block) {
 }
 
 void Imports::require_unique(const Binding& binding, const std::string& description) {
-  if (find_in_updates_(binding.key) != 0 || loader_.find(binding) != 0)
+  if (neighbours_.find_in_updates(binding.key) != 0 || loader_.find(binding) != 0)
     refuse(description, " is new here, but another module of the program has it too");
 }
 

@@ -97,26 +97,31 @@ u64 Loader::open(const std::string& library, u64 flags) {
   refuse("the program cannot load ", library, ": ", as_text(message).substr(0, as_text(message).find('\0')));
 }
 
-u64 Loader::find(const Binding& binding) {
-  const auto look_in = [&](u64 scope) {
-    return binding.version.empty() ? call("dlsym", {scope, binding.name})
-                                   : call("dlvsym", {scope, binding.name, binding.version});
-  };
-  const u64 address = look_in(0);
-  return address != 0 || binding.library.empty() ? address : look_in(open(binding.library, RTLD_NOW | RTLD_GLOBAL));
+u64 Loader::find(const Binding& binding, u64 scope) {
+  return binding.version.empty() ? call("dlsym", {scope, binding.name})
+                                 : call("dlvsym", {scope, binding.name, binding.version});
+}
+
+u64 Loader::load_library(const std::string& library) {
+  const u64 handle = open(library, RTLD_NOW | RTLD_GLOBAL);
+  process_.read_mappings();
+  return handle;
 }
 
 // A heap grows up from an executable, and other mappings grow down from a library, so patches start well away.
-u64 Loader::free_addresses(u64 size) const {
+u64 Loader::free_addresses(u64 size, u64 alignment) const {
   constexpr u64 kLowStart = 3 * kGiB / 2;
-  constexpr u64 kAlignment = 4 * kKiB;
+  constexpr u64 kPageSize = 4 * kKiB;
+  // The loader maps more than it needs, and rounds the start up.
+  if (alignment > kPageSize) size += alignment;
+  alignment = std::max(alignment, kPageSize);
   const bool is_low = module_.offset < kLowStart;
   const u64 limit = is_low ? 2 * kGiB : module_.offset + kGiB / 2;
-  u64 start = align_up(is_low ? kLowStart : module_.offset - kGiB, kAlignment);
+  u64 start = align_up(is_low ? kLowStart : module_.offset - kGiB, alignment);
   for (const Mapping& mapping : process_.mappings()) {
     if (mapping.end <= start) continue;
     if (mapping.start >= start + size && mapping.path != "[stack]") break;
-    start = mapping.end;
+    start = align_up(mapping.end, alignment);
   }
   if (start + size > limit) refuse("there is no room for new code near the old");
   return start;

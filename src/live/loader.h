@@ -17,10 +17,12 @@ class Loader {
 
   [[nodiscard]] const std::string& dynamic_loader() const { return dynamic_loader_.path; }
 
-  // 0 if there is none. It loads the library that the link found the symbol in, if need be.
-  u64 find(const Binding& binding);
+  // 0 if there is none. `scope` is the handle of a library, or 0 for wherever the module would look.
+  u64 find(const Binding& binding, u64 scope = 0);
+  // Returns its handle. This runs its constructors, which cannot be taken back.
+  u64 load_library(const std::string& library);
   // The start of `size` unused bytes that 32 bits reach from the module and from its other patches.
-  [[nodiscard]] u64 free_addresses(u64 size) const;
+  [[nodiscard]] u64 free_addresses(u64 size, u64 alignment) const;
   void load(const Image& patch);
 
  private:

@@ -18,6 +18,7 @@ live_sources = files(
   'match_entities.cc',
   'match_units.cc',
   'module.cc',
+  'neighbours.cc',
   'old_code.cc',
   'output.cc',
   'patch.cc',

@@ -6,6 +6,7 @@
 
 #include "commit.h"
 #include "refusal.h"
+#include "reweld/base/demangle.h"
 
 namespace reweld {
 
@@ -27,6 +28,7 @@ bool Output::take(Message message, ImageCache& images) {
     std::unique_ptr<Module>& module = modules_[message.old_image->status().stamp.inode];
     if (!module) module = std::make_unique<Module>(*message.old_image, std::move(news.baseline.at(0)));
     images.add(module->image());
+    note_providers(*module, module->baseline().providers);
   }
   read_objects(message);
   news.handed.clear();
@@ -65,9 +67,35 @@ void Output::read_objects(Message& message) {
     }
   }
   link_.undefined.clear();
+  exported_variables_.clear();
+  const bool is_executable = image.segment(PT_INTERP).file_size != 0;
   const SectionHeader table = image.section(".dynsym");
   for (const ElfSymbol& symbol : image.symbols(table)) {
     if (symbol.is_undefined()) link_.undefined.insert(hash_text(image.name_of(table, symbol)));
+    if (is_executable && !symbol.is_undefined() && symbol.type() == STT_OBJECT)
+      exported_variables_.emplace_back(image.name_of(table, symbol));
+  }
+}
+
+void Output::note_providers(const Module& module, const std::vector<Provider>& providers) {
+  auto& known = providers_[&module];
+  for (const Provider& provider : providers) known.try_emplace(provider.symbol, provider.source);
+}
+
+void Output::check_dynamic_symbols(const Module& module) const {
+  const auto& known = providers_.at(&module);
+  for (const Provider& provider : link_.news.providers) {
+    const auto first = known.find(provider.symbol);
+    if (first != known.end() && first->second != provider.source)
+      refuse(demangle(provider.symbol), " now comes from ", file_name_of(provider.source),
+             ", but the program is bound to that of ", file_name_of(first->second));
+  }
+  // The library that caused the export could not find the variable, and so has or would get one of its own.
+  for (const std::string& name : exported_variables_) {
+    if (module.image()->export_address(name) != 0) continue;
+    const GlobalPlace* place = module.global(hash_text(name));
+    if (place != nullptr && place->origin == Origin::object && !module.image()->is_constant(place->address))
+      refuse("a library has begun to share ", demangle(name), ", which the running program does not export");
   }
 }
 
@@ -116,6 +144,7 @@ const Version& Output::version_of(const Instance& instance) {
 void Output::add_version(const Instance& instance, const Patch& patch, Version version) {
   Update& update = updates_[instance];
   update.version = std::make_unique<Version>(std::move(version));
+  note_providers(*instance.module, link_.news.providers);
   if (!patch.image) return;
   update.start = patch.image->addresses().offset;
   update.journal = patch.journal;
@@ -130,6 +159,7 @@ void Output::forget_all_but(const std::set<Instance>& instances) {
     const Module* module = entry.second.get();
     if (entry.first == newest_inode_ || std::ranges::count(instances, module, &Instance::module) != 0) return false;
     std::erase_if(updates_, [&](const auto& update) { return update.first.module == module; });
+    providers_.erase(module);
     return true;
   });
 }

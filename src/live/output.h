@@ -29,6 +29,8 @@ class Output {
   // Empty if the process runs no earlier link. It refuses if there is no telling what the process runs.
   [[nodiscard]] std::optional<Instance> instance_in(const Process& process) const;
   const Version& version_of(const Instance& instance);
+  // Refuses if the newest link would have the loader bind a name otherwise than it has for the module.
+  void check_dynamic_symbols(const Module& module) const;
   void add_version(const Instance& instance, const Patch& patch, Version version);
   void forget_all_but(const std::set<Instance>& instances);
 
@@ -41,6 +43,7 @@ class Output {
 
   void keep_old_files_in_use(std::span<File> more);
   void read_objects(Message& message);
+  void note_providers(const Module& module, const std::vector<Provider>& providers);
 
   std::string path_;
   NewLink link_;
@@ -48,6 +51,9 @@ class Output {
   std::map<u64, File> old_files_;                   // By inode.
   std::map<u64, std::unique_ptr<Module>> modules_;  // By inode.
   std::map<Instance, Update> updates_;
+  // By module and symbol. An import stays bound even if the code stops using it, so none is ever dropped.
+  std::map<const Module*, std::unordered_map<std::string, std::string>> providers_;
+  std::vector<std::string> exported_variables_;  // Of the newest link, if it is an executable.
 };
 
 // What the file of the patch with this number is called.

@@ -19,18 +19,30 @@ namespace {
 // For headers, tables, and the alignment of segments.
 constexpr u64 kPatchOverhead = 64 * kKiB;
 
-std::vector<u64> places_to_write(const Decision& decision) {
+std::vector<Replacement*> replacements_in_patch(Plan& plan) {
+  std::vector<Replacement*> replacements;
+  for (Replacement& replacement : plan.replacements) {
+    if (std::ranges::any_of(replacement.decisions, &Decision::is_in_patch)) replacements.push_back(&replacement);
+  }
+  return replacements;
+}
+
+std::vector<u64> places_to_write(const Decision& decision, Neighbours& neighbours) {
   if (decision.old == nullptr || decision.fate == Fate::kept) return {};
   std::vector<u64> places = decision.old->side_entries;
   places.push_back(decision.old->address);
+  if (decision.old->kind == PieceKind::function) return places;
+  if (const std::optional<u64> copy = neighbours.copy_of({decision.old->address, decision.old->size}))
+    places.push_back(*copy);
   return places;
 }
 
-u64 journal_size(Plan& plan) {
+u64 journal_size(Plan& plan, Neighbours& neighbours) {
   constexpr u64 kEntryHeader = 2 * sizeof(u64);
   u64 size = sizeof(JournalState) + kEntryHeader;
   plan.for_each_named([&](const Replacement&, const Piece& piece, const Decision& decision) {
-    size += places_to_write(decision).size() * (kEntryHeader + (piece.is_code ? kJumpSize : piece.extent.size));
+    size +=
+        places_to_write(decision, neighbours).size() * (kEntryHeader + (piece.is_code ? kJumpSize : piece.extent.size));
   });
   return size;
 }
@@ -60,7 +72,8 @@ std::shared_ptr<Image> link_objects(const std::vector<PatchObject>& objects, con
                                     const PatchFiles& files) {
   u64 size = kPatchOverhead;
   for (const PatchObject& object : objects) size += 2 * object.memory_size;
-  const std::string start = hex(loader.free_addresses(size));
+  const std::string start =
+      hex(loader.free_addresses(size, std::ranges::max_element(objects, {}, &PatchObject::alignment)->alignment));
   // Naming a library is what gives an executable a dynamic section, which the loader insists on.
   std::vector<std::string> words{files.linker,        "--no-incremental",      "--threads=1",
                                  "--eh-frame-hdr",    "--no-dynamic-linker",   "-znorelro",
@@ -99,14 +112,17 @@ void note_places(Plan& plan, Replacement& replacement, PatchObject& object, Byte
 
 }  // namespace
 
-Patch link_patch(Plan& plan, Imports& imports, const Loader& loader, const PatchFiles& files) {
-  std::vector<Replacement*> replacements;
+std::vector<PatchObject> make_patch_objects(Plan& plan, Imports& imports, Neighbours& neighbours) {
   std::vector<PatchObject> objects;
-  for (Replacement& replacement : plan.replacements) {
-    if (std::ranges::none_of(replacement.decisions, &Decision::is_in_patch)) continue;
-    replacements.push_back(&replacement);
-    objects.push_back(make_patch_object(plan, replacement, imports, objects.empty() ? journal_size(plan) : 0));
-  }
+  for (const Replacement* replacement : replacements_in_patch(plan))
+    objects.push_back(
+        make_patch_object(plan, *replacement, imports, objects.empty() ? journal_size(plan, neighbours) : 0));
+  return objects;
+}
+
+Patch link_patch(Plan& plan, std::vector<PatchObject> objects, Neighbours& neighbours, const Loader& loader,
+                 const PatchFiles& files) {
+  const std::vector<Replacement*> replacements = replacements_in_patch(plan);
   if (objects.empty()) return {};
 
   const std::shared_ptr<Image> image = link_objects(objects, loader, files);
@@ -118,7 +134,7 @@ Patch link_patch(Plan& plan, Imports& imports, const Loader& loader, const Patch
     places = places.subspan(objects[i].section_count * sizeof(u64));
   }
   plan.for_each_named([&](const Replacement&, const Piece& piece, const Decision& decision) {
-    for (const u64 place : places_to_write(decision)) {
+    for (const u64 place : places_to_write(decision, neighbours)) {
       patch.writes.push_back({place, piece.is_code ? jump_code(place, decision.copy)
                                                    : LoadedImage{image}.copy_at(decision.copy, piece.extent.size)});
     }

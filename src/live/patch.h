@@ -21,7 +21,10 @@ struct PatchFiles {
   std::string path;
 };
 
+// One for each replacement that has something to add to the process.
+std::vector<PatchObject> make_patch_objects(Plan& plan, Imports& imports, Neighbours& neighbours);
 // Notes in the plan where each piece has gone.
-Patch link_patch(Plan& plan, Imports& imports, const Loader& loader, const PatchFiles& files);
+Patch link_patch(Plan& plan, std::vector<PatchObject> objects, Neighbours& neighbours, const Loader& loader,
+                 const PatchFiles& files);
 
 }  // namespace reweld

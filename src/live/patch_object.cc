@@ -80,19 +80,23 @@ class PatchObjectMaker {
     content.assign(file_.contents(index).begin(), file_.contents(index).end());
     // Its last function may need room for a jump one day.
     if (name == ".text") content.insert(content.end(), kJumpSize, kTrap);
-    if (header.is_allocated()) made_.memory_size += old.size + old.alignment + kJumpSize;
+    if (!header.is_allocated()) return;
+    made_.memory_size += old.size + old.alignment + kJumpSize;
+    made_.alignment = std::max<u64>(made_.alignment, old.alignment);
   }
 
   void add_sections(u64 reserved) {
     kept_.resize(file_.sections().size());
     u64 zeroed_size = reserved;
+    u64 zeroed_alignment = kGlueAlignment;
     for (u32 index = 0; index < object_.pieces().size(); index++) {
       const Piece& piece = object_.pieces()[index];
       if (!is_in_patch({index})) continue;
       kept_[piece.section] = piece.section != 0;
       if (piece.section != 0) continue;
-      made_.common_offsets[index] =
-          align_up(zeroed_size, std::max<u64>(u64{file_.symbols()[piece.symbols[0]].value}, 1));
+      const u64 alignment = std::max<u64>(u64{file_.symbols()[piece.symbols[0]].value}, 1);
+      zeroed_alignment = std::max(zeroed_alignment, alignment);
+      made_.common_offsets[index] = align_up(zeroed_size, alignment);
       zeroed_size = made_.common_offsets[index] + piece.extent.size;
     }
     for (u32 index = 1; index < file_.sections().size(); index++) add_section(index);
@@ -101,9 +105,11 @@ class PatchObjectMaker {
     glue_words_ =
         builder_.add_section(".rodata", {.type = SHT_PROGBITS, .flags = SHF_ALLOC, .alignment = kGlueAlignment});
     made_.zeroed_data = builder_.add_section(
-        ".bss", {.type = SHT_NOBITS, .flags = SHF_ALLOC | SHF_WRITE, .size = zeroed_size, .alignment = 64});
+        ".bss",
+        {.type = SHT_NOBITS, .flags = SHF_ALLOC | SHF_WRITE, .size = zeroed_size, .alignment = zeroed_alignment});
     made_.section_count = builder_.section_count();
-    made_.memory_size += zeroed_size;
+    made_.memory_size += zeroed_size + zeroed_alignment;
+    made_.alignment = std::max(made_.alignment, zeroed_alignment);
     kept_.resize(made_.section_count, true);
     builder_.add_stack_note(false);
   }
@@ -137,7 +143,7 @@ class PatchObjectMaker {
       const Landing landing = binding.is_own ? object_.landing_of(index, 0) : Landing{};
       if (landing.piece == kNone || replacement_.decisions[landing.piece].fate != Fate::fresh) continue;
       const Piece& piece = object_.pieces()[landing.piece];
-      if (piece.is_writable && file_.symbols()[index].binding() != STB_GLOBAL && binding.has_unlisted_users &&
+      if (piece.is_writable && file_.symbols()[index].binding() != STB_GLOBAL && binding.is_exported &&
           file_.symbols()[index].visibility() == STV_DEFAULT)
         imports_.require_unique(binding, object_.describe(piece));
       globals_[binding.key] = builder_.add_symbol(shared_name(binding),
@@ -258,7 +264,7 @@ class PatchObjectMaker {
     if (binding.origin == Origin::missing && !binding.is_preemptible && (is_whole || formula.base == Base::zero))
       return fixed(0);
 
-    const Import& import = imports_.find(binding, is_weak(binding) || may_be_elsewhere);
+    const Import import = imports_.find(binding, is_weak(binding) || may_be_elsewhere);
     if (is_whole) return fixed(import.address != 0 ? import.address : meaning.address.value_or(0));
     const bool is_function = link.is_call() || binding.type == STT_FUNC || binding.type == STT_GNU_IFUNC;
     return is_function ? std::optional(stub_for(binding, import)) : std::nullopt;

@@ -1,9 +1,7 @@
 #pragma once
 
-#include <functional>
-
 #include "loader.h"
-#include "plan.h"
+#include "neighbours.h"
 
 namespace reweld {
 
@@ -13,12 +11,13 @@ inline constexpr std::string_view kPlacesSection = ".reweld.places";
 // What new code needs of the process's other modules.
 class Imports {
  public:
-  // `find_in_updates` knows the symbols that other modules have gained since they were loaded.
-  Imports(Plan& plan, Loader& loader, std::function<u64(Hash)> find_in_updates)
-      : plan_(plan), loader_(loader), find_in_updates_(std::move(find_in_updates)) {}
+  Imports(Plan& plan, Loader& loader, Neighbours& neighbours) : plan_(plan), loader_(loader), neighbours_(neighbours) {}
 
-  // What the loader would bind the name to. 0 if it is weak and absent.
-  Import& find(const Binding& binding, bool is_weak);
+  // What the loader would bind the name to. 0 if it is weak and absent. If its library has yet to be loaded, the
+  // address is made up, so that all else that may refuse the update can come first.
+  Import find(const Binding& binding, bool is_weak);
+  [[nodiscard]] bool lacks_libraries() const { return std::ranges::count(libraries_, 0U, &Library::handle) != 0; }
+  void load_libraries();
   // The number by which a library's code asks for its own thread-locals.
   u64 module_number();
   // The distance from the thread pointer to a library's own thread-local.
@@ -26,9 +25,15 @@ class Imports {
   void require_unique(const Binding& binding, const std::string& description);
 
  private:
+  struct Library {
+    std::string name;
+    u64 handle = 0;
+  };
+
   Plan& plan_;
   Loader& loader_;
-  std::function<u64(Hash)> find_in_updates_;
+  Neighbours& neighbours_;
+  std::vector<Library> libraries_;
 };
 
 // An object for the linker: those pieces of a replacement that go into the patch, with every reference to what the
@@ -42,6 +47,7 @@ struct PatchObject {
 
   std::vector<u8> bytes;
   u64 memory_size = 0;
+  u64 alignment = 1;
   // Its list of places has a word for each section. Those of the replacement have their old indices.
   u32 section_count = 0;
   u32 glue_code = 0;

@@ -18,6 +18,9 @@ std::shared_ptr<const Image> ImageCache::find(const Process& process, const Mapp
   std::shared_ptr<const Image> image = added_[mapping.inode].lock();
   if (!image || !process.has_loaded(*image, mapping)) {
     std::optional<File> file = File::try_open(mapping.path, O_RDONLY | O_NONBLOCK);
+    // An executable can be opened even once it has lost its name.
+    if (!file || file->status().stamp.inode != mapping.inode)
+      file = File::try_open(concat("/proc/", process.id(), "/exe"), O_RDONLY);
     if (!file || file->status().stamp.inode != mapping.inode) return nullptr;
     try {
       image = std::make_shared<Image>(*file);

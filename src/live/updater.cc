@@ -21,6 +21,28 @@ void note_running(const Change& change, const std::set<Hash>& changed, UpdateRep
 
 }  // namespace
 
+// An update of one process, as far as it can be made without leaving a trace there.
+struct Updater::Draft {
+  Draft(Updater& updater, const Output& output, Process& process, Plan& planned)
+      : plan(planned),
+        loader(process, plan.module, plan.bias),
+        neighbours(plan, process, output.path(), [&] { return updater.updated_modules(output, process); }),
+        imports(plan, loader, neighbours) {
+    neighbours.check_bindings([&](const Binding& binding) { return loader.find(binding); });
+    for (const Expectation& expectation : std::vector(plan.expectations)) {
+      const std::optional<u64> copy = neighbours.copy_of({expectation.address, expectation.bytes.size()});
+      if (copy) plan.expectations.push_back({*copy, expectation.bytes, expectation.reason});
+    }
+    objects = make_patch_objects(plan, imports, neighbours);
+  }
+
+  Plan& plan;
+  Loader loader;
+  Neighbours neighbours;
+  Imports imports;
+  std::vector<PatchObject> objects;
+};
+
 std::vector<UpdateReport> Updater::handle(const Mailbox& mailbox) {
   const auto start = std::chrono::steady_clock::now();
   std::vector<Output*> pending;
@@ -111,16 +133,24 @@ bool Updater::update_once(Output& output, UpdateReport& report) {
     }
     // Nothing is loaded into any process until all have a plan.
     std::deque<Plan> plans;
-    for (const Instance& instance : instances)
+    for (const Instance& instance : instances) {
       plans.push_back(make_plan(*instance.module, instance.bias, output.version_of(instance), output.link()));
+      output.check_dynamic_symbols(*instance.module);
+    }
     require_company(output, processes);
     is_planned = true;
-    std::vector<Change> changes;
+    std::deque<Draft> drafts;
     std::vector<std::set<Hash>> changed;
     for (size_t i = 0; i < plans.size(); i++) {
       changed.push_back(changed_functions(plans[i], report.functions));
-      changes.push_back(prepare(output, processes[i], instances[i], plans[i]));
+      drafts.emplace_back(*this, output, processes[i], plans[i]);
     }
+    // Unlike a patch, a library runs code when it is loaded.
+    if (std::ranges::any_of(drafts, [](const Draft& draft) { return draft.imports.lacks_libraries(); })) {
+      for (size_t i = 0; i < plans.size(); i++) rehearse(processes[i], plans[i]);
+    }
+    std::vector<Change> changes;
+    for (size_t i = 0; i < plans.size(); i++) changes.push_back(prepare(drafts[i], instances[i]));
     commit(changes);
     count_pauses();
     for (size_t i = 0; i < changes.size(); i++) {
@@ -141,26 +171,32 @@ bool Updater::update_once(Output& output, UpdateReport& report) {
 }
 
 // Gives the instance the number of its patch.
-Change Updater::prepare(Output& output, Process& process, Instance& instance, Plan& plan) {
-  Loader loader(process, *instance.module, instance.bias);
-  Imports imports(plan, loader, [&](Hash name) { return find_in_updates(output, process, name); });
-  const Patch patch = link_patch(plan, imports, loader, {linker_, concat(directory_, '/', patch_name(++patch_count_))});
+Change Updater::prepare(Draft& draft, Instance& instance) {
+  Plan& plan = draft.plan;
+  if (draft.imports.lacks_libraries()) {
+    draft.imports.load_libraries();
+    draft.objects = make_patch_objects(plan, draft.imports, draft.neighbours);
+  }
+  Loader& loader = draft.loader;
+  const Patch patch = link_patch(plan, std::move(draft.objects), draft.neighbours, loader,
+                                 {linker_, concat(directory_, '/', patch_name(++patch_count_))});
   if (patch.image) {
     images_.add(patch.image);
     loader.load(*patch.image);
     instance.patch = patch_count_;
   }
-  return {&process, loader.detour(), patch, plan.expectations, plan.hazards, version_after(plan, {patch.image})};
+  return {&loader.process(), loader.detour(), patch,
+          plan.expectations, plan.hazards,    version_after(plan, {patch.image})};
 }
 
-u64 Updater::find_in_updates(const Output& except, const Process& process, Hash name) {
+std::vector<UpdatedModule> Updater::updated_modules(const Output& except, const Process& process) {
+  std::vector<UpdatedModule> modules;
   for (auto& [path, output] : outputs_) {
-    const std::optional<Instance> instance = &output != &except ? output.instance_in(process) : std::nullopt;
-    if (!instance || instance->module->global(name) != nullptr) continue;
-    const std::map<Hash, Entity>& entities = output.version_of(*instance).entities;
-    if (entities.contains(name)) return entities.at(name).address;
+    if (const std::optional<Instance> instance = &output != &except ? output.instance_in(process) : std::nullopt)
+      modules.push_back(
+          {std::string(file_name_of(path)), instance->module, instance->bias, &output.version_of(*instance)});
   }
-  return 0;
+  return modules;
 }
 
 }  // namespace reweld

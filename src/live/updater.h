@@ -30,6 +30,7 @@ class Updater {
   }
 
  private:
+  struct Draft;
   struct Refusal {
     std::set<pid_t> processes;
     bool may_pass = false;  // The update itself was sound.
@@ -39,8 +40,8 @@ class Updater {
   std::optional<UpdateReport> update(Output& output, std::chrono::steady_clock::time_point start);
   bool update_once(Output& output, UpdateReport& report);
   void require_company(const Output& output, const std::deque<Process>& processes);
-  Change prepare(Output& output, Process& process, Instance& instance, Plan& plan);
-  u64 find_in_updates(const Output& except, const Process& process, Hash name);
+  Change prepare(Draft& draft, Instance& instance);
+  std::vector<UpdatedModule> updated_modules(const Output& except, const Process& process);
 
   std::string linker_;
   std::string directory_;

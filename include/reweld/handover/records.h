@@ -50,6 +50,15 @@ struct GlobalPlace {
   u8 type = 0;
 };
 
+// Where the link found an import.
+struct Provider {
+  std::string symbol;
+  // The symbol's version if it has one, since the C library's parts share some names. Otherwise the library.
+  std::string source;
+
+  static void fields(auto& self, auto& visit) { visit(self.symbol, self.source); }
+};
+
 // The output as it was before the link. Objects are overwritten or deleted, so this is all that is known of them.
 struct Baseline {
   Hash digest;
@@ -58,9 +67,10 @@ struct Baseline {
   std::vector<LinkedObject> objects;
   std::vector<ObjectPlace> places;  // By object.
   std::vector<GlobalPlace> globals;
+  std::vector<Provider> providers;
 
   static void fields(auto& self, auto& visit) {
-    visit(self.digest, self.options, self.is_library, self.objects, self.places, self.globals);
+    visit(self.digest, self.options, self.is_library, self.objects, self.places, self.globals, self.providers);
   }
 };
 
@@ -75,13 +85,14 @@ struct Binding {
   u8 type = 0;
   bool is_own = false;  // This object's definition won.
   bool is_preemptible = false;
+  bool is_exported = false;
   // Of its own definitions: the contents of the other objects that use it, unless they are too many to list.
   std::vector<Hash> users;
   bool has_unlisted_users = false;
 
   static void fields(auto& self, auto& visit) {
     visit(self.key, self.name, self.version, self.library, self.address, self.origin, self.type, self.is_own,
-          self.is_preemptible, self.users, self.has_unlisted_users);
+          self.is_preemptible, self.is_exported, self.users, self.has_unlisted_users);
   }
 };
 
@@ -110,10 +121,11 @@ struct LinkNews {
   Hash options;
   std::vector<LinkedObject> objects;
   std::vector<HandedObject> handed;
+  std::vector<Provider> providers;
   std::vector<Baseline> baseline;  // One, if a process runs the output as it was before the link.
 
   static void fields(auto& self, auto& visit) {
-    visit(self.obstacle, self.digest, self.options, self.objects, self.handed, self.baseline);
+    visit(self.obstacle, self.digest, self.options, self.objects, self.handed, self.providers, self.baseline);
   }
 };
 
