@@ -91,6 +91,22 @@ std::string source_place_of(Dwarf_Die& die) {
   return file != nullptr && dwarf_decl_line(&die, &line) == 0 ? concat(file_name_of(file), ':', line) : "";
 }
 
+bool is_copy_or_move_constructor(Dwarf_Die& function, Dwarf_Die& type) {
+  const std::string_view name = text_of(type, DW_AT_name);
+  if (text_of(function, DW_AT_name) != name.substr(0, name.find('<'))) return false;
+  std::optional<Dwarf_Die> first;
+  for_each_child(function, [&](Dwarf_Die& child) {
+    if (!first && dwarf_tag(&child) == DW_TAG_formal_parameter && dwarf_hasattr(&child, DW_AT_artificial) == 0)
+      first = underlying(type_of(child));
+  });
+  if (!first || dwarf_tag(&*first) == DW_TAG_pointer_type) return false;
+  const std::optional<Dwarf_Die> referent = underlying(type_of(*first));
+  return referent && referent->addr == type.addr;
+}
+
+// Only a trivial class is passed in registers, and `new[]` stores a count only if there is a destructor to call.
+enum class Handling : u8 { trivial, by_address, with_destructor };
+
 class UnitReader {
  public:
   UnitReader(Dwarf_Die& unit, DebugFacts& facts) : unit_(unit), facts_(facts) {}
@@ -205,6 +221,43 @@ class UnitReader {
     return hash;
   }
 
+  // gcc does not say how a class is passed, so this follows the ABI's rule.
+  Handling handling_of(std::optional<Dwarf_Die> type) {
+    type = underlying(type);
+    if (!type) return Handling::trivial;
+    const auto [entry, is_new] = handlings_.try_emplace(type->addr);
+    Handling& handling = entry->second;
+    if (!is_new) return handling;
+    if (dwarf_tag(&*type) == DW_TAG_array_type) return handling = handling_of(type_of(*type));
+    if (keyword_of(dwarf_tag(&*type)).empty()) return handling;
+    bool has_deleted = false;
+    bool has_defaulted = false;
+    for_each_child(*type, [&](Dwarf_Die& child) {
+      const int tag = dwarf_tag(&child);
+      if (tag == DW_TAG_inheritance || (tag == DW_TAG_member && dwarf_hasattr(&child, DW_AT_declaration) == 0))
+        handling = std::max(handling, handling_of(type_of(child)));
+      if (tag != DW_TAG_subprogram || dwarf_hasattr(&child, DW_AT_artificial) != 0) return;
+      const bool is_defaulted = number_of(child, DW_AT_defaulted) == DW_DEFAULTED_in_class;
+      const bool is_deleted = dwarf_hasattr(&child, DW_AT_deleted) != 0;
+      if (text_of(child, DW_AT_name).starts_with('~') && !is_defaulted) handling = Handling::with_destructor;
+      if (!is_copy_or_move_constructor(child, *type)) return;
+      has_deleted |= is_deleted;
+      has_defaulted |= is_defaulted;
+      if (!is_deleted && !is_defaulted) handling = std::max(handling, Handling::by_address);
+    });
+    return handling = has_deleted && !has_defaulted ? std::max(handling, Handling::by_address) : handling;
+  }
+
+  // The unnamed type that a typedef leads to, through pointers, arrays and qualifiers.
+  static std::optional<Dwarf_Die> unnamed_type_behind(Dwarf_Die& alias) {
+    std::optional<Dwarf_Die> type = type_of(alias);
+    for (int depth = 0; type && text_of(*type, DW_AT_name).empty() && depth < kMaxDieDepth; depth++) {
+      if (!keyword_of(dwarf_tag(&*type)).empty()) return type;
+      type = type_of(*type);
+    }
+    return std::nullopt;
+  }
+
   void add_shape(std::string name, Hash hash, Dwarf_Die& die) {
     facts_.shapes[std::move(name)].push_back({hash, source_place_of(die)});
   }
@@ -212,12 +265,15 @@ class UnitReader {
   void read_type(Dwarf_Die& die) {
     const int tag = dwarf_tag(&die);
     if (tag == DW_TAG_typedef) {
-      std::optional<Dwarf_Die> type = type_of(die);
-      if (type && !keyword_of(dwarf_tag(&*type)).empty() && text_of(*type, DW_AT_name).empty())
+      if (const std::optional<Dwarf_Die> type = unnamed_type_behind(die))
         add_shape(concat("the layout of ", name_of(die)), hash_of(type), die);
     } else if (!text_of(die, DW_AT_name).empty()) {
-      add_shape(concat("the layout of ", tag == DW_TAG_class_type ? "struct" : keyword_of(tag), ' ', name_of(die)),
-                layout_of(die), die);
+      const std::string name = concat(tag == DW_TAG_class_type ? "struct" : keyword_of(tag), ' ', name_of(die));
+      add_shape("the layout of " + name, layout_of(die), die);
+      const bool is_stated = dwarf_hasattr(&die, DW_AT_calling_convention) != 0;
+      if (is_stated || (tag != DW_TAG_enumeration_type && text_of(unit_, DW_AT_producer).starts_with("GNU C++")))
+        add_shape("the way of passing or destroying " + name,
+                  Hash{is_stated ? number_of(die, DW_AT_calling_convention) : static_cast<u64>(handling_of(die))}, die);
     } else if (tag == DW_TAG_enumeration_type) {
       // A plain int may hold one of several names. A lone name is only a constant.
       std::vector<Dwarf_Die> names;
@@ -338,6 +394,7 @@ class UnitReader {
   std::unordered_map<const void*, Dwarf_Die> scopes_;
   std::unordered_map<const void*, std::string> names_;
   std::unordered_map<const void*, Hash> hashes_;
+  std::unordered_map<const void*, Handling> handlings_;
   std::map<std::string, std::pair<u32, std::string>> statics_;  // How many have each name, and where the last is.
   bool has_types_ = false;
   bool has_type_units_ = false;
