@@ -24,20 +24,31 @@ bool are_equal(Bytes first, Bytes second) {
          is_zero(second.subspan(common));
 }
 
+// gcc, unless it optimises, puts strings among other constants. There only their look tells them from a table or a wide
+// string that ends in zeros.
+bool is_padded_text(Bytes text, u64 zeros, u64 end, const SectionHeader& section) {
+  const auto is_letter = [](u8 byte) { return byte >= ' ' || (byte >= '\a' && byte <= '\r') || byte == '\033'; };
+  const u64 next_alignment = end < section.size ? std::min<u64>(end & -end, section.alignment) : 1;
+  return zeros < next_alignment && (text.size() > 1 || zeros % 2 == 1) && std::ranges::all_of(text, is_letter);
+}
+
 Difference unless(bool is_same) { return is_same ? Difference::none : Difference::content; }
 
 }  // namespace
 
-Difference Comparer::compare(u32 piece) {
-  const Entity& old = *replacement_.decisions[piece].old;
+void Comparer::start_comparing(u32 piece, const Entity& old) {
   home_ = &old.home;
   visited_.clear();
   code_addresses_ = {{piece, old.current}};
-  const u64 size = replacement_.object->pieces()[piece].extent.size;
-  return size == old.size ? compare_at(piece, old.current, size) : Difference::content;
 }
 
-Difference Comparer::compare_at(u32 index, u64 address, u64 size) {
+Difference Comparer::compare(u32 piece, const Entity& old, Extent ignored) {
+  start_comparing(piece, old);
+  const u64 size = replacement_.object->pieces()[piece].extent.size;
+  return size == old.size ? compare_at(piece, old.current, size, ignored) : Difference::content;
+}
+
+Difference Comparer::compare_at(u32 index, u64 address, u64 size, Extent ignored) {
   if (!visited_.emplace(index, address, size).second) return Difference::none;
   const Piece& piece = replacement_.object->pieces()[index];
   const Bytes whole = replacement_.object->file().contents(piece.section);
@@ -67,6 +78,7 @@ Difference Comparer::compare_at(u32 index, u64 address, u64 size) {
       difference = std::max(difference, compare_link(piece, link, address, &bytes[kMargin], &old_bytes[kMargin]));
       if (plan_.decode(*replacement_.object, piece, link, false).absorbs_next) i++;
     }
+    std::copy_n(&old_bytes[kMargin + ignored.offset], ignored.size, &bytes[kMargin + ignored.offset]);
     difference = std::max(difference, unless(bytes == old_bytes));
   }
   if (!piece.is_code || difference == Difference::content) return difference;
@@ -184,7 +196,6 @@ Difference Comparer::compare_landing(const Link& link, Landing landing, u64 valu
 
 // What follows a literal may be padding here and something else there.
 u64 Comparer::size_to_compare(const Link& link, Landing landing) const {
-  constexpr size_t kMostPadding = 32;
   const Piece& piece = replacement_.object->pieces()[landing.piece];
   const SectionHeader& header = replacement_.object->file().sections()[piece.section];
   const Bytes rest =
@@ -205,33 +216,58 @@ u64 Comparer::size_to_compare(const Link& link, Landing landing) const {
   if (terminated > piece.extent.size)
     return (header.flags & SHF_MERGE) == 0 || is_string_section ? terminated : piece.extent.size;
   const Bytes behind = rest.subspan(terminated, piece.extent.size - terminated);
-  // A wide string of one letter, or an array of numbers, would look like this too if it were not for the length.
-  const bool is_text = is_string_section || terminated > 2 || behind.size() % 2 == 1;
-  return is_text && behind.size() < kMostPadding && is_zero(behind) ? terminated : piece.extent.size;
+  const bool is_text =
+      is_string_section || (replacement_.object->facts().is_from_gcc && (header.flags & SHF_MERGE) == 0 &&
+                            is_padded_text(rest.first(terminated - 1), behind.size(), piece.extent.end(), header));
+  return is_text && is_zero(behind) ? terminated : piece.extent.size;
 }
 
-bool Comparer::does_the_same(u32 index, std::span<const Instruction> now, std::span<const Instruction> before) {
-  const Piece& piece = replacement_.object->pieces()[index];
-  const Entity& old = *replacement_.decisions[index].old;
-  home_ = &old.home;
-  visited_.clear();
-  code_addresses_ = {{index, old.current}};
-  const std::vector<u8> old_bytes = home_->copy_at(old.current, old.size + kMargin);
-  return std::ranges::equal(now, before, [&](const Instruction& one, const Instruction& other) {
-    bool has_linked_immediate = false;
-    for (auto link = std::ranges::lower_bound(piece.links, one.offset, {}, &Link::at);
-         link != piece.links.end() && link->at < one.end(); ++link) {
-      if (link->formula().term != Term::address && link->formula().term != Term::plt) return true;
-      if (!link->landings.empty() && replacement_.object->pieces()[link->landings[0].piece].is_anonymous() &&
-          link->is_call())
-        continue;
-      const u64 field = other.offset + link->at - one.offset;
-      has_linked_immediate |= link->at == one.immediate_at;
-      if (compare_field(*link, link->formula(), old.current + field, &old_bytes[field]) != Difference::none)
-        return false;
-    }
-    return one.mnemonic == other.mnemonic && (has_linked_immediate || one.immediate == other.immediate);
-  });
+RelaxedCode Comparer::relax(u32 index) const {
+  const NewObject& object = *replacement_.object;
+  const Piece& piece = object.pieces()[index];
+  std::vector<u8> bytes(piece.extent.size + 2 * kMargin);
+  copy_bytes(&bytes[kMargin], object.bytes_of(piece));
+  RelaxedCode code{index};
+  for (size_t i = 0; i < piece.links.size(); i++) {
+    const Link& link = piece.links[i];
+    const Reference reference = plan_.decode(object, piece, link, false);
+    reference.relax(&bytes[kMargin + link.at]);
+    if (reference.formula.field != Field::none) code.fields[link.at + reference.shift] = {&link, reference.formula};
+    if (reference.absorbs_next) i++;
+  }
+  code.instructions = decode_instructions(Bytes(bytes).subspan(kMargin, piece.extent.size)).value();
+  return code;
+}
+
+bool Comparer::does_the_same(const RelaxedCode& code, const Instruction& one, const Instruction& other) {
+  const NewObject& object = *replacement_.object;
+  const Entity& old = *replacement_.decisions[code.piece].old;
+  bool is_same_operation = one.mnemonic == other.mnemonic;
+  bool is_same_immediate = one.immediate == other.immediate;
+  bool is_same_member = one.member_offset == other.member_offset;
+  for (auto field = code.fields.lower_bound(one.offset); field != code.fields.lower_bound(one.end()); ++field) {
+    const Link& link = *field->second.link;
+    const Formula formula = field->second.formula;
+    is_same_immediate |= field->first == one.immediate_at;
+    is_same_member |= field->first == one.displacement_at;
+    const bool leaves_for_cold_part =
+        link.is_call() && !link.landings.empty() && object.pieces()[link.landings[0].piece].is_anonymous();
+    if (leaves_for_cold_part || formula.base == Base::got) continue;
+    // Another register may need a prefix, so fields count from the end.
+    const u32 at = other.end() - (one.end() - field->first);
+    if (at == 0 || (at != other.displacement_at && at != other.immediate_at && at != other.distance_at)) return false;
+    const std::vector<u8> old_field = old.home.copy_at(old.current + at, sizeof(u64));
+    const auto leads_alike = [&](Formula way) {
+      start_comparing(code.piece, old);
+      return compare_field(link, way, old.current + at, old_field.data()) == Difference::none;
+    };
+    if (leads_alike(formula)) continue;
+    // The link may have done without the GOT, by another instruction.
+    if (formula.term != Term::got_address) return false;
+    if (!leads_alike(plan_.decode(object, object.pieces()[code.piece], link, true).formula)) return false;
+    is_same_operation = is_same_immediate = true;
+  }
+  return is_same_operation && is_same_immediate && is_same_member;
 }
 
 void compare_pieces(Plan& plan) {
@@ -240,7 +276,7 @@ void compare_pieces(Plan& plan) {
     for (u32 piece = 0; piece < replacement.decisions.size(); piece++) {
       Decision& decision = replacement.decisions[piece];
       if (decision.old == nullptr) continue;
-      const Difference difference = comparer.compare(piece);
+      const Difference difference = comparer.compare(piece, *decision.old);
       if (difference != Difference::none) decision.fate = Fate::changed;
       decision.has_new_instructions = difference == Difference::content && decision.old->kind == PieceKind::function;
     }

@@ -55,6 +55,13 @@ bool is_at_fixed_address(const ZydisDecodedOperand& operand) {
          (operand.mem.base == ZYDIS_REGISTER_RIP || operand.mem.base == ZYDIS_REGISTER_NONE);
 }
 
+// Optimised code may keep any pointer in rbp, but locals lie below it and members above.
+bool is_in_frame(const ZydisDecodedOperand& operand) {
+  return operand.type == ZYDIS_OPERAND_TYPE_MEMORY &&
+         (operand.mem.base == ZYDIS_REGISTER_RSP ||
+          (operand.mem.base == ZYDIS_REGISTER_RBP && operand.mem.disp.value < 0));
+}
+
 ZydisRegister whole_register(ZydisRegister part) {
   return ZydisRegisterGetLargestEnclosing(ZYDIS_MACHINE_MODE_LONG_64, part);
 }
@@ -74,11 +81,14 @@ Instruction describe(Decoded& decoded, u32 offset) {
     instruction.immediate_at = offset + immediate.offset;
     instruction.immediate = immediate.value.s;
   }
+  if (displacement.size == 0) return instruction;
+  const std::span<const ZydisDecodedOperand> operands = decoded.operands();
+  if (std::ranges::none_of(operands, is_in_frame)) instruction.member_offset = displacement.value;
   if (displacement.size < 32) return instruction;
   instruction.displacement_at = offset + displacement.offset;
   instruction.displacement = displacement.value;
   if (decoded->raw.modrm.mod != 0) return instruction;
-  for (const ZydisDecodedOperand& operand : decoded.operands()) {
+  for (const ZydisDecodedOperand& operand : operands) {
     if (!is_at_fixed_address(operand)) continue;
     if (operand.mem.base == ZYDIS_REGISTER_RIP)
       note_distance(displacement.offset, displacement.size, displacement.value);
@@ -166,6 +176,18 @@ std::map<u32, u64> aligned_accesses(Bytes code) {
     at += decoded->length;
   }
   return accesses;
+}
+
+std::optional<i64> path_for_flag(std::span<const Instruction> code, bool is_set) {
+  bool compares_with_one = false;
+  for (const Instruction& instruction : code) {
+    if (instruction.mnemonic == ZYDIS_MNEMONIC_CMP) compares_with_one = instruction.immediate == 1;
+    if (instruction.role != Instruction::Role::jump) continue;
+    if (instruction.mnemonic != ZYDIS_MNEMONIC_JZ && instruction.mnemonic != ZYDIS_MNEMONIC_JNZ) break;
+    const bool is_taken = (instruction.mnemonic == ZYDIS_MNEMONIC_JZ) == (is_set == compares_with_one);
+    return is_taken ? instruction.destination : instruction.end();
+  }
+  return std::nullopt;
 }
 
 std::vector<u8> jump_code(u64 from, u64 to) {

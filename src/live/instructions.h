@@ -24,7 +24,8 @@ struct Instruction {
   i64 destination = 0;  // Where that leads, from the start of the code.
   i64 displacement = 0;
   i64 immediate = 0;
-  u32 access_size = 0;  // The bytes that it reads or writes at a fixed address.
+  i64 member_offset = 0;  // A displacement of any size, unless it is that of a local variable.
+  u32 access_size = 0;    // The bytes that it reads or writes at a fixed address.
 
   [[nodiscard]] u32 end() const { return offset + length; }
   [[nodiscard]] bool is_branch() const { return role == Role::call || role == Role::jump; }
@@ -39,6 +40,8 @@ bool is_padding(Bytes code, u64 size);
 bool leads_to_access(Bytes code);
 // By their offsets, the instructions that fault unless their operand is aligned, and to what. The stack is left aside.
 std::map<u32, u64> aligned_accesses(Bytes code);
+// Where code that begins by testing a flag goes on if the flag has that value. Empty if that cannot be told.
+std::optional<i64> path_for_flag(std::span<const Instruction> code, bool is_set);
 
 inline constexpr u64 kJumpSize = 5;
 std::vector<u8> jump_code(u64 from, u64 to);

@@ -1,11 +1,12 @@
 // A static in a C++ function is initialised when it is first reached, and a *guard* variable says whether it has been.
 // Its initialiser is the code between the calls that take and release the guard. That code may change only if the
-// guard is still clear.
+// guard is still clear. A thread-local has a guard in each thread and no such calls, and its code may not change.
 #include <algorithm>
 #include <functional>
 
 #include "compare.h"
 #include "old_code.h"
+#include "refusal.h"
 #include "reweld/base/demangle.h"
 
 namespace reweld {
@@ -13,11 +14,17 @@ namespace {
 
 constexpr std::string_view kGuardPrefix = "_ZGVZ";
 
+std::string variable_of(std::string_view guard) { return concat("_ZZ", guard.substr(kGuardPrefix.size())); }
+
 // One version of a function.
 struct GuardedCode {
   std::vector<Instruction> instructions;
   // The offsets of the instructions that refer to a symbol.
   std::function<std::vector<u32>(std::string_view symbol, std::optional<u64> address)> uses_of;
+
+  [[nodiscard]] auto from(i64 offset) const {
+    return std::ranges::lower_bound(instructions, offset, {}, &Instruction::offset);
+  }
 
   // Empty if it does not use the guard.
   [[nodiscard]] std::span<const Instruction> initialiser(std::string_view guard, u64 address) const {
@@ -29,10 +36,27 @@ struct GuardedCode {
       return found == calls.end() ? std::nullopt : std::optional(*found);
     };
     // The first use tests it. With -fno-threadsafe-statics there are no calls, and the second use sets it.
-    const std::optional<u32> start = first_after("__cxa_guard_acquire", uses[1]);
-    const u32 end = start ? first_after("__cxa_guard_release", *start).value_or(kNone) : uses[1];
-    return {std::ranges::lower_bound(instructions, start.value_or(uses[0]), {}, &Instruction::offset),
-            std::ranges::lower_bound(instructions, end, {}, &Instruction::offset)};
+    const std::optional<u32> acquire = first_after("__cxa_guard_acquire", uses[1]);
+    if (!acquire) return {from(uses[0]), from(uses[1])};
+    // An optimiser may put the rest of the function between that call and the initialiser.
+    i64 start = path_for_flag({from(*acquire), instructions.end()}, true).value_or(0);
+    if (start <= *acquire || start > instructions.back().offset) start = *acquire;
+    return {from(start), from(first_after("__cxa_guard_release", start).value_or(kNone))};
+  }
+
+  // From where a clear guard leads, until both it and the variable are set. All of the code if that cannot be told.
+  [[nodiscard]] std::span<const Instruction> thread_initialiser(std::string_view guard) const {
+    const std::vector<u32> uses = uses_of(guard, std::nullopt);
+    const std::optional<i64> start = path_for_flag({from(uses.at(0)), instructions.end()}, false);
+    if (!start) return instructions;
+    const std::vector<u32> stores = uses_of(variable_of(guard), std::nullopt);
+    const auto store = std::ranges::lower_bound(stores, *start);
+    const auto setting = std::ranges::lower_bound(uses, *start);
+    // An optimiser may set them in either order, or keep the guard's address in a register.
+    if (setting != uses.end()) return {from(*start), from(std::max(*setting, store != stores.end() ? *store : 0)) + 1};
+    if (store == stores.end()) return instructions;
+    return {from(*start),
+            std::ranges::find(from(*store), instructions.end(), Instruction::Role::jump, &Instruction::role)};
   }
 };
 
@@ -40,11 +64,13 @@ std::string_view symbol_named_by(const NewObject& object, const Link& link) {
   return link.global != nullptr ? link.global->name : object.symbol_of(object.pieces()[link.landings[0].piece]);
 }
 
-GuardedCode new_guarded_code(const NewObject& object, const Piece& piece) {
-  return {decode_instructions(object.bytes_of(piece)).value(), [&](std::string_view symbol, std::optional<u64>) {
+GuardedCode new_guarded_code(const NewObject& object, const RelaxedCode& code) {
+  return {code.instructions, [&](std::string_view symbol, std::optional<u64>) {
             std::vector<u32> offsets;
-            for (const Link& link : piece.links) {
-              if (symbol_named_by(object, link) == symbol) offsets.push_back(link.instruction.offset);
+            for (const auto& [at, field] : code.fields) {
+              // Any thread-local may be named to find its module's block.
+              if (field.formula.term == Term::got_module || symbol_named_by(object, *field.link) != symbol) continue;
+              offsets.push_back(std::ranges::upper_bound(code.instructions, at, {}, &Instruction::end)->offset);
             }
             return offsets;
           }};
@@ -72,34 +98,69 @@ GuardedCode old_guarded_code(const Plan& plan, const Entity& function) {
           }};
 }
 
+std::vector<Instruction> without_padding(std::span<const Instruction> code) {
+  std::vector<Instruction> kept(code.begin(), code.end());
+  std::erase_if(kept, [](const Instruction& instruction) { return instruction.role == Instruction::Role::padding; });
+  return kept;
+}
+
+void check_initialisers(Plan& plan, Replacement& replacement, const Piece& piece, const Entity& old) {
+  const NewObject& object = *replacement.object;
+  std::map<std::string_view, const Link*> guards;
+  for (const Link& link : piece.links) {
+    const std::string_view symbol = symbol_named_by(object, link);
+    if (symbol.starts_with(kGuardPrefix) && link.formula().term != Term::got_module) guards[symbol] = &link;
+  }
+  if (guards.empty()) return;
+  Comparer comparer(plan, replacement);
+  const RelaxedCode code = comparer.relax(&piece - object.pieces().data());
+  const GuardedCode now = new_guarded_code(object, code);
+  const GuardedCode before = old_guarded_code(plan, old);
+  const auto is_same = [&](const Instruction& one, const Instruction& other) {
+    return comparer.does_the_same(code, one, other);
+  };
+  // Then other registers or locals are no side effect of an edit elsewhere.
+  const auto is_only_change = [&](std::span<const Instruction> part) {
+    return !part.empty() &&
+           comparer.compare(code.piece, old, {part[0].offset, part.back().end() - part[0].offset}) == Difference::none;
+  };
+
+  for (const auto& [guard, link] : guards) {
+    const std::optional<u64> address = plan.address_of(replacement, *link);
+    if (!address) continue;
+    const std::string change =
+        concat("the initialiser of ", demangle(variable_of(guard)), " in ", object.describe(piece), " changed");
+    // If the old code does not use the guard, an optimiser has brought it from another function.
+    if (!is_thread_local(link->formula().term)) {
+      const std::span<const Instruction> part = now.initialiser(guard, *address);
+      const std::span<const Instruction> old_part = before.initialiser(guard, *address);
+      if (!old_part.empty() &&
+          (!std::ranges::equal(without_padding(part), without_padding(old_part), is_same) || is_only_change(part)))
+        plan.expectations.push_back({*address, {0}, change + ", and has already run"});
+      continue;
+    }
+    // Old code has a mere number for such a guard, so it is searched for the new instructions.
+    const std::vector<Instruction> old_code = without_padding(before.instructions);
+    const auto was_there = [&](std::span<const Instruction> part) {
+      const std::vector<Instruction> wanted = without_padding(part);
+      return !std::ranges::search(old_code, wanted, [&](auto& other, auto& one) {
+                return is_same(one, other);
+              }).empty();
+    };
+    const bool was_used = std::ranges::any_of(now.uses_of(guard, address), [&](u32 use) {
+      return was_there({std::ranges::find(now.instructions, use, &Instruction::offset), 1});
+    });
+    if (!was_used) continue;
+    const std::span<const Instruction> part = now.thread_initialiser(guard);
+    if (!was_there(part) || is_only_change(part)) refuse(change, ", and may have run in some thread");
+  }
+}
+
 }  // namespace
 
 void check_local_statics(Plan& plan) {
   plan.for_each_named([&](Replacement& replacement, const Piece& piece, const Decision& decision) {
-    if (!piece.is_code || decision.fate != Fate::changed) return;
-    const NewObject& object = *replacement.object;
-    std::map<u64, std::string_view> guards;
-    for (const Link& link : piece.links) {
-      const std::string_view symbol = symbol_named_by(object, link);
-      if (!symbol.starts_with(kGuardPrefix) || is_thread_local(link.formula().term)) continue;
-      if (const std::optional<u64> address = plan.address_of(replacement, link)) guards[*address] = symbol;
-    }
-    if (guards.empty()) return;
-    const GuardedCode now = new_guarded_code(object, piece);
-    const GuardedCode before = old_guarded_code(plan, *decision.old);
-    for (const auto& [address, guard] : guards) {
-      const std::span<const Instruction> old_part = before.initialiser(guard, address);
-      const u32 index = &piece - object.pieces().data();
-      // Without an old part, an optimiser has brought it from another function.
-      if (old_part.empty() ||
-          Comparer(plan, replacement).does_the_same(index, now.initialiser(guard, address), old_part))
-        continue;
-      const std::string variable = demangle(concat("_ZZ", guard.substr(kGuardPrefix.size())));
-      plan.expectations.push_back(
-          {address,
-           {0},
-           concat("the initialiser of ", variable, " in ", object.describe(piece), " changed, and has already run")});
-    }
+    if (piece.is_code && decision.fate == Fate::changed) check_initialisers(plan, replacement, piece, *decision.old);
   });
 }
 

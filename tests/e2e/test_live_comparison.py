@@ -49,3 +49,58 @@ def test_an_unnamed_struct_behind_a_typedef(ws, live):
     live.answers(1)
     ws.compile("step.c", source.replace("@", "int b, a;"))
     live.refused("the layout of handle", "the layout of pair")
+
+
+@pytest.mark.parametrize("flags", ["", "-Os"])
+def test_a_table_that_comes_to_end_in_zeros(edit, live, flags):
+    source = "volatile int i = 2;" + STEP + "{ int table[] = {@}; return table[i]; }"
+    edit(source, "1000, 5, 6, 7, 8, 9", flags)
+    live.answers(6)
+    edit(source, "1000, 0, 0, 0, 0, 0", flags)
+    live.update()
+    live.answers(0)
+
+
+@pytest.mark.parametrize("flags", ["", "-fPIC"])
+@pytest.mark.parametrize("storage", ["static", "static thread_local"])
+def test_the_initialiser_of_a_static_and_the_code_around_it(edit, live, storage, flags):
+    source = ("struct Size { int w, h; } size{10, 20};"
+              "__attribute__((noinline)) int use(Size *p) { %s int n = @; return %%s; }" % storage
+              + STEP + "{ return use(&size); }")
+    initialiser = "f(p->w) + f(left) + f(3)"
+    edit(source % "g(n)", initialiser, flags)
+    live.answers(-14)
+    for body, answer in ("g(n) + 100", 86), ("g(n) + f(p->h) * f(2)", 26):
+        edit(source % body, initialiser, flags)
+        live.update()
+        live.answers(answer)
+        for old, new in ("->w", "->h"), ("left", "right"), ("3", "4"):
+            edit(source % "g(n)", initialiser.replace(old, new), flags)
+            live.refused("the initialiser of use")
+
+
+def test_an_initialiser_that_takes_another_parameter(ws, live):
+    source = "int use(int a, int b) { static int n = @; return n; }" + STEP + "{ return use(1, 2); }"
+    ws.compile("step.cc", source.replace("@", "a"))
+    live.start("main.o step.o")
+    live.answers(1)
+    ws.compile("step.cc", source.replace("@", "b"))
+    live.refused("the initialiser of use")
+
+
+@pytest.mark.parametrize("linkage", ["static", "inline"])
+def test_a_thread_local_initialiser_in_a_library(ws, live, linkage):
+    source = DECLARATIONS + linkage + " int use() { static thread_local int n = f(%d); return g(n) + %d; }"
+    source += STEP + "{ return use(); }"
+    library = "-shared step.o helpers.o"
+    ws.compile("helpers.cc", HELPERS, "-fPIC")
+    ws.compile("step.cc", source % (1, 10), "-fPIC -O2")
+    live.link(library, "libstep.so")
+    live.start("main.o -Lout -lstep")
+    live.answers(9)
+    for added in 20, 30:
+        ws.compile("step.cc", source % (1, added), "-fPIC -O2")
+        live.update(arguments=library, output="libstep.so")
+        live.answers(added - 1)
+    ws.compile("step.cc", source % (2, 40), "-fPIC -O2")
+    live.refused("the initialiser of use", arguments=library, output="libstep.so")
