@@ -61,6 +61,51 @@ def test_a_table_that_comes_to_end_in_zeros(edit, live, flags):
     live.answers(0)
 
 
+HELD = "int (*held)(); __attribute__((noinline)) void set_up() { @ }" + STEP + "{ if (!held) set_up(); return held(); }"
+
+
+def test_a_lambda_that_one_of_another_signature_renumbers(edit, live):
+    edit(HELD, "held = [] { return 1; };")
+    live.answers(1)
+    edit(HELD, "int (*volatile twice)(int) = [](int n) { return 2 * n; }; held = [] { return 1; };")
+    live.refused("closures")
+
+
+@pytest.mark.parametrize("body", ["return %d;", 'return *(volatile char *)"%d" - 48;'])
+def test_lambdas_that_change_places(edit, live, body):
+    source = "int (*other)();" + HELD
+    first, second = "held = [] { %s };" % body, "other = [] { %s };" % body
+    edit(source, first % 1 + second % 2)
+    live.answers(1)
+    edit(source, second % 2 + first % 1)
+    live.refused("closures")
+    edit(source, first % 3 + second % 4)
+    live.update()
+    live.answers(3)
+
+
+def test_lambdas_with_captures_that_change_places(edit, live):
+    source = """
+        #include <functional>
+        std::function<int()> held, other;
+        void set_up(int a, long b) { @ }""" + STEP + "{ if (!held) set_up(f(1), f(2)); return held(); }"
+    first, second = "held = [a] { return a; };", "other = [b] { return int(b * 5); };"
+    edit("\n" + source, first + second)
+    live.answers(1)
+    edit("\n" + source, second + first)
+    live.update("needs-restart")
+
+
+@pytest.mark.parametrize("before, after", [("0", "f(0)"), ("f(0)", "0")])
+def test_a_static_that_gains_or_loses_its_guard(edit, live, before, after):
+    source = STEP + "{ static int n = @; return ++n; }"
+    edit(source, before)
+    live.answers(1, 2)
+    edit(source, after)
+    live.refused("the initialiser of step::n")
+    live.answers(3)
+
+
 @pytest.mark.parametrize("flags", ["", "-fPIC"])
 @pytest.mark.parametrize("storage", ["static", "static thread_local"])
 def test_the_initialiser_of_a_static_and_the_code_around_it(edit, live, storage, flags):
