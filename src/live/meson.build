@@ -2,6 +2,7 @@
 live_sources = files(
   'alignment.cc',
   'check_changes.cc',
+  'closures.cc',
   'command.cc',
   'commit.cc',
   'compare.cc',

@@ -98,6 +98,7 @@ Plan make_plan(const Module& module, u64 bias, const Version& version, const New
   match_entities(plan);
   compare_pieces(plan);
   check_changes(plan);
+  check_closures(plan);
   check_local_statics(plan);
   check_alignments(plan);
   choose_patch_pieces(plan);

@@ -122,6 +122,7 @@ void check_types(const Plan& plan);
 void match_entities(Plan& plan);
 void compare_pieces(Plan& plan);
 void check_changes(Plan& plan);
+void check_closures(Plan& plan);
 void check_local_statics(Plan& plan);
 void check_alignments(const Plan& plan);
 void choose_patch_pieces(Plan& plan);
