@@ -1,5 +1,5 @@
-// A variable stays where the process has it, but an optimiser raises the alignment of one that it wants to reach with
-// vector instructions. Objects do not record that, so it is the instructions that tell.
+// A variable stays where the process has it, whatever alignment the source now asks for. An optimiser also raises that
+// of one which it wants to reach with vector instructions. Objects do not record that, so the instructions must tell.
 #include <algorithm>
 
 #include "plan.h"
@@ -24,6 +24,13 @@ bool is_aligned_in_object(const NewObject& object, const Piece& piece, u64 align
   const u64 of_section = piece.section != 0 ? u64{object.file().sections()[piece.section].alignment}
                                             : u64{object.file().symbols()[piece.symbols.back()].value};
   return of_section >= alignment && piece.extent.offset % alignment == 0;
+}
+
+// A thread-local's address is an offset, in a block that is only as aligned as its strictest old member.
+bool has_declared_alignment(const Piece& piece, const Entity& old) {
+  const u64 alignment = piece.declaration->alignment;
+  return alignment <= old.declaration.alignment ||
+         (old.kind != PieceKind::thread_variable && old.address % alignment == 0);
 }
 
 void check_accesses(const Plan& plan, const Replacement& replacement, const Piece& function) {
@@ -64,6 +71,8 @@ void check_alignments(const Plan& plan) {
       const Decision& decision = replacement.decisions[index];
       if (piece.is_code && (decision.fate == Fate::changed || decision.fate == Fate::fresh))
         check_accesses(plan, replacement, piece);
+      if (decision.old != nullptr && !has_declared_alignment(piece, *decision.old))
+        refuse_place_of(replacement.object->describe(piece));
     }
   }
 }

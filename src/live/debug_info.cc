@@ -345,12 +345,14 @@ class UnitReader {
     }
     if (parts.empty() || text_of(die, DW_AT_name).empty()) return;
     std::optional<Dwarf_Die> type = underlying(type_of(die));
-    Declaration declaration{name_of(die),
-                            "",
-                            source_place_of(die),
-                            combine(hash_of(type), encoding),
-                            0,
-                            type && dwarf_tag(&*type) == DW_TAG_array_type};
+    Declaration declaration{
+        name_of(die),
+        "",
+        source_place_of(die),
+        combine(hash_of(type), encoding),
+        0,
+        type && dwarf_tag(&*type) == DW_TAG_array_type,
+        parts.size() == 1 && dwarf_hasattr(&die, DW_AT_alignment) != 0 ? number_of(die, DW_AT_alignment) : 0};
     auto& [namesakes, place] = statics_[declaration.name];
     place = declaration.place;
     for (const auto& [address, is_thread_local] : parts) {

@@ -21,6 +21,7 @@ struct Declaration {
   Hash type;          // Covers the names of named types, and all of the others.
   u32 part = 0;       // An optimiser may split a variable.
   bool is_array = false;
+  u64 alignment = 0;  // If the source asks for one.
 };
 
 // Something that the program's state may depend on, such as the layout of a struct.

@@ -27,6 +27,16 @@ def test_variable_cannot_gain_the_alignment_that_new_code_needs(ws, live, flags)
     live.answers(14)
 
 
+@pytest.mark.parametrize("storage", ["", "const", "__thread"])
+def test_variable_cannot_gain_a_declared_alignment(ws, live, storage):
+    source = f"{storage} char pad = 1; @ {storage} char c = 2; int step(void) {{ return pad + c; }}"
+    ws.compile("step.c", source.replace("@", ""))
+    live.start("main.o step.o")
+    live.answers(3)
+    ws.compile("step.c", source.replace("@", "_Alignas(4096)"))
+    live.refused("a stricter alignment of c")
+
+
 @needs("clang")
 def test_merged_constant_changes_without_its_twin(ws, live):
     def table(name, numbers, text):
