@@ -143,9 +143,9 @@ void check_initialisers(Plan& plan, Replacement& replacement, const Piece& piece
     const std::vector<Instruction> old_code = without_padding(before.instructions);
     const auto was_there = [&](std::span<const Instruction> part) {
       const std::vector<Instruction> wanted = without_padding(part);
-      return !std::ranges::search(old_code, wanted, [&](auto& other, auto& one) {
-                return is_same(one, other);
-              }).empty();
+      const auto found = std::search(old_code.begin(), old_code.end(), wanted.begin(), wanted.end(),
+                                     [&](auto& other, auto& one) { return is_same(one, other); });
+      return !wanted.empty() && found != old_code.end();
     };
     const bool was_used = std::ranges::any_of(now.uses_of(guard, address), [&](u32 use) {
       return was_there({std::ranges::find(now.instructions, use, &Instruction::offset), 1});

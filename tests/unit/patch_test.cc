@@ -105,7 +105,7 @@ TEST_CASE("the runs of a chain stay whole however inputs come, go, move and chan
       const TinyLink& link = links.emplace_back(objects, links.empty() ? nullptr : &links.back());
       const std::string chain = link.text_in(link[SectionId::debug_ranges]);
       // Filler may take the place of the terminator.
-      for (const std::string& list : lists) REQUIRE(chain.find(list.c_str()) != std::string::npos);
+      for (const std::string& list : lists) REQUIRE(chain.find(list.substr(0, list.find('\0'))) != std::string::npos);
       lists.erase(lists.begin() + static_cast<int>(dice() % 2));
       lists[dice() % lists.size()] = new_list();
       lists.insert(lists.begin() + static_cast<int>(dice() % (lists.size() + 1)), new_list());
