@@ -10,6 +10,18 @@ reweld_detour:
 #if defined(__x86_64__)
     R"(
   cld
+  xor %edi, %edi               # A stack of its own, since a fiber's may be small and have no guard below it.
+  mov $0x800000, %esi
+  mov $3, %edx                 # PROT_READ | PROT_WRITE
+  mov $0x24022, %r10d          # MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE | MAP_STACK
+  or $-1, %r8
+  xor %r9d, %r9d
+  mov $9, %eax                 # mmap
+  syscall
+  mov %rax, %r15
+  add %rsi, %rax
+  test %r15, %r15
+  cmovns %rax, %rsp
   sub $4096, %rsp              # x87, SSE, AVX and AVX-512, behind a header that must be clear.
   and $-64, %rsp
   lea 512(%rsp), %rdi
@@ -37,7 +49,9 @@ reweld_detour:
   mov $0xe7, %eax
   xor %edx, %edx
   xrstor64 (%rsp)
-  mov $39, %eax                # getpid
+  mov %r15, %rdi
+  mov $0x800000, %esi
+  mov $11, %eax                # munmap
   syscall
 )"
 #endif

@@ -15,7 +15,7 @@ namespace reweld {
 namespace {
 
 constexpr u64 kGiB = 1024 * kMiB;
-constexpr u64 kStackForCalls = 64 * kKiB;
+constexpr u64 kStackForDetour = 4 * kKiB;
 
 // x86-64's numbers. The allocator makes none of the second kind: write, poll, ioctl, writev, sendto and sendmsg.
 constexpr i64 kCallFutex = 202;
@@ -50,7 +50,7 @@ void Loader::find_c_library() {
 bool Loader::can_make_call(const StoppedThread& thread) const {
   const Registers& registers = thread.registers;
   const Mapping* room = process_.mapping_at(registers.rsp);
-  if (room == nullptr || (room->path != "[stack]" && registers.rsp - room->start < kStackForCalls)) return false;
+  if (room == nullptr || (room->path != "[stack]" && registers.rsp - room->start < kStackForDetour)) return false;
   const Stack stack = unwind_stack(process_, registers);
   if (stack.is_in_signal_handler) return false;
   for (const Frame& frame : std::span(stack.frames).first(stack.certain_frames)) {

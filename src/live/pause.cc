@@ -143,7 +143,7 @@ void Pause::divert(StoppedThread& thread, const RemoteCall& call) {
   if (ptrace(PTRACE_GETSIGMASK, thread.id, sizeof(u64), &frame.blocked_signals) != 0)
     refuse_for_lack_of_access(process_.id());
 
-  // Texts lie below the frame, and the function's stack below them.
+  // Texts lie below the frame.
   const u64 frame_address = resumed.rsp - kRedZoneSize - sizeof frame;
   std::string texts;
   for (size_t i = 0; i < call.arguments.size(); i++) {

@@ -9,6 +9,10 @@
 namespace reweld {
 namespace {
 
+bool has_older(const Output& output, std::span<const Mapping> mappings) {
+  return std::ranges::any_of(mappings, [&](const Mapping& mapping) { return output.is_older(mapping); });
+}
+
 void note_running(const Change& change, const std::set<Hash>& changed, UpdateReport& report) {
   for (const OldCode& code : change.next.old_code) {
     const Declaration& declaration = change.next.entities.contains(code.key)
@@ -93,8 +97,7 @@ void Updater::require_company(const Output& output, const std::deque<Process>& p
   for (const auto& [path, refusal] : refusals_) {
     const Output& other = outputs_.at(path);
     for (const Process& process : processes) {
-      if (!refusal.is_own || !refusal.processes.contains(process.id()) ||
-          std::ranges::none_of(process.mappings(), [&](const Mapping& mapping) { return other.is_older(mapping); }))
+      if (!refusal.is_own || !refusal.processes.contains(process.id()) || !has_older(other, process.mappings()))
         continue;
       refusals_[output.path()].is_own = false;
       refuse(file_name_of(path), ", which the program has loaded too, could not be updated");
@@ -115,7 +118,7 @@ bool Updater::update_once(Output& output, UpdateReport& report) {
   try {
     for (const pid_t id : descendants_of(getpid())) {
       std::vector<Mapping> mappings = mappings_of(id);
-      if (std::ranges::none_of(mappings, [&](const Mapping& mapping) { return output.is_older(mapping); })) continue;
+      if (!has_older(output, mappings)) continue;
       ids.insert(id);
       lost_names_.restore(id);
       const std::optional<Instance> instance =
@@ -162,7 +165,8 @@ bool Updater::update_once(Output& output, UpdateReport& report) {
     }
   } catch (const std::exception&) {
     if (!processes.empty()) count_pauses();
-    if (std::ranges::any_of(ids, [](pid_t id) { return threads_of(id).empty(); })) return true;
+    // One has ended, or become another program.
+    if (!std::ranges::all_of(ids, [&](pid_t id) { return has_older(output, mappings_of(id)); })) return true;
     refusals_[output.path()].processes = ids;
     refusals_[output.path()].may_pass = is_planned;
     throw;

@@ -197,6 +197,54 @@ def test_forks_and_later_programs_are_updated_too(ws, live):
     live.answers("122 122 122 110")
 
 
+def test_a_child_that_becomes_another_program_during_an_update(ws, live):
+    count_by(ws, 1)
+    # No code can be loaded while the child waits as for a lock. It leaves once its parent has the patch.
+    live.start("main.o step.o", main="""
+        #include <linux/futex.h>
+        #include <stdio.h>
+        #include <string.h>
+        #include <sys/syscall.h>
+        #include <time.h>
+        #include <unistd.h>
+        int step(void); char maps[65536]; int lock;
+        int main(void) {
+          int parents = fileno(fopen("/proc/self/maps", "r"));
+          if (fork()) { while (getchar() >= 0) printf("%d\\n", step()), fflush(0); return 0; }
+          while (!strstr(maps, "patch-")) {
+            syscall(SYS_futex, &lock, FUTEX_WAIT, 0, &(struct timespec){0, 50000000});
+            for (long at = 0, got; (got = pread(parents, maps + at, sizeof maps - at - 1, at)) > 0;) at += got;
+          }
+          execlp("sleep", "sleep", "60", NULL); }""")
+    live.answers(1)
+    count_by(ws, 10)
+    live.update()
+    live.answers(11)
+
+
+def test_a_fiber_with_a_small_stack_keeps_what_lies_below_it(ws, live):
+    count_by(ws, 1)
+    live.start("main.o step.o -Wl,-z,now", main="""
+        #include <stdio.h>
+        #include <string.h>
+        #include <ucontext.h>
+        int step(void); struct { char neighbour[100000], stack[4096]; } fiber; ucontext_t context;
+        void serve(void) {
+          while (getchar() >= 0)
+            printf("%d\\n", strnlen(fiber.neighbour, 100000) == 100000 ? step() : -1), fflush(0);
+        }
+        int main(void) {
+          memset(fiber.neighbour, 'x', sizeof fiber.neighbour);
+          getcontext(&context);
+          context.uc_stack = (stack_t){.ss_sp = fiber.stack, .ss_size = sizeof fiber.stack};
+          makecontext(&context, serve, 0);
+          setcontext(&context); }""")
+    live.answers(1)
+    count_by(ws, 10)
+    live.update()
+    live.answers(11)
+
+
 @needs("gdb")
 def test_a_debugger_sees_new_code_moved_lines_and_old_state(ws, live):
     source = "int total = 5;\nint f(int n) {{{}\n  return n; }}\nint g(int n) {{\n  return n + 1; }}"
