@@ -11,7 +11,9 @@ bool is_listed(const Options& options, const OpenInput& input, u32 index) {
   if (symbol.type() == STT_SECTION || !(symbol.is_absolute() || input.is_live(section) || input.is_folded(section)))
     return false;
   const std::string_view name = input.object->symbol_name(index);
-  return !name.empty() && (options.discard_locals == DiscardLocals::none || !name.starts_with(".L"));
+  if (!name.starts_with(".L") || options.discard_locals == DiscardLocals::none) return !name.empty();
+  // An assembler keeps the labels of merged pieces for the linker's sake, and others only on request.
+  return options.discard_locals == DiscardLocals::merged && (input.object->sections()[section].flags & SHF_MERGE) == 0;
 }
 
 }  // namespace

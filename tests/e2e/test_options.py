@@ -217,11 +217,16 @@ def test_copy_relocations_can_be_forbidden(program):
     program.link("-no-pie main.o answer.o -Wl,-z,indirect-extern-access,-z,noindirect-extern-access", prints="1")
 
 
-def test_temporary_labels_are_kept_on_request(program):
-    program.compile("label.s", ".Lspot: nop\n.section .note.GNU-stack", "-Wa,-L")
-    for flag, expected in (("--discard-none", [".Lspot"]), ("-X", [])):
+def test_temporary_labels_are_kept_unless_they_mark_merged_pieces(program):
+    program.compile("label.s", """.Lspot: nop
+        .section .rodata.str1.1, "aMS", @progbits, 1
+        .Ltext: .asciz "text"
+        .section .note.GNU-stack""", "-Wa,-L")
+    for flag, expected in ("--discard-none", [".Lspot", ".Ltext"]), ("-O1", [".Lspot"]), ("-X", []):
         link_both_ways(program, f"label.o -Wl,{flag}")
-        assert found(program, "readelf -sW", r"\.Lspot") == expected
+        assert found(program, "readelf -sW", r"\.L(?:spot|text)") == expected
+    program.run("bin/ld -r label.o -o joined.o")
+    assert ".Ltext" in program.output_of("readelf -sW joined.o")
 
 
 def test_response_file_as_windows_saves_it(program):

@@ -18,7 +18,7 @@ struct LayoutScript;
 enum class OutputKind : u8 { executable, position_independent_executable, shared_library, relocatable };
 enum class Symbolic : u8 { none, all, functions, non_weak, non_weak_functions };
 enum class Strip : u8 { nothing, debug, all };
-enum class DiscardLocals : u8 { none, temporary, all };
+enum class DiscardLocals : u8 { none, merged, temporary, all };
 enum class Compression : u8 { none, zlib, zstd };
 enum class Reaction : u8 { ignore, warn, error };
 enum class Paging : u8 { paged, unpaged, unpaged_and_writable };  // The default, -n and -N.
@@ -159,7 +159,7 @@ struct Options {
   bool discard_sframe = false;
   bool linker_version = false;  // A script's LINKER_VERSION takes effect.
   Strip strip = Strip::nothing;
-  DiscardLocals discard_locals = DiscardLocals::temporary;
+  DiscardLocals discard_locals = DiscardLocals::merged;
   std::optional<SymbolPatterns> retained_symbols;  // Then .symtab lists no others.
   Compression compress_debug_sections = Compression::none;
   std::vector<SectionSetting<Compression>> compressed_sections;
