@@ -246,6 +246,9 @@ class UseReader {
       roles.set(Role::function, symbol.type == STT_FUNC);
       const Roles marks = (symbol.marks & program_.arch.variant_call_flag) != 0 ? Role::variant_calls : Roles{};
       roles.set(Role::thread_local_storage, symbol.type == STT_TLS);
+      // As in GNU ld, the output's own marker takes the place of a library's. Go's runtime finds the program's code so.
+      roles.set(Role::weak_reference,
+                symbol.type == STT_NOTYPE && std::ranges::count(kLinkerSymbols, symbol.name, &LinkerSymbol::name) != 0);
       if (symbol.is_default_version) add(symbol.name, roles | marks, i);
       if (symbol.version != 0)
         add(compose(symbol.name, '@', library.versions()[symbol.version]), marks | definition, i);

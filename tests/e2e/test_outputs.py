@@ -44,6 +44,19 @@ def test_linker_defined_symbols_bracket_code_and_data(ws, layout):
     ws.link("main.o", prints="1 1 1 1 1 EF")
 
 
+def test_the_programs_marker_takes_the_place_of_a_librarys(ws):
+    def library(body):
+        ws.compile("library.c", f"extern char _etext[]; char *limit(void) {{ return {body}; }}", "-fPIC")
+        ws.run("gcc -shared library.o -o libmarks.so")
+    ws.compile("main.c", """
+        int printf(const char *, ...); char *limit(void);
+        int main(void) { printf("%d", limit() > (char *)main && limit() < (char *)main + 0x100000); }""")
+    library("0")
+    ws.link("main.o ./libmarks.so", prints="0")
+    library("_etext")
+    ws.relink(prints="1")
+
+
 def test_program_may_define_a_name_that_the_linker_offers(ws):
     ws.compile("main.c", PRINT_ANSWER + "extern int end; int answer(void) { return end; }")
     ws.compile("end.c", "int end = 5;")
