@@ -35,6 +35,19 @@ bool is_optimising(char** arguments) {
   return optimising;
 }
 
+// The lock tells watchers that this compiler still runs. It outlasts an exec, as by a wrapper, but no child inherits
+// it, so a compiler cache's daemon does not keep it.
+void lock_until_exit(const char* journal) {
+  constexpr int kClearOfOthers = 100;  // Shell scripts and make's jobserver have their own uses for low numbers.
+  const int opened = open(journal, O_RDONLY | O_CLOEXEC);
+  if (opened < 0) return;
+  const int kept = fcntl(opened, F_DUPFD, kClearOfOthers);
+  close(opened);
+  struct flock lock {};
+  lock.l_type = F_RDLCK;
+  if (kept >= 0) fcntl(kept, F_SETLK, &lock);
+}
+
 // A script's name comes behind its interpreter, which may have one argument of its own.
 int position_of_name(const char* program, int count, char** words) {
   for (int position = 0; position < count && position <= 2; position++) {
@@ -64,8 +77,9 @@ void become_reweld(char* executable, const char* program, int count, char** argu
 
   if (is_named(program, kCompilers) &&
       has_argument(arguments, [](const char* argument) { return std::strcmp(argument, "-c") == 0; })) {
-    append_to_journals(find_variable(environment, kJournalsVariable),
-                       is_optimising(arguments) ? "compile optimised\n" : "compile plain\n");
+    const char* const journals = find_variable(environment, kJournalsVariable);
+    append_to_journals(journals, is_optimising(arguments) ? "compile optimised\n" : "compile plain\n");
+    for_each_path(journals, ":", lock_until_exit);
     restore_environment(environment);
   } else if (is_named(program, kOutsiders)) {
     restore_environment(environment);

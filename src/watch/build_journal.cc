@@ -55,6 +55,12 @@ void take_line(BuildRecord& build, JournalKey key, std::string value) {
   }
 }
 
+bool has_running_compiler(const File& journal) {
+  struct flock lock {};
+  lock.l_type = F_WRLCK;
+  return fcntl(journal.descriptor(), F_GETLK, &lock) == 0 && lock.l_type != F_UNLCK;
+}
+
 bool is_news(const std::string& output) {
   return !is_cargos_own(output) &&
          File::try_open(join_path(state_directory_of(output), kAnnouncedFileName), O_WRONLY | O_CREAT | O_EXCL);
@@ -92,6 +98,8 @@ std::optional<BuildRecord> read_journal(const std::string& path) {
     if (name != kKeyNames.end() && value)
       take_line(build, static_cast<JournalKey>(name - kKeyNames.begin()), std::move(*value));
   }
+  // In a parallel build, a link does not mean that the compiles before it have ended.
+  build.is_compiling |= has_running_compiler(*file);
   if (is_abandoned && !build.ended && build.started != 0) {
     // All that is known of its end is that it was before now.
     const std::string now = std::to_string(now_in_nanoseconds());

@@ -107,4 +107,12 @@ BuildVerdict KnownBuilds::on_building() const {
   return busy == near_.end() ? BuildVerdict{} : verdict_of(&*busy);
 }
 
+i64 KnownBuilds::last_activity() const {
+  i64 time = 0;
+  for (const BuildRecord& build : near_) {
+    if (build.is_compiling || !build.linked.empty()) time = std::max(time, build.last_active);
+  }
+  return time;
+}
+
 }  // namespace reweld

@@ -12,6 +12,7 @@
 #include "reweld/base/terminal.h"
 #include "reweld/base/text.h"
 #include "reweld/preload/protocol.h"
+#include "reweld/state/seal.h"
 #include "reweld/watch/input_files.h"
 
 namespace reweld {
@@ -20,6 +21,9 @@ namespace {
 // A file that is written during this many builds in a row, and never between them, is taken for the build's own.
 // That catches the writers that cannot be traced, such as static programs.
 constexpr u64 kMostBuildsInARow = 50;
+
+// A release archive dates these so that its user needs no automake, and touching one would undo that.
+bool is_autotools_input(const std::string& path) { return preload::is_named(path.c_str(), "*.@(ac|am|in)"); }
 
 }  // namespace
 
@@ -30,9 +34,12 @@ std::string Saves::setting() const {
 void Saves::notice(const std::string& source, bool ends_write) {
   if (is_building_) {
     changed_in_build_[source] += ends_write ? 1 : 0;
+    // An edit that is undone before the build ends may have been compiled all the same.
+    if (const auto known = sources_.find(source); ends_write && known != sources_.end())
+      known->second.has_differed |= hash_of_file(source) != known->second.content;
   } else {
     sources_.erase(source);
-    saved_between_builds_.insert(source);
+    if (ends_write && !is_autotools_input(source)) saved_.insert(source);
   }
 }
 
@@ -59,19 +66,23 @@ bool Saves::has_unbuilt_saves() {
 }
 
 void Saves::build_starts() {
-  // A compiler that had read the old text may have written its object after the save, and make would find it newer.
-  for (const std::string& path : std::exchange(saved_in_build_, {})) utimensat(AT_FDCWD, path.c_str(), nullptr, 0);
+  // A compiler that had read the old text may have written its object after the save. And a file that was moved into
+  // place, such as a backup, brings its old time along.
+  for (const std::string& path : std::exchange(saved_, {})) {
+    if (stamp_of(path).modified <= objects_written_) utimensat(AT_FDCWD, path.c_str(), nullptr, 0);
+  }
   std::ignore = ftruncate(log_.descriptor(), 0);
   log_position_ = 0;
   writes_.clear();
-  saved_between_builds_.clear();
   is_building_ = true;
 }
 
 bool Saves::calls_for_build(const std::string& path) {
   Source& source = sources_[path];
   const Hash content = hash_of_file(path);
-  const bool is_same = std::exchange(source.content, content) == content && source.builds_in_a_row > 0;
+  const bool is_same = source.content == content && !source.has_differed && source.builds_in_a_row > 0;
+  source.content = content;
+  source.has_differed = false;
   if (++source.builds_in_a_row == kMostBuildsInARow + 1 && !is_same) {
     print_note(concat(escape_field(path), " has changed during ", kMostBuildsInARow,
                       " builds in a row, so that starts no more\n>>> if the build makes it, add --ignore"));
@@ -81,12 +92,13 @@ bool Saves::calls_for_build(const std::string& path) {
 
 bool Saves::build_ends() {
   is_building_ = false;
+  objects_were_written(now_in_nanoseconds());
   read_writes();
   std::erase_if(sources_, [&](const auto& source) { return !changed_in_build_.contains(source.first); });
   std::vector<std::string> generated;
   for (const auto& [path, writes] : changed_in_build_) {
     if (!is_written_by_build(path)) {
-      if (calls_for_build(path)) saved_in_build_.insert(path);
+      if (calls_for_build(path)) saved_.insert(path);
       continue;
     }
     sources_.erase(path);
@@ -95,7 +107,7 @@ bool Saves::build_ends() {
   changed_in_build_.clear();
   if (!generated.empty())
     print_note(concat("the build writes ", first_few(generated), ", which starts no other build"));
-  return !saved_in_build_.empty();
+  return !saved_.empty();
 }
 
 }  // namespace reweld

@@ -162,7 +162,13 @@ std::set<std::string> SourceTree::notice(const FileEvent& event) {
   if (status_of(event.path) || !event.directory) {
     for (const View& entry : entries) take_in(entry, event.path, !is_symbolic_link(event.path));
   }
-  return differences(before, known(), true);
+  if (!event.directory) return differences(before, known(), true);
+  // All in a directory that came or went is news, even if the scan for an earlier event has already seen it.
+  std::set<std::string> paths;
+  for (const Stamps& stamps : {before, known()}) {
+    for (const auto& [path, stamp] : stamps) paths.insert(path);
+  }
+  return paths;
 }
 
 }  // namespace reweld

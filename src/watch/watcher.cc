@@ -51,6 +51,7 @@ class Watcher {
   Watcher(const WatchSettings& settings, const BuildLedger& ledger) : settings_(settings), ledger_(ledger) {
     events_.watch(ledger_.directory(), FileEvents::Interest::names);
     if (!settings.build.empty()) {
+      saves_.objects_were_written(now_in_nanoseconds());
       if (settings.start_now) build_due_ = WatchClock::now();
       // Only the build knows whether what it left behind belongs together.
       for (auto& [output, link] : graph_.links()) link.due.reset();
@@ -143,7 +144,8 @@ class Watcher {
       if (*build_due_ > WatchClock::now()) return build_due_;
       const BuildVerdict verdict = known_builds(false).on_building();
       if (verdict.kind == BuildVerdict::Kind::under_way) {
-        saves_.other_build_runs();
+        // It may go on compiling until the next look.
+        saves_.objects_were_written(now_in_nanoseconds() + std::chrono::nanoseconds(kBuildPollPeriod).count());
         return wait_for(verdict);
       }
       start_build();
@@ -212,6 +214,7 @@ class Watcher {
     build_due_.reset();
     program_.make_way_for_build();
     build_.stop();
+    saves_.objects_were_written(known_builds(true).last_activity());
     saves_.build_starts();
     log_.hold_lines();
     build_journal_.emplace(ledger_, settings_.build, std::vector{directory_, root_});

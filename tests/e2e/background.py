@@ -17,10 +17,14 @@ def wait_until(condition, describe=lambda: ""):
     return result
 
 
+def state_of(pid):
+    with open(f"/proc/{pid}/stat") as stat:
+        return stat.read().rpartition(")")[2].split()[0]
+
+
 def is_alive(pid):
     try:
-        with open(f"/proc/{pid}/stat") as stat:
-            return stat.read().rpartition(")")[2].split()[0] != "Z"
+        return state_of(pid) != "Z"
     except (FileNotFoundError, ProcessLookupError):
         return False
 
@@ -52,6 +56,10 @@ class Background:
     def children(self):
         with open(f"/proc/{self.process.pid}/task/{self.process.pid}/children") as children:
             return children.read().split()
+
+    def is_asleep(self):
+        """An event wakes a watcher at once, so one that sleeps has read all there were."""
+        return state_of(self.process.pid) == "S"
 
     def lines(self):
         return self._stdout.read_text().split("\n")[:-1]

@@ -215,3 +215,23 @@ def test_links_that_cannot_be_repeated_get_one_note_or_none(linked):
     for options, notes in (("", 1), ("--sources . --build true", 0)):
         with watching(linked, options) as watcher:
             assert "".join(watcher.lines()).count("unwatchable") == notes
+
+
+def test_a_parallel_build_is_waited_for_while_a_compiler_outlasts_its_link(linked):
+    linked.write("slow-cc", "#!/bin/sh\ncp f.c read; read line < gate; cp read f.o")
+    linked.write("Makefile", "f.o: f.c\n\tcp f.c f.o")
+    linked.write("other", f"./slow-cc -c &\nuntil [ -s read ]; do sleep 0.01; done\n"
+                          f"{linked.link_command('main.o answer.o')}; echo linked; wait")
+    linked.run("mkfifo gate; chmod +x slow-cc; echo old > f.c")
+    with watching(linked, "--sources f.c --build make --exec 'cat f.o >> log'") as watcher:
+        with Background(linked, "run -- sh other", name="run") as run:
+            run.wait_until(run.lines)
+            linked.write("f.c", "new")
+            try:
+                watcher.wait_until(lambda: "waiting for" in watcher.notes())
+                assert not (linked / "f.o").exists()
+            finally:
+                linked.write("gate", "open")
+            run.process.wait()
+        watcher.wait_for_note("ended with status")
+    assert log_lines(linked) == ["new"]

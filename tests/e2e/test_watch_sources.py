@@ -195,3 +195,41 @@ def test_a_restart_may_depend_on_a_change_of_the_program(linked, flag):
         linked.write("answer.c", "int answer(void) { return 2; }")
         watcher.wait_until(lambda: "2" in log_lines(linked))
     assert log_lines(linked) == ["built", "1", "built", "built", "2"]
+
+
+@needs("make")
+@pytest.mark.parametrize("change", ["mv backup f.c",
+                                    "bin/reweld run -- sh -c 'cc -c f.c -o draft; echo new > f.c; echo old > f.o'"])
+def test_a_source_that_is_no_newer_than_its_stale_object_is_built(ws, change):
+    ws.write("Makefile", "f.o: f.c\n\tcp f.c f.o")
+    ws.run("echo new > backup; touch f.c f.o")
+    with watching(ws, "--sources . --build make --exec 'cat f.o >> log'", ".") as watcher:
+        with suspended(watcher):
+            ws.run(change)
+        watcher.wait_for_note("ended with status")
+    assert log_lines(ws) == ["new"]
+
+
+def test_an_edit_that_is_undone_during_a_build_is_built(ws):
+    ws.run("mkfifo gate second; touch f.c")
+    build = "echo built >> builds; read line < gate; cp f.c f.o; [ $line = last ] || read line < second"
+    with watching(ws, f"--now --sources . --build '{build}' --exec 'cat f.o >> log'") as watcher:
+        watcher.wait_until(lambda: log_lines(ws, "builds"))
+        ws.write("f.c", "kept")
+        ws.write("gate", "last")
+        watcher.wait_until(lambda: len(log_lines(ws, "builds")) == 2)
+        ws.write("f.c", "undone")
+        ws.write("gate", "more")
+        watcher.wait_until(lambda: log_lines(ws, "f.o") == ["undone"] and watcher.is_asleep())
+        ws.write("f.c", "kept")
+        ws.write("second", "open")
+        watcher.wait_until(lambda: len(log_lines(ws, "builds")) == 3 or log_lines(ws))
+        assert log_lines(ws) == []
+        ws.write("gate", "last")
+        watcher.wait_for_note("ended with status")
+    assert log_lines(ws) == ["kept"]
+
+
+def test_a_directory_that_arrives_with_a_new_gitignore_is_built(ws):
+    with loop(ws) as watch:
+        watch.builds("echo '*.log' > src/.gitignore; mkdir src/plugin; touch src/plugin/a.c")

@@ -7,7 +7,8 @@
 #include "reweld/base/types.h"
 
 // A build under `reweld run` or the watcher has a journal, to which its compilers and links append lines: a key, a
-// space and an escaped value. The process that started the build holds a lock on it.
+// space and an escaped value. The process that started the build holds a lock on it (flock), and each running compiler
+// holds one of another kind (fcntl).
 namespace reweld {
 
 enum class Outcome : u8 { under_way, failed, succeeded };
@@ -25,7 +26,7 @@ struct BuildRecord {
   bool was_killed = false;  // With nobody left to wait for its commands.
 
   bool makes_links = false;   // This time or an earlier one. Some builds only compile, and leave links to the watcher.
-  bool is_compiling = false;  // It has compiled something since its last link.
+  bool is_compiling = false;  // It has compiled something since its last link, or a compiler is running.
   bool optimises = false;
   std::vector<std::string> linked;           // The outputs of the links that it began.
   std::vector<std::string> padded;           // Those that were linked incrementally.

@@ -29,6 +29,8 @@ class KnownBuilds {
   [[nodiscard]] BuildVerdict on_running(i64 time) const;
   // For starting another build in the tree.
   [[nodiscard]] BuildVerdict on_building() const;
+  // The last sign of life from those in the tree that have compiled or linked. Zero if there are none.
+  [[nodiscard]] i64 last_activity() const;
 
  private:
   [[nodiscard]] BuildVerdict on_input(const WatchedLink& link, const std::string& input, i64 changed) const;

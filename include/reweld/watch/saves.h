@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <map>
 #include <set>
 #include <string>
@@ -20,16 +21,18 @@ class Saves {
   // Whether anything but the build itself has changed a source since the build began.
   [[nodiscard]] bool has_unbuilt_saves();
 
-  // Someone else's build is running, and may have read the saved files too early.
-  void other_build_runs() { saved_in_build_.merge(saved_between_builds_); }
+  // Objects may be as new as `time`, whatever text they were compiled from.
+  void objects_were_written(i64 time) { objects_written_ = std::max(objects_written_, time); }
+  // Touches each saved file that is no newer than that, since the build tool would take it for built.
   void build_starts();
   // Returns whether it must be followed by another.
   bool build_ends();
 
  private:
   struct Source {
-    u64 builds_in_a_row = 0;  // During which it was saved.
-    Hash content;             // After the last of those.
+    u64 builds_in_a_row = 0;    // During which it was saved.
+    Hash content;               // After the last of those.
+    bool has_differed = false;  // From that, at some time in this build.
   };
 
   void read_writes();
@@ -41,8 +44,8 @@ class Saves {
   std::multimap<std::string, std::string, std::less<>> writes_;  // By file name.
   std::map<std::string, Source> sources_;
   std::map<std::string, size_t> changed_in_build_;  // With the number of writes that were seen to end.
-  std::set<std::string> saved_in_build_;            // The last one.
-  std::set<std::string> saved_between_builds_;
+  std::set<std::string> saved_;                     // For the next build.
+  i64 objects_written_ = 0;
   std::set<std::string> mentioned_;
   bool is_building_ = false;
 };
