@@ -72,20 +72,19 @@ void BuildTree::reload(const std::string& output) {
   load(output);
   WatchedLink* link = graph_.find(output);
   if (link == nullptr || link->unwatchable) return;
-  for (size_t position = 0; position < link->command.inputs.size(); position++)
-    LinkGraph::mark_changed(*link, position);
+  for (size_t position = 0; position < link->inputs.size(); position++) LinkGraph::mark_changed(*link, position);
 }
 
 // Finds what changed after the recorded link but before its inputs were watched.
 void BuildTree::check_inputs(WatchedLink& link, bool is_new) const {
   const std::optional<FileStatus> output = status_of(link.output);
-  for (size_t position = 0; position < link.command.inputs.size(); position++) {
-    const std::optional<FileStatus> input = status_of(link.input(position));
+  for (size_t position = 0; position < link.inputs.size(); position++) {
+    const std::optional<FileStatus> input = status_of(link.inputs[position]);
     if (!input || !output || input->stamp.changed + kDoubtfulNanoseconds >= output->stamp.modified) {
       LinkGraph::mark_changed(link, position);
     }
     if (!input && output && is_new && !std::exchange(link.said_waiting, true)) {
-      log_.unwatchable(link.output, concat("its input ", log_.name_for(link.input(position)),
+      log_.unwatchable(link.output, concat("its input ", log_.name_for(link.inputs[position]),
                                            " is gone; watching resumes if it comes back"));
     }
   }

@@ -79,11 +79,11 @@ BuildVerdict KnownBuilds::on_link(const WatchedLink& link) const {
   const i64 linked = time_of_last_link(state_directory_of(link.output));
   BuildVerdict verdict;
   bool has_changes = false;
-  for (size_t position = 0; position < link.command.inputs.size(); position++) {
-    const std::optional<FileStatus> status = status_of(link.input(position));
+  for (size_t position = 0; position < link.inputs.size(); position++) {
+    const std::optional<FileStatus> status = status_of(link.inputs[position]);
     if (status && status->stamp.changed <= linked) continue;
     has_changes = true;
-    BuildVerdict own = status ? on_input(link, link.input(position), status->stamp.changed) : BuildVerdict{};
+    BuildVerdict own = status ? on_input(link, link.inputs[position], status->stamp.changed) : BuildVerdict{};
     if (own.kind > verdict.kind) verdict = std::move(own);
   }
   if (verdict.kind != Kind::free) return verdict;

@@ -67,6 +67,8 @@ bool is_whole(const File& file, u64 size) {
     return start[EI_CLASS] == ELFCLASS32 ? elf_is_whole<Elf32_Ehdr>(file, size) : elf_is_whole<Elf64_Ehdr>(file, size);
   }
   if (magic == kArchiveMagic || magic == kThinArchiveMagic) return archive_is_whole(file, size, magic != kArchiveMagic);
+  // A script may be empty, and the data for -b binary may begin with zeros.
+  if (!preload::is_named(file.path().c_str(), "*.@(o|obj|lo|os|a|rlib|so|so.*)")) return true;
   // GNU as writes the ELF header last. Anything else is a script, or for the link to judge.
   return !kElfMagic.starts_with(magic) && !kArchiveMagic.starts_with(magic) && !kThinArchiveMagic.starts_with(magic) &&
          magic != std::string(magic.size(), '\0');
@@ -87,8 +89,8 @@ Readiness readiness_of(const std::string& path) {
   const FileStatus status = file->status();
   if (!status.regular) return Readiness::ready;
   if (!is_whole(*file, status.stamp.size)) return Readiness::incomplete;
-  return status.stamp.size == kArchiveMagic.size() || is_open_for_writing(*file) ? Readiness::doubtful
-                                                                                 : Readiness::ready;
+  const bool may_be_empty = status.stamp.size == 0 || status.stamp.size == kArchiveMagic.size();
+  return may_be_empty || is_open_for_writing(*file) ? Readiness::doubtful : Readiness::ready;
 }
 
 Hash hash_of_file(const std::string& path) {
@@ -113,6 +115,18 @@ std::optional<std::string> temporary_input_of(const RecordedCommand& command) {
   const auto temporary = std::ranges::find_if(
       command.inputs, [&](const std::string& input) { return is_temporary(join_path(command.directory, input)); });
   return temporary == command.inputs.end() ? std::nullopt : std::optional(*temporary);
+}
+
+bool is_named_by(const RecordedCommand& command, const std::string& path) {
+  const std::string name(file_name_of(path));
+  std::vector<std::string> libraries{':' + name};
+  if (preload::is_named(path.c_str(), "lib*.@(a|so)")) libraries.push_back(name.substr(0, name.rfind('.')).substr(3));
+  return std::ranges::any_of(command.arguments, [&](const std::string& word) {
+    return join_path(command.directory, word) == path ||
+           std::ranges::any_of(libraries, [&](const std::string& library) {
+             return word == library || word == "-l" + library || word == "--library=" + library;
+           });
+  });
 }
 
 std::vector<std::string> route_to(const std::string& path) {

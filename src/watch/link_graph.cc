@@ -14,8 +14,6 @@ constexpr std::chrono::milliseconds kQuietPeriod{15};
 
 }  // namespace
 
-std::string WatchedLink::input(size_t position) const { return join_path(command.directory, command.inputs[position]); }
-
 WatchedLink* LinkGraph::find(const std::string& output) {
   const auto found = links_.find(output);
   return found == links_.end() ? nullptr : &found->second;
@@ -42,12 +40,27 @@ void LinkGraph::set_command(WatchedLink& link, RecordedCommand command) {
   forget_inputs(link);
   link.changed.clear();
   link.due.reset();
+  link.inputs.clear();
   if (link.unwatchable) return;
-  for (size_t position = 0; position < link.command.inputs.size(); position++) follow_input(link, position);
+  for (const std::string& name : link.command.inputs) {
+    link.inputs.push_back(join_path(link.command.directory, name));
+    follow_input(link, link.inputs.size() - 1);
+  }
+}
+
+void LinkGraph::add_inputs(WatchedLink& link, const std::vector<std::string>& names) {
+  std::set<std::string> known(link.inputs.begin(), link.inputs.end());
+  for (const std::string& name : names) {
+    const auto [path, is_new] = known.insert(join_path(link.command.directory, name));
+    if (!is_new) continue;
+    link.inputs.push_back(*path);
+    follow_input(link, link.inputs.size() - 1);
+    mark_changed(link, link.inputs.size() - 1);  // It may have changed since it was read.
+  }
 }
 
 void LinkGraph::follow_input(WatchedLink& link, size_t position) {
-  for (std::string& path : route_to(link.input(position))) {
+  for (std::string& path : route_to(link.inputs[position])) {
     events_.watch(directory_of(path), FileEvents::Interest::names_and_contents);
     const auto [use, is_new] = uses_.insert({std::move(path), &link, position});
     if (is_new) uses_by_link_[&link].push_back(use);

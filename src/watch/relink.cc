@@ -7,17 +7,35 @@
 #include "reweld/base/directories.h"
 #include "reweld/base/error.h"
 #include "reweld/base/terminal.h"
+#include "reweld/base/text.h"
+#include "reweld/inputs/catalog.h"
 #include "reweld/link/invocation.h"
+#include "reweld/options/command_line.h"
 #include "reweld/report/history.h"
 #include "reweld/state/state_directory.h"
 
 // The child leaves its result in a file in memory, which unlike a pipe is never full: the report on the first line,
-// then the messages.
+// then the messages. If the link failed, the files that it read follow, each behind a zero byte.
 
 namespace reweld {
 namespace {
 
 constexpr int kOutdatedStatus = 3;
+
+// Empty if finding them is what fails.
+std::string list_files(Invocation& invocation) try {
+  Diagnostics repeated;
+  Options options = parse_command_line(invocation.arguments, repeated);
+  options.error_script.clear();
+  const Catalog catalog = find_inputs(options, {}, *invocation.workers);
+  std::string list;
+  for (const std::string& path : options.files_read) list += '\0' + path;
+  for (const std::string& path : catalog.listings) list += '\0' + path;
+  for (const InputFile& file : catalog.files) list += '\0' + file.path;
+  return list;
+} catch (...) {
+  return "";
+}
 
 std::string replay(const std::string& output, const RecordedCommand& command, bool colour,
                    const std::function<bool()>& inputs_are_as_judged) {
@@ -35,7 +53,10 @@ std::string replay(const std::string& output, const RecordedCommand& command, bo
   if (!invocation.parse(command.arguments)) return '\n' + invocation.messages(colour);
   if (resolved_path(state_directory_of(invocation.options.output)) != state_directory_of(output)) return moved();
   const std::optional<LinkReport> report = invocation.link();
-  return concat(report ? encode_link({.report = *report}) : "", '\n', invocation.messages(colour));
+  std::string messages = invocation.messages(colour);
+  std::erase(messages, '\0');
+  return report ? concat(encode_link({.report = *report}), '\n', messages)
+                : concat('\n', messages, list_files(invocation));
 }
 
 }  // namespace
@@ -69,7 +90,10 @@ std::optional<RelinkResult> Relink::notice(const Exit& exit) {
   const std::string text = result_.read_all();
   const size_t newline = text.find('\n');
   const std::optional<PastLink> link = decode_link(text.substr(0, newline));
-  return RelinkResult{link ? std::optional(link->report) : std::nullopt, text.substr(newline + 1)};
+  const std::vector<std::string_view> parts = split(std::string_view(text).substr(newline + 1), '\0');
+  return RelinkResult{.report = link ? std::optional(link->report) : std::nullopt,
+                      .messages = std::string(parts.front()),
+                      .files = {parts.begin() + 1, parts.end()}};
 }
 
 }  // namespace reweld

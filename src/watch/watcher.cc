@@ -39,11 +39,23 @@ int milliseconds_until(Deadline deadline) {
 
 Hash stamps_of_inputs(const WatchedLink& link) {
   Hash stamps;
-  for (size_t position = 0; position < link.command.inputs.size(); position++) {
-    const FileStamp stamp = stamp_of(link.input(position));
+  for (const std::string& input : link.inputs) {
+    const FileStamp stamp = stamp_of(input);
     for (const u64 part : {stamp.inode, stamp.size, static_cast<u64>(stamp.changed)}) stamps = combine(stamps, part);
   }
   return stamps;
+}
+
+// Whether the link may be meant to have the input as it is, although that looks unfinished.
+bool may_stay_as_it_is(const WatchedLink& link, size_t position, Readiness readiness) {
+  const std::string& path = link.inputs[position];
+  if (readiness == Readiness::doubtful || position >= link.command.inputs.size()) return true;
+  if (readiness == Readiness::incomplete)
+    return stamp_of(path).changed <= time_of_last_link(state_directory_of(link.output));
+  // Whatever listed a missing file may have dropped it.
+  return !is_named_by(link.command, path) && std::ranges::any_of(link.changed, [&](size_t other) {
+    return !link.inputs[other].ends_with(".o") && status_of(link.inputs[other]);
+  });
 }
 
 class Watcher {
@@ -153,6 +165,8 @@ class Watcher {
     }
     while (WatchedLink* link = graph_.next()) {
       if (*link->due > WatchClock::now()) return link->due;
+      // Whatever the verdict, since a directory that was replaced has lost its watch.
+      for (const size_t position : link->changed) graph_.follow_input(*link, position);
       const Hash judged = stamps_of_inputs(*link);
       const BuildVerdict verdict = known_builds(true).on_link(*link);
       if (verdict.kind == BuildVerdict::Kind::under_way) return wait_for(verdict);
@@ -253,10 +267,9 @@ class Watcher {
     const bool patient = WatchClock::now() < link.last_change + kPatience;
     link.due.reset();
     for (const size_t position : link.changed) {
-      graph_.follow_input(link, position);
-      const std::string path = link.input(position);
+      const std::string& path = link.inputs[position];
       const Readiness readiness = readiness_of(path);
-      if (readiness == Readiness::ready || (readiness == Readiness::doubtful && !patient)) continue;
+      if (readiness == Readiness::ready || (!patient && may_stay_as_it_is(link, position, readiness))) continue;
       if (patient) {
         link.due = link.last_change + kPatience;
       } else if (status_of(link.output) && !std::exchange(link.said_waiting, true)) {
@@ -291,6 +304,7 @@ class Watcher {
       return;
     }
     if (!result.report) {
+      graph_.add_inputs(*link, result.files);
       // If an input changed during the link, its result is not reported, since another link follows.
       if (link->due) return;
       round_has_failed_ = true;

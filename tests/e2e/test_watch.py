@@ -326,3 +326,47 @@ def test_an_idle_watcher_sleeps_without_a_timeout(app):
             call = Path(f"/proc/{watcher.process.pid}/syscall").read_text().split()
             return call[0] == poll and call[3].startswith(forever)
         watcher.wait_until(waits_forever)
+
+
+def test_a_directory_of_inputs_is_watched_again_after_a_build_that_needed_no_link(app):
+    app.run("mkdir objects && mv answer.o objects")
+    link(app, "main.o objects/answer.o")
+    rebuild = f"mv objects old && cp -r old objects && {app.link_command('main.o objects/answer.o')}"
+    with watching(app, "--exec 'out/app >> log'") as watcher:
+        with suspended(watcher):
+            app.run(f"bin/reweld run -- sh -c '{rebuild} -Wl,-z,now && strip out/app'")
+        watcher.wait_for_note("ended with status 0")
+        set_answer(app, 2, "objects/answer.o")
+        watcher.wait_until(lambda: log_lines(app) == ["1", "2"])
+
+
+def test_an_input_that_only_a_failed_link_read_is_watched(app):
+    app.archive("libanswer.a", "answer.o", thin=True)
+    link(app, "main.o libanswer.a")
+    app.write("new.o", answer_object(app, 2, name="misspelt"))
+    with watching(app) as watcher:
+        app.archive("libanswer.a", "new.o", thin=True)
+        watcher.wait_until(lambda: "undefined symbol" in "".join(watcher.lines()))
+        set_answer(app, 2, "new.o")
+        watcher.wait_until(lambda: '"patched"' in "".join(watcher.lines()))
+    assert app.output_of("out/app") == "2\n"
+
+
+def test_an_input_that_is_no_longer_listed_is_not_waited_for(app):
+    app.write("objects.ld", "INPUT(answer.o)")
+    link(app, "main.o objects.ld")
+    set_answer(app, 2, "new.o")
+    with watching(app) as watcher:
+        with suspended(watcher):
+            app.run("rm answer.o; echo 'INPUT(new.o)' > objects.ld")
+        watcher.wait_until(lambda: app.run("out/app", status=None).stdout == "2\n")
+
+
+def test_inputs_that_are_meant_to_look_unfinished_are_not_waited_for(app):
+    app.run("touch empty.ld libstub.a; head -c 16 /dev/zero > table.bin")
+    link(app, "main.o answer.o empty.ld libstub.a -Wl,-z,noexecstack,-b,binary,table.bin,-b,default")
+    with watching(app) as watcher:
+        with suspended(watcher):
+            app.run("head -c 8 /dev/zero > table.bin; touch empty.ld")
+            set_answer(app, 2)
+        expect(app, watcher, 2)

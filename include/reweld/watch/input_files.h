@@ -12,7 +12,7 @@ namespace reweld {
 // an empty archive first. So the file itself is examined.
 enum class Readiness : u8 {
   ready,
-  doubtful,  // Open for writing, or an empty archive: it is probably not finished, but may stay so.
+  doubtful,  // Open for writing, or an empty script or archive: it is probably not finished, but may stay so.
   incomplete,
   missing,
 };
@@ -25,6 +25,9 @@ Hash hash_of_file(const std::string& path);
 // Whether gcc, clang or rustc made this file for one link only, going by its absolute path.
 bool is_temporary(const std::string& path);
 std::optional<std::string> temporary_input_of(const RecordedCommand& command);
+// Whether an argument names this input, by its path or with -l. The others are named by scripts, thin archives and
+// shared libraries.
+bool is_named_by(const RecordedCommand& command, const std::string& path);
 
 // The places whose change can change what an absolute path leads to: each symbolic link on the way, then the file.
 // The directories in these paths are real ones.

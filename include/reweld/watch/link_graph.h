@@ -21,7 +21,9 @@ struct WatchedLink {
   bool unwatchable = false;
   std::string last_seen_in_history;
 
-  // Positions in `command.inputs` of those that may have changed since the last link.
+  // Absolute. Those of the command, and behind them any others that a failed link has read since.
+  std::vector<std::string> inputs;
+  // Positions in `inputs` of those that may have changed since the last link.
   std::set<size_t> changed;
   // One of them was seen to change, and nobody has linked since. Otherwise the link is only a precaution.
   bool awaited = false;
@@ -31,8 +33,6 @@ struct WatchedLink {
   bool said_waiting = false;
   bool is_held = false;  // Until a build that has failed succeeds.
   Hash last_failure;     // Of the inputs' stamps and the messages, so that nothing is shown twice.
-
-  [[nodiscard]] std::string input(size_t position) const;
 };
 
 // The recorded links, which files each reads, and so which must go before which.
@@ -49,6 +49,8 @@ class LinkGraph {
 
   // Starts watching the command's inputs, unless the link is unwatchable.
   void set_command(WatchedLink& link, RecordedCommand command);
+  // Watches what a failed link has read, since the mend may come through a file that the last good link did not know.
+  void add_inputs(WatchedLink& link, const std::vector<std::string>& names);
   // Watches the way to an input as it is now: directories and symbolic links come and go.
   void follow_input(WatchedLink& link, size_t position);
 

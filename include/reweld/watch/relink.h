@@ -3,6 +3,7 @@
 #include <functional>
 #include <optional>
 #include <string>
+#include <vector>
 
 #include "reweld/base/files.h"
 #include "reweld/report/report.h"
@@ -14,7 +15,8 @@ namespace reweld {
 struct RelinkResult {
   std::optional<LinkReport> report;  // Empty if the link failed.
   std::string messages;
-  bool outdated = false;  // Nothing was done, because the command or an input changed first.
+  std::vector<std::string> files;  // What a failed link read, if it found all its inputs.
+  bool outdated = false;           // Nothing was done, because the command or an input changed first.
 };
 
 // A recorded link, replayed in a child. Whatever it allocates goes with it, and an input that is truncated under its
