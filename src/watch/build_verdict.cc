@@ -56,6 +56,17 @@ bool has_linked(const BuildRecord& build, const std::string& output) {
 
 }  // namespace
 
+bool is_superseded(const WatchedLink& link) {
+  const std::optional<FileStatus> output = status_of(link.output);
+  if (!output) return false;
+  const i64 written = std::min(output->stamp.modified, output->stamp.changed);  // It may be dated in the future.
+  const auto is_older = [&](const std::string& input) {
+    const std::optional<FileStatus> status = status_of(input);
+    return status && status->stamp.changed < written;
+  };
+  return std::ranges::all_of(link.inputs, is_older) && !is_as_linked(link.output);
+}
+
 KnownBuilds::KnownBuilds(std::vector<BuildRecord> builds, const std::string& root) {
   for (BuildRecord& build : builds) (works_near(build, root) ? near_ : elsewhere_).push_back(std::move(build));
 }

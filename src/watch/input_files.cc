@@ -93,6 +93,11 @@ Readiness readiness_of(const std::string& path) {
   return may_be_empty || is_open_for_writing(*file) ? Readiness::doubtful : Readiness::ready;
 }
 
+bool is_being_written(const std::string& path) {
+  const std::optional<File> file = File::try_open(path, O_RDONLY | O_NONBLOCK);
+  return file && is_open_for_writing(*file);
+}
+
 Hash hash_of_file(const std::string& path) {
   try {
     return is_regular_file(path) ? hash_text(read_file(path)) : Hash{};

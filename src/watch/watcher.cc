@@ -46,6 +46,12 @@ Hash stamps_of_inputs(const WatchedLink& link) {
   return stamps;
 }
 
+// All that the decision to link rests on.
+Hash stamps_of_files(const WatchedLink& link) {
+  const FileStamp output = stamp_of(link.output);
+  return combine(combine(stamps_of_inputs(link), output.inode), static_cast<u64>(output.modified));
+}
+
 // Whether the link may be meant to have the input as it is, although that looks unfinished.
 bool may_stay_as_it_is(const WatchedLink& link, size_t position, Readiness readiness) {
   const std::string& path = link.inputs[position];
@@ -167,12 +173,14 @@ class Watcher {
       if (*link->due > WatchClock::now()) return link->due;
       // Whatever the verdict, since a directory that was replaced has lost its watch.
       for (const size_t position : link->changed) graph_.follow_input(*link, position);
-      const Hash judged = stamps_of_inputs(*link);
+      const Hash judged = stamps_of_files(*link);
       const BuildVerdict verdict = known_builds(true).on_link(*link);
       if (verdict.kind == BuildVerdict::Kind::under_way) return wait_for(verdict);
       link->is_held = verdict.kind == BuildVerdict::Kind::failed;
       if (verdict.kind != BuildVerdict::Kind::free) {
         hold_back(*link, verdict);
+      } else if (is_superseded(*link)) {
+        leave_to_other_writer(*link);
       } else if (inputs_are_ready(*link)) {
         start_link(*link, judged);
       }
@@ -263,6 +271,16 @@ class Watcher {
     link.awaited = link.said_waiting = false;
   }
 
+  // The recorded command may be out of date, and make would not notice that a link had undone its work.
+  void leave_to_other_writer(WatchedLink& link) {
+    if (is_being_written(link.output)) {
+      link.due = WatchClock::now() + kBuildPollPeriod;
+      return;
+    }
+    if (link.awaited) program_.output_changed(link.output, stamp_of(link.output).modified);
+    hold_back(link, {BuildVerdict::Kind::settled});
+  }
+
   bool inputs_are_ready(WatchedLink& link) {
     const bool patient = WatchClock::now() < link.last_change + kPatience;
     link.due.reset();
@@ -281,7 +299,7 @@ class Watcher {
     return true;
   }
 
-  // `judged` has the inputs' stamps from before the builds were looked at.
+  // `judged` has the files' stamps from before the builds were looked at.
   void start_link(WatchedLink& link, Hash judged) {
     link.changed.clear();
     link.said_waiting = false;
@@ -289,7 +307,7 @@ class Watcher {
     // An output that someone deleted comes back only when an input is seen to change.
     if (!relink_is_awaited_ && !status_of(link.output)) return;
     if (relink_is_awaited_) begin_round();
-    relink_.emplace(link.output, link.command, log_.has_colour(), [&] { return stamps_of_inputs(link) == judged; });
+    relink_.emplace(link.output, link.command, log_.has_colour(), [&] { return stamps_of_files(link) == judged; });
   }
 
   void finish_link(const std::string& output, const RelinkResult& result) {

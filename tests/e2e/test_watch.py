@@ -328,6 +328,18 @@ def test_an_idle_watcher_sleeps_without_a_timeout(app):
         watcher.wait_until(waits_forever)
 
 
+def test_an_output_that_something_else_wrote_last_is_run_and_not_linked_over(app):
+    set_answer(app, 5, "other.o")
+    with watching(app, "--exec 'out/app >> log'") as watcher:
+        with suspended(watcher):
+            set_answer(app, 3)
+            app.run("sleep 0.02 && gcc -fuse-ld=bfd main.o other.o -o out/app")
+        watcher.wait_for_note("ended with status 0")
+        assert log_lines(app) == ["5"] and watcher.lines() == []
+        set_answer(app, 2)
+        watcher.wait_until(lambda: log_lines(app) == ["5", "2"])
+
+
 def test_a_directory_of_inputs_is_watched_again_after_a_build_that_needed_no_link(app):
     app.run("mkdir objects && mv answer.o objects")
     link(app, "main.o objects/answer.o")

@@ -10,7 +10,7 @@ struct BuildVerdict {
   // The most urgent is last.
   enum class Kind : u8 {
     free,
-    settled,     // A build made the link and went on to alter the output. No input has changed since.
+    settled,     // Something has altered or replaced the output. No input has changed since.
     left_alone,  // A build changed an input and made other links, but not this one.
     failed,      // A build changed an input, and failed.
     under_way,
@@ -18,6 +18,9 @@ struct BuildVerdict {
   Kind kind = Kind::free;
   std::string command;  // Of that build.
 };
+
+// Whether another linker, or a tool such as strip, has written the output since its inputs last changed.
+bool is_superseded(const WatchedLink& link);
 
 // The builds that a watcher knows of at one moment.
 class KnownBuilds {

@@ -18,6 +18,7 @@ enum class Readiness : u8 {
 };
 
 Readiness readiness_of(const std::string& path);
+bool is_being_written(const std::string& path);
 
 // Zero if it cannot be read.
 Hash hash_of_file(const std::string& path);
