@@ -97,6 +97,17 @@ void LinkGraph::order_users_first(WatchedLink& link, std::set<WatchedLink*>& see
   order.push_back(&link);
 }
 
+std::set<std::string> LinkGraph::outputs_behind() {
+  std::set<WatchedLink*> seen;
+  std::vector<WatchedLink*> order;
+  for (auto& [output, link] : links_) {
+    if (link.is_behind) order_users_first(link, seen, order);
+  }
+  std::set<std::string> outputs;
+  for (const WatchedLink* link : order) outputs.insert(link->output);
+  return outputs;
+}
+
 WatchedLink* LinkGraph::next() {
   std::set<WatchedLink*> seen;
   std::vector<WatchedLink*> order;

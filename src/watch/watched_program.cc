@@ -89,8 +89,11 @@ BuildVerdict WatchedProgram::hindrance(const KnownBuilds& builds) const {
   return settings_.exec.empty() ? BuildVerdict{} : builds.on_running(*cause_);
 }
 
-// If the command names outputs, other executables do not concern it. Any library may, since it can be loaded later.
-bool WatchedProgram::has_changed() const {
+void WatchedProgram::failure_is_mended(i64 time) {
+  if (!changed_outputs_.empty()) cause_ = std::max(cause_.value_or(time), time);
+}
+
+std::set<std::string> WatchedProgram::named_outputs() const {
   std::set<std::string> named;
   for (const std::string& word : words_of(settings_.exec)) {
     const std::string path = resolved_path(join_path(settings_.sources.directory, word));
@@ -101,6 +104,17 @@ bool WatchedProgram::has_changed() const {
       named.insert(*output);
     }
   }
+  return named;
+}
+
+bool WatchedProgram::names_any_of(const std::set<std::string>& outputs) const {
+  return !outputs.empty() &&
+         std::ranges::any_of(named_outputs(), [&](const std::string& output) { return outputs.contains(output); });
+}
+
+// If the command names outputs, other executables do not concern it. Any library may, since it can be loaded later.
+bool WatchedProgram::has_changed() const {
+  const std::set<std::string> named = named_outputs();
   return std::ranges::any_of(changed_outputs_, [&](const std::string& output) {
     return named.empty() || named.contains(output) || file_name_of(output).find(".so") != std::string_view::npos;
   });

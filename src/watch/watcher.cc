@@ -129,6 +129,8 @@ class Watcher {
     bool has_changed = false;
     for (const LinkReport& report : BuildTree::take_reports(link)) {
       if (own && own->milliseconds == report.milliseconds) continue;
+      if (std::exchange(link.is_behind, false))
+        program_.failure_is_mended(time_of_last_link(state_directory_of(link.output)));
       if (report.mode == LinkMode::unchanged) continue;
       if (link.awaited || build_.is_running()) log_.linked(link.output, report, "");
       link.awaited = false;
@@ -187,7 +189,7 @@ class Watcher {
       if (relink_) return std::nullopt;
     }
     if (round_has_failed_) program_.cancel_restart();
-    if (program_.wants_restart()) {
+    if (program_.wants_restart() && !program_.names_any_of(graph_.outputs_behind())) {
       const BuildVerdict verdict = program_.hindrance(known_builds(false));
       if (verdict.kind == BuildVerdict::Kind::under_way) return wait_for(verdict);
       if (verdict.kind == BuildVerdict::Kind::free && program_.needs_starting()) {
@@ -255,11 +257,15 @@ class Watcher {
       build_due_ = WatchClock::now();
     }
     round_has_failed_ = outcome == Outcome::failed;
-    if (!round_has_failed_) program_.build_succeeded(build);
+    if (round_has_failed_) return;
+    for (auto& [output, link] : graph_.links()) link.is_behind = false;
+    program_.build_succeeded(build);
   }
 
   void hold_back(WatchedLink& link, const BuildVerdict& verdict) {
     link.due.reset();
+    // A command that builds must be able to try again.
+    link.is_behind = link.is_held && verdict.command != settings_.exec;
     const bool is_others = verdict.command != settings_.build && verdict.command != settings_.exec;
     const std::string name = escape_field(log_.name_for(link.output));
     if (link.is_held) {
@@ -325,7 +331,7 @@ class Watcher {
       graph_.add_inputs(*link, result.files);
       // If an input changed during the link, its result is not reported, since another link follows.
       if (link->due) return;
-      round_has_failed_ = true;
+      round_has_failed_ = link->is_behind = true;
       const Hash failure = combine(stamps_of_inputs(*link), result.messages);
       if (std::exchange(link->last_failure, failure) != failure) log_.failed(output, result.messages);
     } else if (result.report->mode != LinkMode::unchanged) {
@@ -334,6 +340,7 @@ class Watcher {
     } else if (link->awaited && relink_is_awaited_) {
       log_.linked(output, *result.report, "");
     }
+    if (result.report && std::exchange(link->is_behind, false)) program_.failure_is_mended(0);
     link->awaited = changed_again;
   }
 

@@ -7,8 +7,8 @@ import signal
 import pytest
 
 from background import Background
-from watching import expect, link, log_lines, set_answer, watching
-from workspace import needs
+from watching import expect, link, log_lines, set_answer, suspended, watching
+from workspace import PRINT_ANSWER, needs
 
 pytestmark = needs("make")
 
@@ -215,6 +215,51 @@ def test_links_that_cannot_be_repeated_get_one_note_or_none(linked):
     for options, notes in (("", 1), ("--sources . --build true", 0)):
         with watching(linked, options) as watcher:
             assert "".join(watcher.lines()).count("unwatchable") == notes
+
+
+def test_a_restart_waits_until_the_programs_failed_link_is_mended(ws):
+    ws.compile("main.c", PRINT_ANSWER)
+    set_answer(ws, 1)
+    link(ws, "-shared answer.o", "lib.so")
+    link(ws, "main.o out/lib.so")
+    add_probe(ws)
+    ws.run("cp main.o good.o")
+    with watching(ws, "--json --exec 'echo start >> log; out/app >> log'", ".") as watcher:
+        with suspended(watcher):
+            set_answer(ws, 2)
+            ws.compile("main.c", PRINT_ANSWER.replace("answer", "misspelt"))
+        watcher.wait_until(lambda: '"failed"' in "".join(watcher.lines()))
+        come_to_rest(ws, watcher)
+        come_to_rest(ws, watcher)
+        assert log_lines(ws) == []
+        ws.run("cp good.o main.o")
+        watcher.wait_for_note("ended with status 0")
+    assert log_lines(ws) == ["start", "2"]
+
+
+def test_a_restart_that_a_failed_link_put_off_follows_an_unchanged_one(linked):
+    linked.run("cp main.o tool.o")
+    link(linked, "tool.o answer.o", "tool")
+    with watching(linked, "--json --exec 'out/app >> log'") as watcher:
+        with suspended(watcher):
+            linked.compile("main.c", PRINT_ANSWER.replace("answer()", "answer() + 1"))
+            linked.run("mv tool.o good.o")
+            linked.compile("tool.c", "int no_main;")
+        watcher.wait_until(lambda: all(mode in "".join(watcher.lines()) for mode in ('"failed"', '"patched"')))
+        linked.run("mv good.o tool.o")
+        watcher.wait_for_note("ended with status 0")
+    assert log_lines(linked) == ["2"]
+
+
+def test_a_link_elsewhere_does_not_start_what_a_failed_build_left(project):
+    add_probe(project)
+    with watching(project, "--exec './app >> log'", ".") as watcher:
+        project.write("p.h", BREAKS_B)
+        project.run("bin/reweld run -- make", status=2)
+        watcher.wait_for_note("app is not linked")
+        come_to_rest(project, watcher)
+        come_to_rest(project, watcher)
+        assert log_lines(project) == []
 
 
 def test_a_parallel_build_is_waited_for_while_a_compiler_outlasts_its_link(linked):

@@ -31,8 +31,9 @@ struct WatchedLink {
   // When to look at the link next. Empty if there is nothing to do until the next event.
   std::optional<WatchClock::time_point> due;
   bool said_waiting = false;
-  bool is_held = false;  // Until a build that has failed succeeds.
-  Hash last_failure;     // Of the inputs' stamps and the messages, so that nothing is shown twice.
+  bool is_held = false;    // Until a build that has failed succeeds.
+  bool is_behind = false;  // Its link, or a build of its inputs, has failed, so the output is from before that.
+  Hash last_failure;       // Of the inputs' stamps and the messages, so that nothing is shown twice.
 };
 
 // The recorded links, which files each reads, and so which must go before which.
@@ -58,6 +59,9 @@ class LinkGraph {
   void notice(const FileEvent& event);
   // Makes the link due once its inputs have been left alone for a moment.
   static void mark_changed(WatchedLink& link, size_t position);
+
+  // The outputs that are behind, and those that use them, directly or not.
+  [[nodiscard]] std::set<std::string> outputs_behind();
 
   // The link that is due first among those that wait for no library. It may be due in the future.
   WatchedLink* next();

@@ -24,6 +24,9 @@ class WatchedProgram {
   void build_succeeded(const BuildRecord& build);
   // A build or a link has failed, so what is on disk now is not worth running.
   void cancel_restart() { cause_.reset(); }
+  // What had failed was linked at `time`. Even if that changed nothing, other outputs may have changed meanwhile.
+  void failure_is_mended(i64 time);
+  [[nodiscard]] bool names_any_of(const std::set<std::string>& outputs) const;
   [[nodiscard]] bool wants_restart() const { return cause_.has_value(); }
   // What speaks against restarting now.
   [[nodiscard]] BuildVerdict hindrance(const KnownBuilds& builds) const;
@@ -39,6 +42,7 @@ class WatchedProgram {
 
  private:
   bool is_own_link(const std::string& output);
+  [[nodiscard]] std::set<std::string> named_outputs() const;
   [[nodiscard]] bool has_changed() const;
   void end_run(Outcome outcome);
 
