@@ -97,6 +97,11 @@ bool strikes(const Hazard& hazard, Address section) {
   return hazard.is_unconditional || raw(section + hazard.start) % kPage >= kPage - 2 * kInstructionSize;
 }
 
+bool can_strike(const Hazard& hazard, u64 alignment) {
+  const u64 period = std::min(alignment, kPage);
+  return hazard.is_unconditional || hazard.start % period + 2 * kInstructionSize >= period;
+}
+
 // The most that strike at any one address: those whose starts fall within two words of a page.
 u64 most_strikes(std::span<const Hazard> hazards) {
   std::vector<u64> starts;
@@ -137,7 +142,7 @@ std::optional<std::vector<Detour>> make_detours(MutableBytes code, u64 size, Add
 
 }  // namespace
 
-const ErrataFixes kErrataFixes{find_hazards, size_with_detours, make_detours};
+const ErrataFixes kErrataFixes{find_hazards, can_strike, size_with_detours, make_detours};
 
 }  // namespace aarch64
 

@@ -5,6 +5,7 @@
 #include "reweld/layout/separate_sections.h"
 #include "reweld/layout/steps.h"
 #include "reweld/scan/relocation_rule.h"
+#include "reweld/script/layout_script.h"
 
 namespace reweld {
 namespace {
@@ -115,6 +116,13 @@ class Lister {
       if (part.content == Content::section && (part.permissions & SHF_EXECINSTR) != 0) code.push_back(part.index);
     }
     placed_.hazards = fixes.find_hazards(object, code, program_.options.errata);
+    if (placed_.hazards.empty()) return;
+    // A table of exception vectors is aligned to its size, and has no room to grow.
+    const bool keeps_alignments =
+        !program_.options.layout_script || !program_.options.layout_script->overrides_alignments();
+    std::erase_if(placed_.hazards, [&](const Hazard& hazard) {
+      return keeps_alignments && !fixes.can_strike(hazard, placed_.of_section(hazard.section)->alignment());
+    });
     for (Contribution& part : placed_.contributions) {
       if (const std::span<const Hazard> hazards = placed_.hazards_in(part.index); !hazards.empty())
         part.size = fixes.size_with_detours(part.size, hazards);

@@ -50,6 +50,11 @@ bool LayoutScript::only_assigns() const {
   return std::ranges::none_of(bases, [&](const std::string& base) { return assigned.contains(base); });
 }
 
+bool LayoutScript::overrides_alignments() const {
+  return std::ranges::any_of(output_sections(),
+                             [](const OutputSectionRule* rule) { return rule->input_alignment.has_value(); });
+}
+
 std::vector<const OutputSectionRule*> LayoutScript::output_sections() const {
   std::vector<const OutputSectionRule*> rules;
   for_each_command(*this, [&](const LayoutCommand& command) {

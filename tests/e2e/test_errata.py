@@ -51,6 +51,19 @@ def test_section_has_room_for_the_detours_of_any_address(arm):
                     if int(address, 16) % 4096 >= 0xff8 and (first, second, third) == ("adrp", "stur", "ldr")]
 
 
+def test_section_grows_only_if_its_alignment_lets_a_sequence_end_a_page(arm):
+    arm.compile("vectors.s", f"""
+        .globl _start, answer
+        .p2align 11; _start: answer: adrp x0, value; {STORE}; ldr w0, [x0, :lo12:value]; .p2align 11
+        .data; value: .word 1""")
+    link = "bin/ld --fix-cortex-a53-843419 -T script vectors.o -o out/app"
+    arm.write("script", 'SECTIONS { .text 0x400000 : { *(.text) } ASSERT(SIZEOF(.text) == 0x800, "it has grown") }')
+    arm.run(link)
+    arm.write("script", "SECTIONS { .text 0x400ff8 : SUBALIGN(4) { *(.text) } }")
+    arm.run(link)
+    assert mnemonics(arm, 3) == "adrp stur b"
+
+
 def test_multiplication_behind_a_store_takes_a_detour_unless_it_is_data(arm):
     arm.compile("main.c", PRINT_ANSWER)
     arm.compile("answer.s", f"""

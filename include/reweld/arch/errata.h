@@ -11,7 +11,8 @@
 // instruction moves behind its input section, and branches lead there and back.
 //
 // Whether a sequence is dangerous may depend on its address. A section gets room for as many detours as any address
-// calls for, so its size does not depend on its place, and neither layout nor patches need know about errata.
+// with its alignment calls for, so its size does not depend on its place, and neither layout nor patches need know
+// about errata.
 namespace reweld {
 
 // Those that options ask to work around.
@@ -36,6 +37,8 @@ struct Detour {
 struct ErrataFixes {
   // Among `sections`, which are sorted and hold code. The result is sorted by section.
   std::vector<Hazard> (*find_hazards)(const ObjectFile& object, std::span<const u32> sections, Errata asked);
+  // Whether it is dangerous at any address that a section with that alignment can have.
+  bool (*can_strike)(const Hazard& hazard, u64 alignment);
   // What a section of `size` bytes grows to, given its hazards.
   u64 (*size_with_detours)(u64 size, std::span<const Hazard> hazards);
   // `code` is that large, and its first `size` bytes are relocated. Nothing if a detour is out of reach.

@@ -141,6 +141,8 @@ struct LayoutScript {
   // It only gives symbols a constant, or another symbol plus constants, and none builds on or replaces another. A patch
   // can evaluate that without opening any input.
   [[nodiscard]] bool only_assigns() const;
+  // It uses SUBALIGN, so an input section may get less alignment than it asks for.
+  [[nodiscard]] bool overrides_alignments() const;
 
   // These three take the insertions first, as matching does.
   [[nodiscard]] std::vector<const OutputSectionRule*> output_sections() const;
