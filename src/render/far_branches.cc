@@ -5,7 +5,7 @@
 namespace reweld {
 namespace {
 
-// Then only a branch to an absolute address can be far.
+// Then only a branch that leaves the image can be far.
 bool is_within_reach_throughout(const Arch& arch, const Layout& layout) {
   Address start{UINT64_MAX};
   Address end{};
@@ -80,7 +80,7 @@ std::vector<FarBranch> find_far_branches(const Program& program, const Placement
   if (program.arch.thunks == nullptr || program.options.is_relocatable()) return {};
   std::vector<const OpenInput*> inputs = program.rendered();
   if (is_within_reach_throughout(program.arch, placement.layout))
-    std::erase_if(inputs, [&](const OpenInput* input) { return !program.inputs[input->id].demands.absolute_branches; });
+    std::erase_if(inputs, [&](const OpenInput* input) { return !program.inputs[input->id].demands.outward_branches; });
   const BranchFinder finder(program, placement);
   std::vector<std::vector<FarBranch>> lists(inputs.size());
   program.workers.for_each(inputs.size(), [&](size_t i) { finder.add_those_of(*inputs[i], lists[i]); });

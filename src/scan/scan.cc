@@ -135,20 +135,23 @@ class Scanner {
            traits.has_any({Trait::hidden, Trait::is_protected});
   }
 
-  void note_instruction(const Action& action, Traits traits) {
-    if (action.needs.has(Role::plt) && traits.has(Trait::variant_calls) && traits.has(Trait::preemptible))
-      demands_.variant_calls = true;
-    if (program_.arch.may_use_thunk(action.reference.formula.field) &&
-        traits.has_any({Trait::absolute, Trait::assigned}))
-      demands_.absolute_branches = true;
+  [[nodiscard]] bool may_leave_image(const Relocation& relocation) const {
+    const InputSymbol& target = input_.symbols[relocation.symbol];
+    if (target.traits.has_any({Trait::absolute, Trait::assigned})) return true;
+    if (target.use != kNoUse) return relocation.addend != 0;
+    const u64 offset = object_.symbols()[relocation.symbol].value + relocation.addend;
+    return offset > object_.sections()[object_.section_of(relocation.symbol)].size;
   }
 
   void note_needs(const Relocation& relocation, const Action& action) {
     const Term term = action.reference.formula.term;
     const u32 use = input_.symbols[relocation.symbol].use;
     if (use != kNoUse) needs_[use] |= action.needs;
-    if (is_in_instruction(action.reference.formula.field))
-      note_instruction(action, input_.symbols[relocation.symbol].traits);
+    const Traits traits = input_.symbols[relocation.symbol].traits;
+    if (action.needs.has(Role::plt) && traits.has(Trait::variant_calls) && traits.has(Trait::preemptible))
+      demands_.variant_calls = true;
+    if (program_.arch.may_use_thunk(action.reference.formula.field) && may_leave_image(relocation))
+      demands_.outward_branches = true;
     if (!is_got_entry(term)) return;
     if (term == Term::got_module || use == kNoUse)
       input_.local_got.push_back({term == Term::got_module ? 0 : relocation.symbol, term});

@@ -170,6 +170,17 @@ def test_variant_calls_are_bound_at_once(arm):
     assert "[VARIANT_PCS]" in arm.output_of("readelf -sW out/joined.o")
 
 
+def test_variant_call_through_a_constant_pointer_is_bound_at_once(arm):
+    declaration = "__attribute__((aarch64_vector_pcs)) int vector(void)"
+    arm.compile("theirs.c", declaration + "{ return 7; }", "-fPIC")
+    arm.run("gcc -shared theirs.o -o libtheirs.so")
+    arm.compile("main.c", PRINT_ANSWER)
+    arm.set_answer("table[first]()", declaration + "; typeof(vector) *const table[] = {vector, 0}; int first;",
+                   "-fno-pie")
+    arm.link("-no-pie main.o answer.o ./libtheirs.so", prints="7")
+    assert "AARCH64_VARIANT_PCS" in arm.output_of("readelf -d out/app")
+
+
 def test_branch_protection_lasts_while_every_input_has_it(arm):
     """qemu enforces it in a library that is marked, also at the PLT's header, which binds `theirs` lazily."""
     arm.compile("main.c", PRINT_ANSWER + "int theirs(void) { return 3; }")

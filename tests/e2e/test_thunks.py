@@ -68,6 +68,20 @@ def test_thunk_reaches_beyond_4_gib_and_code_runs_past_an_island(arm):
     assert "R_AARCH64_CALL26 against .far is out of range" in message
 
 
+@pytest.mark.parametrize("binding", ["globl", "local"])
+def test_addend_takes_a_call_out_of_a_small_program(arm, binding):
+    """Boot code calls the address that a function has once memory is mapped."""
+    arm.compile("start.s", f"""
+        .globl _start
+        _start: bl mapped + 0x40000000
+        .section .text.mapped, "ax"; .{binding} mapped; mapped: ret""")
+    arm.run("bin/ld start.o -o out/app")
+    thunk = branch_target(arm, "_start")
+    code = arm.output_of(f"objdump -d --start-address={thunk} --stop-address={thunk + 8} out/app")
+    page, offset = re.search(r"adrp\tx16, (\w+).*x16, #(\w+)", code, re.S).groups()
+    assert int(page, 16) + int(offset, 16) == arm.symbols()["mapped"] + 0x40000000
+
+
 def test_thunk_brings_the_landing_pad_that_its_target_lacks(arm):
     """qemu enforces branch protection in a program that is marked."""
     arm.compile("start.c", f"""

@@ -21,8 +21,8 @@ struct InputDemands {
   bool text_relocations = false;
   bool static_thread_locals = false;
   bool gnu_abi = false;
-  bool variant_calls = false;      // It calls a function with Trait::variant_calls through the PLT.
-  bool absolute_branches = false;  // A branch that may need a thunk leads to an address of no section.
+  bool variant_calls = false;     // It needs a PLT entry for a function with Trait::variant_calls.
+  bool outward_branches = false;  // A branch that could take a thunk may lead to an address of no section.
   bool operator==(const InputDemands&) const = default;
 };
 
