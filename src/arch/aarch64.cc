@@ -128,11 +128,25 @@ Reference skip_branch(Field field) {
                                   : branch_to_next_instruction<Field::branch14>();
 }
 
+bool can_relax(Formula plain, Reach reach) {
+  // Only a descriptor gives a null pointer for a weak variable that the loader does not find.
+  if (plain.term == Term::got_descriptor && reach.undefined && reach.preemptible) return false;
+  return reach.executable && is_thread_local(plain.term) && plain.field != Field::wrapping64;
+}
+
+// Whether an instruction would hold its distance from a symbol that is absent for good. The loader can supply one to a
+// branch, through the PLT, but not to an executable's other instructions.
+bool counts_to_absent_symbol(Formula plain, Reach reach) {
+  if (!reach.undefined || !is_in_instruction(plain.field)) return false;
+  if (plain.term == Term::plt) return !reach.preemptible;
+  return plain.term == Term::address && (plain.base == Base::place || plain.base == Base::page) &&
+         (reach.executable || !reach.preemptible);
+}
+
 Reference choose_code(std::span<const Relocation> relocations, size_t index, Bytes code, Reach reach) {
   const Formula plain = kTypes[relocations[index].type].formula;
-  const bool is_relaxed = reach.executable && is_thread_local(plain.term) && plain.field != Field::wrapping64;
-  const bool counts_from_code = plain.base == Base::place || plain.base == Base::page;
-  const bool is_skipped = reach.absent && counts_from_code && plain.term <= Term::plt && is_in_instruction(plain.field);
+  const bool is_relaxed = can_relax(plain, reach);
+  const bool is_skipped = counts_to_absent_symbol(plain, reach);
   if (!is_relaxed && !is_skipped) return {.formula = plain};
   if (relocations[index].offset + kInstructionSize > code.size()) return kUnexpectedCode;
   if (is_relaxed) return relax_thread_local(relocations, index, code, reach.preemptible);

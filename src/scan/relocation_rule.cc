@@ -48,7 +48,7 @@ Reference RelocationRule::decode(size_t index) const {
                     .executable = !options_.is_shared_library(),
                     .position_independent = options_.is_position_independent(),
                     .in_code = (header_.flags & SHF_EXECINSTR) != 0,
-                    .absent = !traits.has_any({Trait::defined, Trait::preemptible}),
+                    .undefined = !traits.has_any({Trait::defined, Trait::imported}),
                     .call_padding = options_.call_padding};
   return arch_.decode(relocations_, index, code_, reach);
 }
@@ -126,7 +126,7 @@ void RelocationRule::refer_to_address(Action& action, Traits traits) const {
   } else if (moves && is_absolute && !is_constant(traits)) {
     action.at_load = is_pointer ? AtLoad::relative : AtLoad::nothing;
     if (!is_pointer) action.fault = RelocationFault::needs_pic;
-  } else if (!is_absolute && has_no_fixed_distance(traits)) {
+  } else if (!is_absolute && formula.base != Base::own_page && has_no_fixed_distance(traits)) {
     action.fault = RelocationFault::needs_pic;
   }
 }

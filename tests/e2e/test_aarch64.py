@@ -94,6 +94,31 @@ def test_call_of_an_absent_weak_function_does_nothing(arm):
     arm.link("-static main.o answer.o", prints="5", reference=False)
 
 
+def test_absent_weak_symbol_is_within_reach_of_a_dynamic_executable(arm):
+    arm.compile("main.c", PRINT_ANSWER)
+    arm.compile("answer.s", """
+        .weak absent
+        .globl answer
+        answer: adr x0, absent; ldr x1, absent; adr x2, answer; cmp x0, x2; cset w0, eq; ret""")
+    arm.link("-no-pie main.o answer.o", prints="1")
+
+
+def test_descriptor_of_an_absent_weak_thread_local_gives_null(arm):
+    arm.compile("main.c", PRINT_ANSWER)
+    arm.set_answer("&optional ? optional : -1", "extern __thread int optional __attribute__((weak));", "-fPIC")
+    for definition, mode, prints in (("", "full", "-1"), ("__thread int optional = 5;", "patched", "5"),
+                                     ("", "patched", "-1")):
+        arm.compile("optional.c", definition)
+        arm.link("main.o answer.o optional.o", mode=mode, prints=prints)
+
+
+def test_offset_of_an_absolute_symbol_in_its_page_is_position_independent(arm):
+    arm.compile("main.c", PRINT_ANSWER)
+    arm.compile("answer.s", ".globl answer\nanswer: mov x0, 0; add x0, x0, :lo12:device; ret")
+    arm.compile("device.s", ".globl device; .set device, 0x40000123")
+    arm.link("-pie main.o answer.o device.o", prints=str(0x123))
+
+
 EVERY_RELOCATION = """
     .globl _start, near, datum, minus, local_exec
     .set minus, -0x12345

@@ -28,7 +28,7 @@ struct Reach {
   bool executable = false;   // The output is no library, so its thread-locals lie at fixed offsets.
   bool position_independent = false;
   bool in_code = false;
-  bool absent = false;  // An undefined weak symbol that the loader will not look for either.
+  bool undefined = false;  // No input defines it. If it is preemptible, the loader may still find it.
   CallPadding call_padding;
 };
 
