@@ -188,7 +188,7 @@ std::vector<ProgramHeader> program_headers(const Program& program, const Layout&
   add_loads(headers, sections, options);
   add_section(PT_DYNAMIC, layout[SectionId::dynamic]);
   for (const OutputSection* section : sections) {
-    if (section->type == SHT_NOTE) add_section(PT_NOTE, *section);
+    if (section->type == SHT_NOTE && layout[section->part_of].type != SHT_NOTE) add_section(PT_NOTE, *section);
   }
   add_thread_block(headers, sections, layout);
   add_section(PT_GNU_PROPERTY, layout[SectionId::property_note]);

@@ -24,7 +24,8 @@ inline bool if_padded_and_dynamic(const Program& program, const Layout& layout) 
 }
 
 inline u32 header_index_if_present(const Layout& layout, SectionId id) {
-  return layout[id].present ? layout[id].header_index : 0;
+  const bool is_discarded = !layout[id].has_header && layout[id].part_of == SectionId::none;
+  return layout[id].present && !is_discarded ? layout[id].header_index : 0;
 }
 
 // Writes, in parallel, the entries of all symbols, or in a patch those of the stale ones.

@@ -339,3 +339,16 @@ def test_linker_version_is_written_on_request(ws, flag, content):
     ws.link(f"-nostdlib -static start.o -Wl,-T,script,--{flag}-linker-version", prints="", reference=False)
     ws.run("objcopy -O binary -j .stamp out/app stamp")
     assert re.fullmatch(content, (ws / "stamp").read_bytes())
+
+
+def test_headers_of_a_kernel_that_joins_its_notes_and_discards_its_dynamic_symbols(ws):
+    ws.compile("start.s", """
+        .data; pointer: .quad pointer
+        .section .note.own, "a", @note; .p2align 2; .long 4, 0, 1; .asciz "Own" """, "-g0")
+    ws.write("script", """
+        SECTIONS { .notes : { *(.note.*) } .rela.dyn : { *(.rela*) } .data : { *(.data) }
+                   /DISCARD/ : { *(.dynamic .dynsym .dynstr .hash .gnu.hash .note.gnu.property) } }""")
+    ws.run("bin/ld -shared --build-id -T script start.o -o out/app")
+    assert ws.output_of("readelf -lW out/app").count("NOTE") == 1
+    listing = ws.run("readelf -rSW out/app")
+    assert "R_X86_64_RELATIVE" in listing.stdout and listing.stderr == ""
