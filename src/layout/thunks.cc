@@ -32,7 +32,13 @@ std::optional<u32> island_near(const Program& program, const Layout& layout, Sec
 }
 
 std::optional<u32> island_for_landing(const Program& program, const Layout& layout, Address target) {
-  return layout.kind.plt.landing_pads != 0 ? island_near(program, layout, SectionId::none, target) : std::nullopt;
+  if (layout.kind.plt.landing_pads == 0) return std::nullopt;
+  const std::vector<Island>& islands = layout.thunks.islands;
+  const auto beside = std::ranges::find_if(islands, [&](const Island& island) {
+    const OutputSection& section = layout[island.section];
+    return target >= section.address && target < section.address + section.capacity;
+  });
+  return island_near(program, layout, beside != islands.end() ? beside->section : SectionId::none, target);
 }
 
 Hash landing_key(Hash key) { return combine(key, "landing"); }

@@ -94,6 +94,19 @@ def test_thunk_brings_the_landing_pad_that_its_target_lacks(arm):
     arm.run("qemu-aarch64 out/app", status=7)
 
 
+def test_landing_pad_lies_in_the_section_of_its_target(arm):
+    """The nearer section may have been freed by the time of the call."""
+    arm.compile("start.s", """
+        .globl _start
+        .section .boot, "ax"; ret
+        .section .kept, "ax"; target: .rept 1024; ret; .endr
+        .section .far, "ax"; _start: bl target""")
+    arm.write("script", "SECTIONS { .boot 0x400000 : { *(.boot) } .kept : { *(.kept) } "
+                        ".far 0x30000000 : { *(.far) } }")
+    arm.run("bin/ld -z force-bti -T script start.o -o out/app")
+    assert "\tbti" in arm.output_of("objdump -d -j .kept out/app")
+
+
 def test_room_for_thunks_is_made_by_a_full_link(arm):
     def call_far_addresses(count):
         """The calls are never made."""
