@@ -38,7 +38,8 @@ constexpr OptionSpec kIgnoredOthers[] = {
   {"--bp-*", "", OptionRole::ignored, "Those that are not listed above only tune the order of sections"},
   {"--stub-group-size", "N", OptionRole::ignored, "Only changes where thunks lie"},
   {"--pcrel-optimize --no-pcrel-optimize --toc-optimize --no-toc-optimize --relax-gp --no-relax-gp --no-power10-stubs "
-   "--merge-exidx-entries --no-merge-exidx-entries", "", OptionRole::ignored, kNoEffect},
+   "--merge-exidx-entries --no-merge-exidx-entries --no-enum-size-warning --no-wchar-size-warning", "",
+   OptionRole::ignored, kNoEffect},
 };
 
 constexpr OptionSpec kRefusedGnu[] = {
