@@ -5,6 +5,7 @@
 #include "reweld/state/recorded_command.h"
 #include "reweld/verify/verify.h"
 #include "reweld/watch/input_files.h"
+#include "reweld/watch/output_names.h"
 
 namespace reweld {
 
@@ -13,6 +14,10 @@ int verify_command(const Arguments& arguments) {
   const std::vector<std::string> found =
       is_regular_file(output) ? find_recorded_outputs(output).outputs : std::vector<std::string>{};
   const std::string recorded = found.empty() ? output : found.front();
+  if (is_same_file(arguments.value("map"), recorded)) {
+    print_error(concat(output, ": the map would overwrite it; give --map another file"));
+    return static_cast<int>(Verdict::Kind::cannot_check);
+  }
   const std::optional<RecordedCommand> command = read_recorded_command(state_directory_of(recorded));
   if (command) adopt_environment(*command);
   const Verdict verdict = verify(recorded, arguments.value("map"));

@@ -3,6 +3,7 @@
 #include <boost/algorithm/string/join.hpp>
 
 #include "command_state.h"
+#include "reweld/base/directories.h"
 #include "reweld/base/error.h"
 #include "reweld/base/files.h"
 #include "reweld/base/text.h"
@@ -97,11 +98,25 @@ void sort_patterns(std::vector<LayoutCommand>& commands, SortKey key) {
   }
 }
 
+// With GNU ld the output replaces such a file. A patch writes some of them last, over the program.
+void drop_files_named_like_output(Options& options) {
+  const auto drop = [&](std::string& path) {
+    if (!path.empty() && path != "-" && resolved_path(path) == resolved_path(options.output)) path = "/dev/null";
+  };
+  Explanations& asked = options.explanations;
+  if (options.map_file) drop(*options.map_file);
+  for (std::string* path :
+       {&options.dependency_file, &options.time_trace_file, &asked.why_extract_file, &asked.archive_statistics_file,
+        &asked.symbol_order_file, &asked.collected_sections_file, &asked.reproduction_file})
+    drop(*path);
+}
+
 // Of the options that bear on what else is written, or on what is left out.
 void settle_outputs(CommandState& state) {
   Options& options = state.options;
   if (state.reproduce) options.explanations.reproduction_file = options.output + ".repro.tar";
   if (options.debug_file == "") options.debug_file = options.output + ".dbg";
+  drop_files_named_like_output(options);
   if (options.retained_symbols) options.strip = Strip::nothing;
   const bool needs_headers = options.is_relocatable() || options.emit_relocations;
   if (!options.section_headers && (needs_headers || options.debug_file))

@@ -6,6 +6,7 @@
 #include <algorithm>
 #include <boost/filesystem/operations.hpp>
 
+#include "reweld/report/explanations.h"
 #include "reweld/report/side_outputs.h"
 #include "reweld/state/recorded_command.h"
 #include "reweld/verify/audit.h"
@@ -123,7 +124,7 @@ Verdict verify_locked(const StateDirectory& directory, const std::string& output
   try {
     replay_link(directory, arguments, output, diagnostics, [&](const Replay& replay) {
       check(replay, output, diagnostics);
-      if (!map_file.empty()) write_file(map_file, link_map_of(replay.program, replay.placement));
+      if (!map_file.empty()) write_explanation(map_file, link_map_of(replay.program, replay.placement));
     });
     return {};
   } catch (const Mismatch& mismatch) {
@@ -138,7 +139,8 @@ Verdict verify_locked(const StateDirectory& directory, const std::string& output
 }
 
 Verdict verify(const std::string& output, const std::string& map_file) {
-  const std::string map_path = map_file.empty() ? "" : boost::filesystem::absolute(map_file).string();
+  const std::string map_path =
+      map_file.empty() || map_file == "-" ? map_file : boost::filesystem::absolute(map_file).string();
   const std::string path = boost::filesystem::absolute(output).string();
   const std::optional<StateDirectory> directory = StateDirectory::open(path);
   const std::optional<RecordedCommand> command = directory ? read_recorded_command(directory->path()) : std::nullopt;

@@ -203,3 +203,9 @@ def test_verify_exits_with_its_verdict(app):
     assert "matches" in app.output_of("bin/reweld verify out/app")
     app.run("rm answer.o")
     assert "answer.o" in app.run("bin/reweld verify out/app", status=2).stderr
+
+
+def test_verify_prints_its_map_and_never_writes_it_over_the_output(app):
+    assert "memory map" in app.output_of("bin/reweld verify --map - out/app")
+    assert "overwrite" in app.run("bin/reweld verify --map out/app out/app", status=2).stderr
+    assert status_of(app)["current"]

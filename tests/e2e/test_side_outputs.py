@@ -96,3 +96,10 @@ def test_patch_that_fails_on_a_side_output_does_not_look_done(ws, flag):
     ws.link_error(f"main.o answer.o -Wl,{flag}", reference=False)
     assert "stale" in ws.output_of("make")
     ws.link("main.o answer.o", prints="2")
+
+
+@pytest.mark.parametrize("option", ["-Map", "--time-trace"])
+def test_side_output_does_not_replace_the_program(ws, option):
+    for value, mode in ((1, "full"), (2, "patched")):
+        ws.set_answer(value)
+        ws.link(f"main.o answer.o -Wl,{option}=./out/app", mode=mode, prints=str(value), reference=False)
