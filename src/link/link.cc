@@ -1,6 +1,5 @@
 // Chooses how to link.
 
-#include <fcntl.h>
 #include <unistd.h>
 
 #include <algorithm>
@@ -238,8 +237,7 @@ void Session::announce(const Program& program) {
   explain_extractions(program);
   warn(program, program.warnings);
   write_dependency_file(options(), program.inputs.catalog());
-  check_map_can_be_written(options());
-  if (!options().time_trace_file.empty()) std::ignore = File(options().time_trace_file, O_WRONLY | O_CREAT);
+  check_late_files_can_be_written(options());
   count_inputs(program, loaded_before, report);
   handover.note_open_inputs(program);
 }

@@ -1,6 +1,4 @@
 // The map has GNU ld's headings and columns, because that is what tools which read maps expect.
-#include <fcntl.h>
-
 #include <algorithm>
 
 #include "reweld/layout/contents.h"
@@ -178,20 +176,17 @@ class MapWriter {
   std::string text_;
 };
 
+}  // namespace
+
 // As in GNU ld, a directory gets OUTPUT.map, and % stands for the output's path.
 std::string map_path(const Options& options) {
-  std::string path = *options.map_file;
+  std::string path = options.map_file.value_or("-");
+  if (path == "-") return path;
   if (const size_t at = path.find('%'); at != std::string::npos) {
     return concat(path.substr(0, at), options.output, at + 1 == path.size() ? ".map" : path.substr(at + 1));
   }
   const std::optional<FileStatus> status = status_of(path);
   return status && status->directory ? concat(path, '/', file_name_of(options.output), ".map") : path;
-}
-
-}  // namespace
-
-void check_map_can_be_written(const Options& options) {
-  if (options.map_file.value_or("-") != "-") std::ignore = File(map_path(options), O_WRONLY | O_CREAT);
 }
 
 std::string link_map_of(const Program& program, const Placement& placement) {
@@ -208,7 +203,7 @@ void write_link_map(const Program& program, const Placement& placement) {
   MapWriter references(program);
   if (options.cross_reference) references.list_cross_references();
   const std::string text = (options.map_file ? link_map_of(program, placement) : "") + references.text();
-  write_explanation(options.map_file.value_or("-") == "-" ? "-" : map_path(options), text);
+  write_explanation(map_path(options), text);
 }
 
 }  // namespace reweld

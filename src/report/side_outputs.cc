@@ -1,5 +1,7 @@
 #include "reweld/report/side_outputs.h"
 
+#include <fcntl.h>
+
 #include <set>
 
 #include "reweld/base/terminal.h"
@@ -85,6 +87,15 @@ void print_traces(const Program& program) {
     }
   }
   Terminal(stdout).print(text);
+}
+
+void check_late_files_can_be_written(const Options& options) {
+  for (const std::string& path : {map_path(options), options.time_trace_file}) {
+    if (path.empty() || path == "-") continue;
+    // The reader of a named pipe would take the trial for the whole file, and leave.
+    const std::optional<FileStatus> status = status_of(path);
+    if (!status || status->regular || status->directory) std::ignore = File(path, O_WRONLY | O_CREAT);
+  }
 }
 
 void print_memory_usage(const Layout& layout) {

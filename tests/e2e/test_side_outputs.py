@@ -103,3 +103,9 @@ def test_side_output_does_not_replace_the_program(ws, option):
     for value, mode in ((1, "full"), (2, "patched")):
         ws.set_answer(value)
         ws.link(f"main.o answer.o -Wl,{option}=./out/app", mode=mode, prints=str(value), reference=False)
+
+
+@pytest.mark.parametrize("option, text", [("-Map", "memory map"), ("--time-trace", "traceEvents")])
+def test_side_output_goes_to_a_named_pipe(ws, option, text):
+    link = ws.link_command(f"main.o answer.o -Wl,{option}=pipe")
+    assert text in ws.output_of(f"mkfifo pipe; timeout 20 cat pipe & timeout 20 {link}")

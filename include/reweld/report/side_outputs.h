@@ -10,8 +10,10 @@ namespace reweld {
 void write_dependency_file(const Options& options, const Catalog& catalog);
 // --trace and -y, once names are resolved. They matter most when the link is about to fail.
 void print_traces(const Program& program);
-// A patch writes its map last, but must not change the output if that is bound to fail.
-void check_map_can_be_written(const Options& options);
+// A patch writes its map and time trace last, but must not change the output if that is bound to fail.
+void check_late_files_can_be_written(const Options& options);
+// Where -Map and --cref go: a file, or "-" for standard output.
+std::string map_path(const Options& options);
 
 // These need every input open.
 void note_collected_sections(const Program& program, Diagnostics& diagnostics);
