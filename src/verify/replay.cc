@@ -41,14 +41,18 @@ void replay_link(const StateDirectory& directory, std::span<const std::string> a
 
 void describe_patched_output(const StateDirectory& directory, std::span<const std::string> arguments,
                              const Options& options, Diagnostics& diagnostics) try {
-  const bool wants_layout = options.map_file || options.cross_reference || options.explanations.relative_relocations;
-  if (!wants_layout && !(options.print_gc_sections && options.gc_sections) && options.explanations.why_live.empty())
-    return;
+  const Explanations& asked = options.explanations;
+  const bool wants_layout =
+      options.map_file || options.cross_reference || asked.relative_relocations || !asked.symbol_order_file.empty();
+  const bool wants_collected =
+      options.print_gc_sections && (options.gc_sections || !asked.collected_sections_file.empty());
+  if (!wants_layout && !wants_collected && asked.why_live.empty()) return;
   Diagnostics repeated;
   replay_link(directory, arguments, options.output, repeated, [&](const Replay& replay) {
     note_collected_sections(replay.program, diagnostics);
     explain_live_symbols(replay.program);
     write_link_map(replay.program, replay.placement);
+    write_symbol_order(replay.program, replay.placement);
     print_relative_relocations(replay.program, replay.placement, replay.image);
   });
 } catch (const Mismatch& mismatch) {

@@ -109,3 +109,12 @@ def test_side_output_does_not_replace_the_program(ws, option):
 def test_side_output_goes_to_a_named_pipe(ws, option, text):
     link = ws.link_command(f"main.o answer.o -Wl,{option}=pipe")
     assert text in ws.output_of(f"mkfifo pipe; timeout 20 cat pipe & timeout 20 {link}")
+
+
+@pytest.mark.parametrize("option", ["--print-gc-sections", "--print-symbol-order"])
+def test_empty_list_is_written_by_a_patch_too(ws, option):
+    for value, mode in ((1, "full"), (2, "patched")):
+        ws.set_answer(value)
+        ws.write("list", "old")
+        ws.link(f"main.o answer.o -Wl,{option}=list", mode=mode, reference=False)
+        assert (ws / "list").read_text() == ""
