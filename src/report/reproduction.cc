@@ -11,12 +11,15 @@
 #include "reweld/base/text.h"
 #include "reweld/options/command_line.h"
 #include "reweld/report/explanations.h"
+#include "reweld/report/side_outputs.h"
 #include "reweld/script/text_file.h"
 
 namespace reweld {
 namespace {
 
 constexpr std::string_view kPackedRoot = "root";
+constexpr std::string_view kResponseFile = "/response.txt";
+constexpr std::string_view kVersionFile = "/version.txt";
 
 // As a line of a response file.
 std::string response_line(std::string_view word) {
@@ -59,11 +62,17 @@ class Packer {
     if (!status || !status->regular || !named_.insert(path).second) return;
     std::vector<std::string> passed;
     std::optional<std::string> place = path.starts_with('/') ? std::nullopt : without_dots(path, passed);
-    const std::string directory = place ? top_ : concat(top_, '/', kPackedRoot);
-    if (!place) {
+    const std::string real = resolved_path(path);
+    // Behind a symbolic link, .. leads elsewhere than the names say, and another input may lie there.
+    const auto means_other_file = [&](const std::string& name) { return resolved_path(name) != real; };
+    std::string directory = top_;
+    if (!place || *place == kResponseFile || *place == kVersionFile || means_other_file('.' + *place)) {
+      directory += concat('/', kPackedRoot);
       passed.clear();
       place = without_dots(join_path(current_directory(), path), passed);
-      if (!path.starts_with('/'))
+      const bool is_displaced = means_other_file(*place);
+      if (is_displaced) place = real;
+      if (is_displaced || !path.starts_with('/'))
         response_ += response_line(concat("--remap-inputs=", glob_for(path), '=', kPackedRoot, *place));
     }
     for (const std::string& name : passed) {
@@ -75,8 +84,8 @@ class Packer {
   void add_word(std::string_view word) { response_ += response_line(word); }
 
   void finish() {
-    tar_.add_file(top_ + "/response.txt", as_bytes(response_));
-    tar_.add_file(top_ + "/version.txt", as_bytes(version_text()));
+    tar_.add_file(concat(top_, kResponseFile), as_bytes(response_));
+    tar_.add_file(concat(top_, kVersionFile), as_bytes(version_text()));
     tar_.finish();
   }
 
@@ -100,11 +109,16 @@ void write_reproduction(const Options& options, std::span<const std::string> arg
     if (word == "-reproduce") i++;
     if (word != "-reproduce" && word != "-repro" && !word.starts_with("-reproduce=")) packer.add_word(arguments[i]);
   }
+  // The link is repeated without this environment.
+  if (!options.run_path.empty() && options.run_path == environment_variable("LD_RUN_PATH"))
+    packer.add_word("-rpath=" + options.run_path);
+  if (const std::string_view path = environment_variable("LD_LIBRARY_PATH"); !path.empty())
+    packer.add_word(concat("-rpath-link=", path));
   // The directories that these were in are not packed.
   const Explanations& asked = options.explanations;
   const std::initializer_list<std::pair<std::string_view, std::string>> outputs{
       {"--output=", options.output},
-      {"-Map=", options.map_file.value_or("")},
+      {"-Map=", map_path(options)},
       {"--dependency-file=", options.dependency_file},
       {"--separate-debug-file=", options.debug_file.value_or("")},
       {"--time-trace-file=", options.time_trace_file},

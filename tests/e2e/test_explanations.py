@@ -84,3 +84,24 @@ def test_failing_link_is_packed_and_runs_the_error_script(ws):
 def test_format_and_sysroot_are_printed(ws):
     assert ws.output_of("bin/ld -m elf_i386 --print-output-format") == "elf32-i386\n"
     assert ws.output_of("bin/ld --sysroot=/opt/root --print-sysroot") == "/opt/root\n"
+
+
+def test_packed_inputs_do_not_take_each_others_places(ws):
+    ws.compile("main.c", PRINT_ANSWER)
+    ws.compile("far/main.c", "int answer(void) { return 1; }")
+    ws.write("version.txt", "1.0")
+    ws.run("mkdir far/deep maps && ln -s far/deep link")
+    ws.run(ws.link_command("main.o link/../main.o -Wl,-b,binary,version.txt,-b,elf,-Map=maps/,--reproduce=packed.tar"))
+    ws.run("tar xf packed.tar && cd packed && ../bin/ld @response.txt")
+    assert (ws / "packed/app").read_bytes() == (ws / "out/app").read_bytes()
+
+
+def test_packed_link_needs_no_environment(ws):
+    ws.compile("main.c", PRINT_ANSWER)
+    ws.compile("far/one.c", "int one(void) { return 1; }", "-fPIC")
+    ws.set_answer("one()", "int one(void);", "-fPIC")
+    ws.run("gcc -shared far/one.o -o far/libone.so && gcc -shared answer.o -Lfar -lone -o libanswer.so")
+    link = ws.link_command("main.o libanswer.so -Wl,--no-incremental,--reproduce=packed.tar")
+    ws.run(f"LD_RUN_PATH=/opt/lib LD_LIBRARY_PATH={ws.root}/far {link}")
+    ws.run("tar xf packed.tar && cd packed && ../bin/ld @response.txt")
+    assert (ws / "packed/app").read_bytes() == (ws / "out/app").read_bytes()
