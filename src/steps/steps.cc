@@ -21,7 +21,8 @@ bool open_inputs(Program& program, const std::vector<InputId>& ids) {
 void advance_digest(const Program& program, Layout& layout) {
   std::vector<Hash> parts{program.options.fingerprint, program.options.exports_fingerprint};
   for (const InputId id : program.inputs.in_order()) {
-    if (program.inputs[id].loaded) parts.push_back(program.inputs[id].content);
+    const Input& input = program.inputs[id];
+    if (input.loaded) parts.push_back(input.excluded ? combine(input.content, "excluded") : input.content);
   }
   layout.inputs_digest = hash_bytes(bytes_of_all(parts));
   layout.digest = with_chance(program.options.build_id, combine(layout.digest, layout.inputs_digest));

@@ -118,3 +118,12 @@ def test_empty_list_is_written_by_a_patch_too(ws, option):
         ws.write("list", "old")
         ws.link(f"main.o answer.o -Wl,{option}=list", mode=mode, reference=False)
         assert (ws / "list").read_text() == ""
+
+
+def test_build_id_follows_which_archives_are_excluded(ws):
+    ws.archive("libother.a", "answer.o")
+    ids = set()
+    for name in ("answer", "other"):
+        ws.run(f"bin/ld -shared --build-id --exclude-libs=libother.a -u answer lib{name}.a -o out/{name}.so")
+        ids.add(ws.output_of(f"readelf -n out/{name}.so").split("Build ID: ")[1])
+    assert len(ids) == 2
