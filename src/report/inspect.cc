@@ -4,6 +4,7 @@
 
 #include "reweld/base/directories.h"
 #include "reweld/layout/default_layout.h"
+#include "reweld/report/history.h"
 #include "reweld/state/publish.h"
 #include "reweld/state/recorded_command.h"
 #include "reweld/state/records.h"
@@ -79,8 +80,8 @@ std::optional<StateSummary> inspect_state(const std::string& output) try {
     scripts.erase(file.path);
     if (!has_same_content(file, join_path(command->directory, file.path))) summary.changed_inputs.push_back(file.path);
   }
-  // Scripts and thin archives are read by every link, so nothing is recorded of them. Every link touches its directory.
-  const i64 linked = status_of(directory->path()).value_or(FileStatus{}).stamp.modified;
+  // Scripts and thin archives are read by every link, so nothing is recorded of them.
+  const i64 linked = time_of_last_link(directory->path());
   for (const std::string& script : scripts) {
     const std::optional<FileStatus> status = status_of(join_path(command->directory, script));
     if (!status || status->stamp.changed > linked) summary.changed_inputs.push_back(script);

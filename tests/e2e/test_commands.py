@@ -209,3 +209,11 @@ def test_verify_prints_its_map_and_never_writes_it_over_the_output(app):
     assert "memory map" in app.output_of("bin/reweld verify --map - out/app")
     assert "overwrite" in app.run("bin/reweld verify --map out/app out/app", status=2).stderr
     assert status_of(app)["current"]
+
+
+def test_status_stays_stale_when_the_link_with_a_changed_script_fails(app):
+    app.write("names", "first = main;")
+    app.run(app.link_command("main.o answer.o names"))
+    app.write("names", "second = main;")
+    app.run(app.link_command("main.o answer.o names -Wl,-Map=/dev/full"), status=1)
+    assert status_of(app)["changed"] == ["names"]
