@@ -161,7 +161,7 @@ Reference relax_in_executable(const Reference& plain, u32 type, CodeAround code,
   switch (type) {
     case R_386_TLS_GD: return relax_general_dynamic(code, reach);
     case R_386_TLS_LDM: return relax_local_dynamic(code);
-    case R_386_TLS_LDO_32: return {.formula = kLocalExec, .addend = plain.addend};
+    case R_386_TLS_LDO_32: return reach.in_code ? Reference{.formula = kLocalExec, .addend = plain.addend} : plain;
     case R_386_TLS_IE:
     case R_386_TLS_GOTIE:
     case R_386_TLS_IE_32: return reach.preemptible ? plain : relax_initial_exec(plain, code);

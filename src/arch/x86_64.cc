@@ -176,8 +176,8 @@ Reference relax_thread_local(Reference plain, u32 type, CodeAround code, Reach r
     case kCode6Descriptor: return kUnexpectedCode;  // No `lea` is that long.
     case R_X86_64_TLSDESC_CALL: return remove_descriptor_call(code);
     case R_X86_64_DTPOFF32:
-    case R_X86_64_DTPOFF64:  // Added to what the relaxed local dynamic call gave, which is the thread pointer.
-      plain.formula.term = Term::thread_offset;
+    case R_X86_64_DTPOFF64:  // Code adds it to what the relaxed local dynamic call gave: the thread pointer.
+      if (reach.in_code) plain.formula.term = Term::thread_offset;
       return plain;
     default: return plain;
   }

@@ -170,29 +170,31 @@ class ObjectRenderer {
     const u64 at = relocation.offset + reference.shift;
     const Address address = layout_[window.output].address + window.offset + at;
     const u32 use = input_.symbols[relocation.symbol].use;
+    const DynamicRelocationTypes& types = program_.arch.dynamic;
     if (action.at_load == AtLoad::symbolic || action.at_load == AtLoad::resolving) {
       std::ignore = store_field(window.bytes + at, reference.formula.field,
                                 evaluator_.stores_addend(false) ? reference.addend : 0);
-      const DynamicRelocationTypes& types = program_.arch.dynamic;
       u32 type = reference.formula.base == Base::place ? types.displacement : types.word;
       if (reference.formula.term == Term::size) type = relocation.type;
+      if (reference.formula.term == Term::thread_offset) type = types.thread_offset;
       return append(action.at_load == AtLoad::resolving ? resolving_relocations_ : relocations_,
                     {raw(address), type, layout_.dynamic_index(input_.uses[use].symbol), reference.addend});
     }
-    if (action.at_load != AtLoad::relative) {
+    const bool is_relative = action.at_load == AtLoad::relative;
+    if (!is_relative && action.at_load != AtLoad::thread_relative) {
       store_relocation(window, relocation, at, reference.formula, reference.addend);
       return;
     }
     const u64 value = evaluator_.stores_addend(true)
                           ? store_relocation(window, relocation, at, reference.formula, reference.addend)
                           : value_of(relocation, reference.formula, reference.addend, address);
-    RelocationSlot& slot = relative_relocations_.first != nullptr ? relative_relocations_ : relocations_;
+    RelocationSlot& slot = is_relative && relative_relocations_.first != nullptr ? relative_relocations_ : relocations_;
     if (elf_class_.has_addends()) {
       const SectionOffset addend_offset =
           slot.contribution->offset + (slot.next - slot.first) + offsetof(Relocation, addend);
       record_site(use, slot.contribution->output, addend_offset, reference.formula, reference.addend);
     }
-    append(slot, {raw(address), program_.arch.dynamic.relative, 0, static_cast<i64>(value)});
+    append(slot, {raw(address), is_relative ? types.relative : types.thread_offset, 0, static_cast<i64>(value)});
   }
 
   void render_section(const Contribution& contribution) {

@@ -17,7 +17,7 @@ u64 Evaluator::evaluate_term(Term term, const Target& target, i64 addend) const 
     case Term::size: return target.size + addend;
     case Term::got_base: return raw(got_base_) + addend;
     case Term::thread_offset: return from(thread_pointer_, target.address) + addend;
-    case Term::negated_thread_offset: return -(from(thread_pointer_, target.address) + addend);
+    case Term::negated_thread_offset: return addend - from(thread_pointer_, target.address);
     case Term::module_offset: return from(thread_block_, target.address) + addend;
     default: break;
   }

@@ -101,8 +101,21 @@ void RelocationRule::choose_needs(Action& action, Traits traits) const {
     if (!traits.has(Trait::preemptible) && has_no_fixed_distance(traits)) action.fault = RelocationFault::needs_pic;
   } else if (formula.term == Term::address) {
     refer_to_address(action, traits);
-  } else if (formula.term != Term::module_offset && (options_.is_shared_library() || traits.has(Trait::imported))) {
+  } else if (traits.has(Trait::imported) || (formula.term != Term::module_offset && options_.is_shared_library())) {
+    refer_from_thread_pointer(action, traits);
+  }
+}
+
+// An offset that only the loader knows. Of these it can store just one kind: local exec in a library, as a whole word.
+void RelocationRule::refer_from_thread_pointer(Action& action, Traits traits) const {
+  Formula& formula = action.reference.formula;
+  if (!options_.is_shared_library() || formula.term != Term::thread_offset || formula.field != arch_.word_field()) {
     action.fault = RelocationFault::needs_pic;
+  } else if (traits.has(Trait::preemptible)) {
+    action.at_load = AtLoad::symbolic;
+  } else {
+    action.at_load = AtLoad::thread_relative;
+    formula.term = Term::module_offset;
   }
 }
 

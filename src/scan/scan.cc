@@ -152,6 +152,9 @@ class Scanner {
       demands_.variant_calls = true;
     if (program_.arch.may_use_thunk(action.reference.formula.field) && may_leave_image(relocation))
       demands_.outward_branches = true;
+    if (action.at_load == AtLoad::thread_relative ||
+        (action.at_load == AtLoad::symbolic && term == Term::thread_offset))
+      demands_.static_thread_locals = true;
     if (!is_got_entry(term)) return;
     if (term == Term::got_module || use == kNoUse)
       input_.local_got.push_back({term == Term::got_module ? 0 : relocation.symbol, term});

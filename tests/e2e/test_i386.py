@@ -115,3 +115,29 @@ def test_an_object_for_the_other_machine_is_refused(ws):
     ws.compile("main.c", PRINT_ANSWER)
     ws.set_answer(1, flags="-m64")
     assert "answer.o: is for another machine than i386" in ws.link_error("-m32 main.o answer.o")
+
+
+def test_addend_of_a_subtracted_offset_is_not_negated(ws):
+    ws.compile("main.c", PRINT_ANSWER + "__thread int values[3] = {1, 2, 3};")
+    ws.compile("answer.s", """
+        .globl answer
+        answer: mov %gs:0, %eax
+            sub $values@tpoff-8, %eax
+            mov (%eax), %eax
+            ret
+        .section .note.GNU-stack""")
+    ws.link("-m32 main.o answer.o", prints="3")
+
+
+def test_local_exec_code_in_a_library(ws):
+    variables = '__thread int before[%d] = {1}, exported = 300, hidden __attribute__((visibility("hidden"))) = 20;'
+    ws.compile("main.c", PRINT_ANSWER + "__thread int first = 7;")
+    ws.compile("variables.c", variables % 1)
+    ws.set_answer("++own[1] + hidden + exported",
+                  "static __thread int own[2] = {5, 1}; extern __thread int hidden, exported;",
+                  "-fno-pic -ftls-model=local-exec")
+    ws.link("-m32 -shared variables.o answer.o", "libanswer.so")
+    ws.link("-m32 main.o -L{out} -lanswer", prints="322")
+    ws.compile("variables.c", variables % 3)
+    ws.relink("libanswer.so")
+    ws.check_prints("322", "app", True)

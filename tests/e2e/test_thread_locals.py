@@ -118,3 +118,20 @@ def test_plugins_take_no_more_static_room_than_they_need(ws):
     assert plugins_that_load(8, "patched") == [20, 20]
     assert plugins_that_load(8, "patched", alignment=256) == [0, 0]
     assert plugins_that_load(8, "patched") == [20, 20]
+
+
+@pytest.mark.parametrize("flag, word, function", [("-m64", ".quad", "__tls_get_addr"),
+                                                  ("-m32", ".long", "___tls_get_addr")])
+def test_offset_in_data_counts_from_the_block(ws, flag, word, function):
+    ws.cflags = flag
+    ws.compile("main.c", PRINT_ANSWER)
+    ws.compile("pair.s", f".data; .globl pair; pair: {word} 1, value@dtpoff; .section .note.GNU-stack")
+    ws.set_answer(f"*{function}(pair)", "__thread int before = 1, value = 42; extern long pair[];"
+                  f"__attribute__((regparm(1))) int *{function}(long *);")
+    ws.link(f"{flag} main.o answer.o pair.o", prints="42")
+
+
+def test_local_dynamic_code_cannot_reach_another_library(ws):
+    ws.link("-shared " + ws.compile("theirs.c", "__thread int value;", "-fPIC"), "libtheirs.so")
+    ws.compile("offset.s", "lea value@dtpoff(%rax), %rax; .section .note.GNU-stack")
+    assert "value" in ws.link_error("-shared offset.o -L{out} -ltheirs", "libanswer.so")

@@ -9,7 +9,8 @@
 namespace reweld {
 
 // `resolving` is symbolic too, but may run a resolver of the output, and so has to come after all others.
-enum class AtLoad : u8 { nothing, relative, packed_relative, symbolic, resolving };
+// `thread_relative` adds the distance from the thread pointer to the output's own thread-locals.
+enum class AtLoad : u8 { nothing, relative, packed_relative, thread_relative, symbolic, resolving };
 
 struct Action {
   Reference reference;
@@ -69,6 +70,7 @@ class RelocationRule {
   [[nodiscard, gnu::noinline]] Action classify(size_t index) const;
   void choose_needs(Action& action, Traits traits) const;
   void refer_to_address(Action& action, Traits traits) const;
+  void refer_from_thread_pointer(Action& action, Traits traits) const;
   void refer_to_import(Action& action, Traits traits) const;
   [[nodiscard]] bool has_no_fixed_distance(Traits traits) const;
   [[nodiscard]] bool can_pack(u64 offset) const;
