@@ -124,8 +124,10 @@ void RelocationRule::refer_to_address(Action& action, Traits traits) const {
   const bool is_absolute = formula.base == Base::zero;
   const bool is_pointer = is_absolute && formula.field == arch_.word_field();
   const bool moves = options_.is_position_independent();
+  // A distance from the GOT can only mean the output's own definition, even if another takes its place elsewhere.
+  const bool means_own = formula.base == Base::got && traits.has(Trait::defined) && !traits.has(Trait::indirect);
 
-  if (traits.has(Trait::preemptible)) {
+  if (traits.has(Trait::preemptible) && !means_own) {
     // A target whose loader patches calls cannot use a PLT entry instead: the caller has not set up the GOT's register.
     const bool is_patched_call =
         moves && formula.base == Base::place && formula.field == arch_.word_field() && arch_.dynamic.displacement != 0;

@@ -141,3 +141,21 @@ def test_local_exec_code_in_a_library(ws):
     ws.compile("variables.c", variables % 3)
     ws.relink("libanswer.so")
     ws.check_prints("322", "app", True)
+
+
+def test_distance_from_the_got_to_an_exported_variable(ws):
+    ws.compile("main.c", PRINT_ANSWER)
+    ws.compile("value.c", "int value = 42;")
+    ws.compile("answer.s", """
+        .globl answer; .type answer, @function
+        answer: call 1f
+        1:  pop %ecx
+            add $_GLOBAL_OFFSET_TABLE_+(.-1b), %ecx
+            mov value@GOTOFF(%ecx), %eax
+            ret
+        .section .note.GNU-stack""")
+    ws.link("-m32 -shared answer.o value.o", "libanswer.so")
+    ws.link("-m32 main.o -L{out} -lanswer", prints="42")
+    ws.compile("value.c", "int before = 1, value = 43;")
+    ws.relink("libanswer.so")
+    ws.check_prints("43", "app", True)
