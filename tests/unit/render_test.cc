@@ -77,7 +77,7 @@ TEST_CASE("formulas evaluate as the psABI defines them") {
   const Target variable{link[SectionId::tdata].address + 8};
   CHECK(value(Term::module_offset, Base::zero, variable) == 8 + 4);
   CHECK(value(Term::thread_offset, Base::zero, variable) == 8 + 4 - 32);
-  CHECK(value(Term::negated_thread_offset, Base::zero, variable) == 32 - 8 - 4);
+  CHECK(value(Term::negated_thread_offset, Base::zero, variable) == 32 - 8 + 4);
 }
 
 TEST_CASE("a site keeps its formula, and has no section if its offset or addend does not fit") {
