@@ -88,11 +88,13 @@ BuildVerdict KnownBuilds::on_input(const WatchedLink& link, const std::string& i
 BuildVerdict KnownBuilds::on_link(const WatchedLink& link) const {
   if (near_.empty() && elsewhere_.empty()) return {};
   const i64 linked = time_of_last_link(state_directory_of(link.output));
+  // An input may have changed while that link was under way.
+  const i64 seen = linked == link.own_link_ended ? link.own_link_saw : linked;
   BuildVerdict verdict;
   bool has_changes = false;
   for (size_t position = 0; position < link.inputs.size(); position++) {
     const std::optional<FileStatus> status = status_of(link.inputs[position]);
-    if (status && status->stamp.changed <= linked) continue;
+    if (status && status->stamp.changed <= seen) continue;
     has_changes = true;
     BuildVerdict own = status ? on_input(link, link.inputs[position], status->stamp.changed) : BuildVerdict{};
     if (own.kind > verdict.kind) verdict = std::move(own);

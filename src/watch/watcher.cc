@@ -313,6 +313,8 @@ class Watcher {
     // An output that someone deleted comes back only when an input is seen to change.
     if (!relink_is_awaited_ && !status_of(link.output)) return;
     if (relink_is_awaited_) begin_round();
+    relink_sees_ = 0;
+    for (const std::string& input : link.inputs) relink_sees_ = std::max(relink_sees_, stamp_of(input).changed);
     relink_.emplace(link.output, link.command, log_.has_colour(), [&] { return stamps_of_files(link) == judged; });
   }
 
@@ -340,7 +342,11 @@ class Watcher {
     } else if (link->awaited && relink_is_awaited_) {
       log_.linked(output, *result.report, "");
     }
-    if (result.report && std::exchange(link->is_behind, false)) program_.failure_is_mended(0);
+    if (result.report) {
+      link->own_link_ended = time_of_last_link(state_directory_of(output));
+      link->own_link_saw = relink_sees_;
+      if (std::exchange(link->is_behind, false)) program_.failure_is_mended(0);
+    }
     link->awaited = changed_again;
   }
 
@@ -363,6 +369,7 @@ class Watcher {
 
   std::optional<Relink> relink_;
   bool relink_is_awaited_ = false;
+  i64 relink_sees_ = 0;  // The newest change to one of its inputs.
 
   Deadline paused_until_;         // For another build.
   std::string said_waiting_for_;  // Its command.

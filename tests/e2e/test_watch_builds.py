@@ -119,6 +119,21 @@ def test_nor_with_what_a_failed_build_wrote_after_the_link_was_started(project):
     assert project.output_of("./app") == "2\n"
 
 
+def test_nor_with_what_a_failed_build_wrote_while_the_link_was_ending(project):
+    project.run("bin/reweld run -- cc a.o b.o -o app -Wl,-Map=map; rm map; mkfifo map")
+    project.run("cc -c b.c -O1")
+    # The map comes last, and does not fit into this pipe.
+    with open(project / "map", "rb+", buffering=0) as pipe:
+        fcntl.fcntl(pipe, fcntl.F_SETPIPE_SZ, 4096)
+        os.set_blocking(pipe.fileno(), False)
+        with watching(project, "", ".") as watcher:
+            watcher.wait_until(lambda: pipe.read(1))
+            project.write("p.h", BREAKS_B)
+            project.run("bin/reweld run -- make", status=2)
+            watcher.wait_until(lambda: not pipe.read() and (watcher.lines()[1:] or "is not linked" in watcher.notes()))
+    assert project.output_of("./app") == "2\n"
+
+
 def test_its_own_failed_build_keeps_the_good_program_and_shows_an_error_once(project):
     add_probe(project)
     with watching(project, "--sources . --ignore scratch.s --build 'make -s'", ".") as watcher:

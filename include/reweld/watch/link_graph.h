@@ -20,6 +20,9 @@ struct WatchedLink {
   RecordedCommand command;
   bool unwatchable = false;
   std::string last_seen_in_history;
+  // When the watcher's own last link of it ended, and the newest change to an input that this link saw.
+  i64 own_link_ended = 0;
+  i64 own_link_saw = 0;
 
   // Absolute. Those of the command, and behind them any others that a failed link has read since.
   std::vector<std::string> inputs;
