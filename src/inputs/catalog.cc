@@ -485,4 +485,12 @@ Catalog find_inputs(Options& options, CatalogRequest request, const Workers& wor
   return Finder(options, std::move(request)).find(workers);
 }
 
+std::vector<std::string> files_of_link(const Options& options, const Catalog& catalog) {
+  std::vector<std::string> paths = options.files_read;
+  paths.reserve(paths.size() + catalog.listings.size() + catalog.files.size());
+  paths.insert(paths.end(), catalog.listings.begin(), catalog.listings.end());
+  for (const InputFile& file : catalog.files) paths.push_back(file.path);
+  return paths;
+}
+
 }  // namespace reweld

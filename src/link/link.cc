@@ -128,14 +128,11 @@ class Linker {
     require_judged_inputs();
     if (catalog.files.empty() && catalog.listings.empty()) fail("no input files");
     const std::optional<FileStatus> output = status_of(options_.output);
-    session_.files = options_.files_read;
-    session_.files.reserve(session_.files.size() + catalog.listings.size() + catalog.files.size());
-    std::ranges::copy(catalog.listings, std::back_inserter(session_.files));
     for (const InputFile& file : catalog.files) {
       if (output && file.stamp.inode == output->stamp.inode && file.stamp.device == output->stamp.device)
         fail(file.path, ": is both an input and the output");
-      session_.files.push_back(file.path);
     }
+    session_.files = files_of_link(options_, catalog);
     write_reproduction(options_, session_.invocation.arguments, session_.files);
     if (session_.invocation.is_for_watcher()) session_.output_time = time_for_watcher(catalog, output);
     return catalog;

@@ -29,9 +29,7 @@ std::string list_files(Invocation& invocation) try {
   options.error_script.clear();
   const Catalog catalog = find_inputs(options, {}, *invocation.workers);
   std::string list;
-  for (const std::string& path : options.files_read) list += '\0' + path;
-  for (const std::string& path : catalog.listings) list += '\0' + path;
-  for (const InputFile& file : catalog.files) list += '\0' + file.path;
+  for (const std::string& path : files_of_link(options, catalog)) list += '\0' + path;
   return list;
 } catch (...) {
   return "";

@@ -129,5 +129,7 @@ std::string describe_missing_library(std::string_view name, std::string_view obj
 
 // Finds the files that the command line names. Scripts among them may add to `options`.
 Catalog find_inputs(Options& options, CatalogRequest request, const Workers& workers);
+// All that a link depends on: what its options made it read, then scripts and thin archives, then its inputs.
+std::vector<std::string> files_of_link(const Options& options, const Catalog& catalog);
 
 }  // namespace reweld
