@@ -37,19 +37,28 @@ int milliseconds_until(Deadline deadline) {
       std::max<i64>(std::chrono::ceil<std::chrono::milliseconds>(*deadline - WatchClock::now()).count(), 0));
 }
 
-Hash stamps_of_inputs(const WatchedLink& link) {
-  Hash stamps;
+struct LinkStamps {
+  Hash all;
+  i64 newest_input = 0;  // When it changed.
+};
+
+LinkStamps stamps_of_inputs(const WatchedLink& link) {
+  LinkStamps stamps;
   for (const std::string& input : link.inputs) {
     const FileStamp stamp = stamp_of(input);
-    for (const u64 part : {stamp.inode, stamp.size, static_cast<u64>(stamp.changed)}) stamps = combine(stamps, part);
+    for (const u64 part : {stamp.inode, stamp.size, static_cast<u64>(stamp.changed)})
+      stamps.all = combine(stamps.all, part);
+    stamps.newest_input = std::max(stamps.newest_input, stamp.changed);
   }
   return stamps;
 }
 
 // All that the decision to link rests on.
-Hash stamps_of_files(const WatchedLink& link) {
+LinkStamps stamps_of_files(const WatchedLink& link) {
   const FileStamp output = stamp_of(link.output);
-  return combine(combine(stamps_of_inputs(link), output.inode), static_cast<u64>(output.modified));
+  LinkStamps stamps = stamps_of_inputs(link);
+  stamps.all = combine(combine(stamps.all, output.inode), static_cast<u64>(output.modified));
+  return stamps;
 }
 
 // Whether the link may be meant to have the input as it is, although that looks unfinished.
@@ -175,7 +184,7 @@ class Watcher {
       if (*link->due > WatchClock::now()) return link->due;
       // Whatever the verdict, since a directory that was replaced has lost its watch.
       for (const size_t position : link->changed) graph_.follow_input(*link, position);
-      const Hash judged = stamps_of_files(*link);
+      const LinkStamps judged = stamps_of_files(*link);
       const BuildVerdict verdict = known_builds(true).on_link(*link);
       if (verdict.kind == BuildVerdict::Kind::under_way) return wait_for(verdict);
       link->is_held = verdict.kind == BuildVerdict::Kind::failed;
@@ -306,16 +315,16 @@ class Watcher {
   }
 
   // `judged` has the files' stamps from before the builds were looked at.
-  void start_link(WatchedLink& link, Hash judged) {
+  void start_link(WatchedLink& link, const LinkStamps& judged) {
     link.changed.clear();
     link.said_waiting = false;
     relink_is_awaited_ = std::exchange(link.awaited, false);
     // An output that someone deleted comes back only when an input is seen to change.
     if (!relink_is_awaited_ && !status_of(link.output)) return;
     if (relink_is_awaited_) begin_round();
-    relink_sees_ = 0;
-    for (const std::string& input : link.inputs) relink_sees_ = std::max(relink_sees_, stamp_of(input).changed);
-    relink_.emplace(link.output, link.command, log_.has_colour(), [&] { return stamps_of_files(link) == judged; });
+    relink_sees_ = judged.newest_input;
+    relink_.emplace(link.output, link.command, log_.has_colour(),
+                    [&] { return stamps_of_files(link).all == judged.all; });
   }
 
   void finish_link(const std::string& output, const RelinkResult& result) {
@@ -334,7 +343,7 @@ class Watcher {
       // If an input changed during the link, its result is not reported, since another link follows.
       if (link->due) return;
       round_has_failed_ = link->is_behind = true;
-      const Hash failure = combine(stamps_of_inputs(*link), result.messages);
+      const Hash failure = combine(stamps_of_inputs(*link).all, result.messages);
       if (std::exchange(link->last_failure, failure) != failure) log_.failed(output, result.messages);
     } else if (result.report->mode != LinkMode::unchanged) {
       log_.linked(output, *result.report, result.messages);
