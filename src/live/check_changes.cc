@@ -126,8 +126,10 @@ void check_folded_variables(Plan& plan, const Replacement& replacement) {
 
 void check_changes(Plan& plan) {
   plan.for_each_named([&](Replacement& replacement, const Piece& piece, const Decision& decision) {
-    if (decision.old != nullptr && !piece.is_code) check_data(plan, replacement, piece, decision);
-    if (decision.old != nullptr && !piece.is_code) check_guard(plan, replacement, piece, *decision.old);
+    if (decision.old != nullptr && !piece.is_code) {
+      check_data(plan, replacement, piece, decision);
+      check_guard(plan, replacement, piece, *decision.old);
+    }
     if (decision.fate == Fate::changed && piece.is_code) check_function(plan, replacement, piece, decision);
   });
   for (Replacement& replacement : plan.replacements) {

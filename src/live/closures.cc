@@ -58,8 +58,9 @@ void check_closures(Plan& plan) {
   std::map<std::string, std::vector<Closure>> by_owner;
   for (const Hash key : plan.removed) {
     const Entity& entity = plan.before.entities.at(key);
+    if (entity.kind != PieceKind::function) continue;
     const Closure closure(entity.declaration.symbol);
-    if (entity.kind == PieceKind::function) by_owner[closure.owner].push_back(closure);
+    by_owner[closure.owner].push_back(closure);
   }
   plan.for_each_named([&](const Replacement& replacement, const Piece& piece, const Decision& decision) {
     if (!piece.is_code || decision.fate == Fate::kept) return;

@@ -48,6 +48,8 @@ class Image {
   [[nodiscard]] u64 bias_of(const Mapping& mapping) const;
   // Zeros if there is none.
   [[nodiscard]] ProgramHeader segment(u32 type) const;
+  // The C library can be run too, but has no copies and exports all that it shares.
+  [[nodiscard]] bool is_executable() const { return segment(PT_INTERP).file_size != 0; }
   [[nodiscard]] Extent addresses() const;
   // Empty if there is none.
   [[nodiscard]] SectionHeader section(std::string_view name) const;

@@ -8,9 +8,6 @@
 namespace reweld {
 namespace {
 
-// The C library can be run too, but has no copies and exports all that it shares.
-bool is_executable(const Image& image) { return image.segment(PT_INTERP).file_size != 0; }
-
 // Exported or not.
 bool has_global(const Image& image, std::string_view name) {
   const SectionHeader table = image.section(".symtab");
@@ -75,7 +72,7 @@ void Neighbours::find_copies() {
   copies_.emplace();
   for (const Neighbour& neighbour : all()) {
     const Image& image = *neighbour.image;
-    if (!is_executable(image)) continue;
+    if (!image.is_executable()) continue;
     const std::span<const ElfSymbol> symbols = image.symbols(image.section(".dynsym"));
     for (const Relocation& relocation : image.relocations(image.addresses())) {
       if (relocation.type != R_X86_64_COPY || relocation.symbol >= symbols.size()) continue;
@@ -131,7 +128,7 @@ void Neighbours::check_newcomer(const NewObject& object, const Piece& piece, u32
   } else if (is_library && piece.is_writable) {
     // The loader cannot find such a twin, since only the executable's next link will export it.
     for (const Neighbour& one : all()) {
-      if (is_executable(*one.image) && needs_module(one) && has_global(*one.image, name))
+      if (one.image->is_executable() && needs_module(one) && has_global(*one.image, name))
         refuse(object.describe(piece), " is new here, but ", one.name, " has it too");
     }
   }

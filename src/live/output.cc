@@ -68,7 +68,7 @@ void Output::read_objects(Message& message) {
   }
   link_.undefined.clear();
   exported_variables_.clear();
-  const bool is_executable = image.segment(PT_INTERP).file_size != 0;
+  const bool is_executable = image.is_executable();
   const SectionHeader table = image.section(".dynsym");
   for (const ElfSymbol& symbol : image.symbols(table)) {
     if (symbol.is_undefined()) link_.undefined.insert(hash_text(image.name_of(table, symbol)));
